@@ -1,0 +1,1 @@
+"""What a network is (`network`), its file formats (`formats`), and where it is kept (`database`)."""

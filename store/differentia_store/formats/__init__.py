@@ -1,0 +1,5 @@
+"""Networks in files."""
+
+from differentia_store.formats._dispatch import read_network, write_network
+
+__all__ = ["read_network", "write_network"]

@@ -1,0 +1,64 @@
+"""Choosing a format by a path's extension."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
+from differentia_store.formats import _document, _tables
+from differentia_store.formats._files import errors_about, format_suffix, read_bytes, write_bytes
+from differentia_store.network import Network
+
+
+@dataclass(frozen=True, slots=True)
+class _Format:
+    read: Callable[[bytes], Network]
+    write: Callable[[Network], bytes]
+
+
+_FORMATS = {".json": _Format(_document.read, _document.write)}
+
+
+def _format_of(path: Path) -> _Format:
+    if format_suffix(path) not in _FORMATS:
+        raise InvalidNetworkError(
+            f"Use a folder for CSV tables, or a file that ends in {', '.join(_FORMATS)} (and optionally .gz)."
+        )
+    return _FORMATS[format_suffix(path)]
+
+
+def read_network(
+    path: str | PathLike[str],
+    *,
+    prior: float | None = None,
+    leak: float | None = None,
+    exclusive: bool = False,
+) -> Network:
+    """Read a network from a folder of tables, a links table, or a network file.
+
+    For tables, `prior` and `leak` stand in where the tables give none, and `exclusive` says that a patient
+    has exactly one of the diseases.
+    """
+    path = Path(path)
+    for what, value in (("prior", prior), ("leak", leak)):
+        if value is not None and not 0 <= value <= 1:
+            raise InvalidArgumentError(f"The {what} must be between 0 and 1, not {value}.")
+    with errors_about(path):
+        path.stat()
+    if path.is_dir() or format_suffix(path) in _tables.SUFFIXES:
+        return _tables.read(path, prior, leak, exclusive)
+    with errors_about(path):
+        if prior is not None or leak is not None or exclusive:
+            raise InvalidNetworkError("--prior, --leak and --exclusive apply to CSV tables only.")
+        return _format_of(path).read(read_bytes(path))
+
+
+def write_network(network: Network, path: str | PathLike[str]) -> None:
+    """Write a network in the format of the path's extension; a path with none becomes a folder of tables."""
+    path = Path(path)
+    with errors_about(path):
+        if path.is_dir() or not path.suffix:
+            _tables.write(network, path)
+        else:
+            write_bytes(path, _format_of(path).write(network))

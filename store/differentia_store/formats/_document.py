@@ -1,0 +1,224 @@
+"""The project's own JSON document, which holds any network without loss."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import msgspec
+import numpy as np
+
+from differentia_store import limits
+from differentia_store.errors import InvalidNetworkError
+from differentia_store.network import Conditional, Disease, Metadata, Network, NoisyOr, Table, Variable
+from differentia_store.network._validation import check_variables
+from differentia_store.network._values import BINARY_STATES
+
+SCHEMA_VERSION = 1
+_PRESENT = BINARY_STATES[1]
+
+
+class _Strict(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
+    """A misspelt key is an error, since ignoring it would change the network."""
+
+
+class _Link(_Strict, kw_only=True, gc=False):
+    parent: str
+    state: str = _PRESENT
+    strength: float
+
+
+class _NoisyOr(_Strict, kw_only=True, tag="noisy_or"):
+    leak: float
+    triggered_state: str = _PRESENT
+    links: list[_Link]
+
+
+class _Table(_Strict, kw_only=True, tag="table"):
+    parents: list[str] = []
+    rows: list[list[float]]
+
+
+class _Variable(_Strict, kw_only=True):
+    id: str
+    name: str = ""
+    synonyms: list[str] = []
+    states: list[str] | None = None
+    conditional: _Table | _NoisyOr
+
+
+class _Disease(_Strict, kw_only=True):
+    id: str
+    name: str = ""
+    synonyms: list[str] = []
+    variable: str
+    state: str = _PRESENT
+
+
+class _Metadata(_Strict, kw_only=True):
+    description: str = ""
+    source: str = ""
+    licence: str = ""
+    version: str = ""
+
+
+class _Document(_Strict, kw_only=True):
+    schema_version: int
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+    variables: list[_Variable]
+    diseases: list[_Disease] = []
+
+
+class _Version(msgspec.Struct):
+    schema_version: int
+
+
+class _Positions:
+    """Turns the document's ids and state names into positions."""
+
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self._variables = {variable.id: position for position, variable in enumerate(variables)}
+        self._states: list[Mapping[str, int]] = [
+            {state: position for position, state in enumerate(variable.states)} for variable in variables
+        ]
+
+    def variable(self, variable_id: str, user: str) -> int:
+        if variable_id not in self._variables:
+            raise InvalidNetworkError(f"{user!r} refers to {variable_id!r}, which is not a variable.")
+        return self._variables[variable_id]
+
+    def state(self, variable_id: str, state: str, user: str) -> tuple[int, int]:
+        variable = self.variable(variable_id, user)
+        if state not in self._states[variable]:
+            raise InvalidNetworkError(f"{user!r} refers to state {state!r}, which {variable_id!r} lacks.")
+        return variable, self._states[variable][state]
+
+
+def _decode(text: str) -> _Document:
+    try:
+        version = msgspec.json.decode(text, type=_Version).schema_version
+        if version != SCHEMA_VERSION:
+            raise InvalidNetworkError(
+                f"The document has schema_version {version}, and this release reads {SCHEMA_VERSION}. "
+                "If a newer release wrote it, upgrade Differentia."
+            )
+        document = msgspec.json.decode(text, type=_Document)
+        json.loads(text, object_pairs_hook=_refuse_repeated_keys)
+        return document
+    except msgspec.ValidationError as error:
+        raise InvalidNetworkError(f"{error}.") from None
+    except msgspec.DecodeError as error:
+        raise InvalidNetworkError(_with_line(str(error), text)) from None
+    except RecursionError:
+        raise InvalidNetworkError("The JSON is nested too deeply to be a network.") from None
+
+
+def _refuse_repeated_keys(pairs: list[tuple[str, object]]) -> None:
+    """JSON readers keep the last of two values without a word."""
+    if len(dict(pairs)) < len(pairs):
+        key, _ = Counter(key for key, _ in pairs).most_common(1)[0]
+        raise InvalidNetworkError(f"The key {key!r} occurs twice in one object.")
+
+
+def _with_line(message: str, text: str) -> str:
+    cause, found, offset = message.partition(" (byte ")
+    before = text.encode()[: int(offset.rstrip(")"))] if found else text.encode()
+    line = before.count(b"\n") + 1
+    return f"line {line}: {cause}."
+
+
+def _conditional(entry: _Variable, variables: Sequence[Variable], positions: _Positions) -> Conditional:
+    given = entry.conditional
+    if isinstance(given, _NoisyOr):
+        causes = [positions.state(link.parent, link.state, entry.id) for link in given.links]
+        _, triggered = positions.state(entry.id, given.triggered_state, entry.id)
+        return NoisyOr(causes, [link.strength for link in given.links], given.leak, triggered)
+    limits.require_at_most(len(given.parents), limits.TABLE_PARENTS, f"table parents of {entry.id!r}")
+    family = [positions.variable(member, entry.id) for member in (*given.parents, entry.id)]
+    shape = [len(variables[member].states) for member in family]
+    row_count = math.prod(shape[:-1])
+    if len(given.rows) != row_count:
+        raise InvalidNetworkError(f"The table of {entry.id!r} has {len(given.rows)} rows; it needs {row_count}.")
+    for number, row in enumerate(given.rows, start=1):
+        if len(row) != shape[-1]:
+            raise InvalidNetworkError(
+                f"Variable {entry.id!r}, row {number}: {len(row)} numbers for {shape[-1]} states."
+            )
+    return Table(family[:-1], np.reshape(given.rows, shape))
+
+
+def read(content: bytes) -> Network:
+    document = _decode(content.decode("utf-8-sig"))
+    variables = [
+        Variable(
+            entry.id,
+            BINARY_STATES if entry.states is None else tuple(entry.states),
+            entry.name,
+            tuple(entry.synonyms),
+        )
+        for entry in document.variables
+    ]
+    check_variables(variables)
+    positions = _Positions(variables)
+    diseases = [
+        Disease(entry.id, *positions.state(entry.variable, entry.state, entry.id), entry.name, (*entry.synonyms,))
+        for entry in document.diseases
+    ]
+    conditionals = [_conditional(entry, variables, positions) for entry in document.variables]
+    return Network(variables, conditionals, diseases, Metadata(**msgspec.structs.asdict(document.metadata)))
+
+
+def _unless_default(value: str, default: str) -> str:
+    # msgspec omits a default only when it is the very same object.
+    return default if value == default else value
+
+
+def _entry(variable: Variable, conditional: Conditional, variables: Sequence[Variable]) -> _Variable:
+    written: _Table | _NoisyOr
+    if isinstance(conditional, Table):
+        written = _Table(
+            parents=[variables[parent].id for parent in conditional.parents],
+            rows=conditional.probabilities.reshape(-1, len(variable.states)).tolist(),
+        )
+    else:
+        pairs = zip(conditional.causes.tolist(), conditional.strengths.tolist(), strict=True)
+        links = [
+            _Link(
+                parent=variables[parent].id,
+                state=_unless_default(variables[parent].states[state], _PRESENT),
+                strength=strength,
+            )
+            for (parent, state), strength in pairs
+        ]
+        triggered = _unless_default(variable.states[conditional.triggered_state], _PRESENT)
+        written = _NoisyOr(leak=conditional.leak, triggered_state=triggered, links=links)
+    return _Variable(
+        id=variable.id,
+        name="" if variable.name == variable.id else variable.name,
+        synonyms=list(variable.synonyms),
+        states=None if variable.states == BINARY_STATES else list(variable.states),
+        conditional=written,
+    )
+
+
+def write(network: Network) -> bytes:
+    """Write a line per variable and per disease, which keeps the file compact and its diffs readable."""
+    variables = network.variables
+    entries = [_entry(*pair, variables) for pair in zip(variables, network.conditionals, strict=True)]
+    diseases = [
+        _Disease(
+            id=disease.id,
+            name="" if disease.name == disease.id else disease.name,
+            synonyms=list(disease.synonyms),
+            variable=variables[disease.variable].id,
+            state=_unless_default(variables[disease.variable].states[disease.state], _PRESENT),
+        )
+        for disease in network.diseases
+    ]
+    return b'{"schema_version": %d,\n"metadata": %s,\n"variables": [\n%s\n],\n"diseases": [\n%s\n]}\n' % (
+        SCHEMA_VERSION,
+        msgspec.json.encode(_Metadata(**asdict(network.metadata))),
+        b",\n".join(map(msgspec.json.encode, entries)),
+        b",\n".join(map(msgspec.json.encode, diseases)),
+    )

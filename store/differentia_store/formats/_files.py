@@ -1,0 +1,68 @@
+"""Reading and writing whole files, and saying which file an error is about."""
+
+import gzip
+import io
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from differentia_store import limits
+from differentia_store.errors import InvalidArgumentError, InvalidNetworkError, LimitExceededError
+
+_CHUNK_BYTES = 2**20
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def format_suffix(path: Path) -> str:
+    """Return the extension that tells the format: ".bif" for "Asia.BIF.gz"."""
+    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+
+
+def open_bytes(path: Path) -> io.BufferedIOBase:
+    return gzip.open(path) if is_gzipped(path) else path.open("rb")
+
+
+def check_size(path: Path) -> None:
+    """Refuse a file past the limit without holding it in memory."""
+    size = path.stat().st_size
+    if is_gzipped(path):
+        size = 0
+        with open_bytes(path) as stream:
+            while size <= limits.FILE_BYTES and (chunk := stream.read(_CHUNK_BYTES)):
+                size += len(chunk)
+    if size > limits.FILE_BYTES:
+        raise LimitExceededError(f"The content is larger than the limit of {limits.FILE_BYTES >> 20} MiB.")
+
+
+def read_bytes(path: Path) -> bytes:
+    check_size(path)
+    with open_bytes(path) as stream:
+        return stream.read()
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Replace the file in one step, so that a failure leaves the old one."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        partial.write_bytes(gzip.compress(content, mtime=0) if is_gzipped(path) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def errors_about(place: object, kind: type[InvalidArgumentError] = InvalidNetworkError) -> Iterator[None]:
+    """Start the message of any input or file error with `place`."""
+    try:
+        yield
+    except InvalidArgumentError as error:
+        raise (kind if type(error) is InvalidArgumentError else type(error))(f"{place}: {error}") from None
+    except UnicodeDecodeError:
+        raise kind(f"{place}: The file is not UTF-8 text. Save it again as UTF-8.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise kind(f"{place}: {getattr(error, 'strerror', None) or error}.") from None

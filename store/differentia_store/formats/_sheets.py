@@ -1,0 +1,146 @@
+"""Delimited text as people and spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from differentia_store.errors import InvalidArgumentError
+from differentia_store.formats._files import open_bytes
+
+_DELIMITERS = ",;\t|"
+_LINES_ABOVE_HEADER = 50
+_LINE_CHARACTERS = 2**22
+_BLOCK_BYTES = 2**22
+# Spreadsheets run a cell that starts with one of these; an apostrophe in front keeps it text.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_PROTECTED_FORMULA = r"^'('*\s*[=+\-@])"
+_NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:[eE]([+-]?\d{1,4}))?\s*(%?)", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    names: tuple[str, ...]  # trimmed, in the file's own letter case
+    row: int  # counted from 1
+    delimiter: str
+
+
+def find_header(path: Path, score: Callable[[Sequence[str]], int]) -> Header | None:
+    """Return the top row, split by whichever delimiter, whose cells score highest and above 0."""
+    with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", newline="") as text:  # type: ignore[type-var]
+        lines = list(islice(iter(lambda: text.readline(_LINE_CHARACTERS), ""), _LINES_ABOVE_HEADER))
+    best, best_score = None, 0
+    for row, line in enumerate(lines, start=1):
+        for delimiter in _DELIMITERS:
+            try:
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            except csv.Error:
+                continue
+            names = tuple(cell.strip() for cell in cells)
+            if (points := score(names)) > best_score:
+                best, best_score = Header(names, row, delimiter), points
+    return best
+
+
+def read_rows(path: Path, header: Header) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Stream the rows below the header that are not empty: each one's number, and its trimmed cells."""
+    ragged: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged[row.number] = row.text
+        return "skip"
+
+    columns = [str(column) for column in range(len(header.names))]
+    with open_bytes(path) as stream:
+        try:
+            batches = pyarrow.csv.open_csv(
+                stream,
+                pyarrow.csv.ReadOptions(
+                    column_names=columns, skip_rows=header.row - 1, use_threads=False, block_size=_BLOCK_BYTES
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=header.delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=set_aside,
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
+            )
+            rows = (row for batch in batches for row in zip(*map(_texts, batch.columns), strict=True))
+            for number, cells in _in_file_order(rows, ragged, header):
+                if number > header.row and any(cells):
+                    yield number, cells
+        except pa.ArrowInvalid as error:
+            cause = "The file is not UTF-8 text. Save it again as UTF-8" if "UTF8" in str(error) else error
+            raise InvalidArgumentError(f"{cause}.") from None
+
+
+def _texts(column: pa.Array) -> list[str]:
+    trimmed = pc.utf8_trim_whitespace(column)
+    # A space after the delimiter hides a cell's quotes from the parser.
+    unquoted = pc.replace_substring_regex(column, r'^ +"([^"]*)" *$', r"\1")
+    cleaned = pc.if_else(pc.equal(unquoted, column), trimmed, pc.utf8_trim_whitespace(unquoted))
+    texts: list[str] = pc.replace_substring_regex(cleaned, _PROTECTED_FORMULA, r"\1").to_pylist()
+    return texts
+
+
+def _in_file_order(
+    rows: Iterator[tuple[str, ...]], ragged: dict[int, str], header: Header
+) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Number the rows, putting back those that the parser set aside for their number of cells."""
+    number = header.row
+    while True:
+        cells = next(rows, None)
+        while number in ragged:
+            yield number, _fit(ragged.pop(number), number, header)
+            number += 1
+        if cells is None:
+            return
+        yield number, cells
+        number += 1
+
+
+def _fit(line: str, number: int, header: Header) -> tuple[str, ...]:
+    """Pad a short row with blanks, and drop the blank end of a long one."""
+    try:
+        cells = next(csv.reader([line], delimiter=header.delimiter, skipinitialspace=True), [])
+    except csv.Error as error:
+        raise InvalidArgumentError(f"row {number}: {error}. Look for a quote that is never closed.") from None
+    width = len(header.names)
+    if any(cell.strip() for cell in cells[width:]):
+        raise InvalidArgumentError(
+            f"row {number}: There are {len(cells)} cells, and the header has {width}. "
+            f"Put quotes around any cell that holds {header.delimiter!r}."
+        )
+    return tuple(_texts(pa.array((cells + [""] * width)[:width], pa.string())))
+
+
+def parse_probability(text: str, what: str) -> float:
+    """Read 0.8, 0,8, 8e-1 or 80%. Below 1 a comma cannot be a thousands separator."""
+    match = _NUMBER.fullmatch(text)
+    if not match:
+        problem = f"{text[:40]!r} is not a number" if text else "is blank"
+        raise InvalidArgumentError(f"The {what} {problem}.")
+    digits, exponent, percent = match.groups()
+    # Shifting the exponent rounds once, so 0.7% is the same float as 0.007.
+    value = float(f"{digits.replace(',', '.')}e{int(exponent or 0) - 2 * bool(percent)}")
+    if not 0 <= value <= 1:
+        hint = f" Write {text}% if it is a percentage." if 1 < value <= 100 and not percent else ""
+        raise InvalidArgumentError(f"The {what} {text[:40]} is not between 0 and 1.{hint}")
+    return value
+
+
+def write_rows(rows: Iterable[Sequence[str | float]]) -> bytes:
+    """Return CSV in which no text can run as a formula. `read_rows` takes the protection off again."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        ["'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
+    )
+    return text.getvalue().encode()

@@ -1,0 +1,70 @@
+"""The network itself."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import numpy as np
+
+from differentia_store.network import _validation
+from differentia_store.network._values import Conditional, Disease, Metadata, Table, Variable
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Network:
+    """Variables, one conditional for each, and the diseases among them.
+
+    Raises InvalidNetworkError unless they make a Bayesian network. Two networks have the same content
+    exactly when their `digest` is the same.
+    """
+
+    variables: tuple[Variable, ...]
+    conditionals: tuple[Conditional, ...]
+    diseases: tuple[Disease, ...]
+    metadata: Metadata
+    topological_order: tuple[int, ...]
+
+    def __init__(
+        self,
+        variables: Sequence[Variable],
+        conditionals: Sequence[Conditional],
+        diseases: Sequence[Disease] = (),
+        metadata: Metadata | None = None,
+    ) -> None:
+        metadata = metadata or Metadata()
+        _validation.check_metadata(metadata)
+        _validation.check_variables(variables)
+        _validation.check_diseases(diseases, variables)
+        checked = _validation.checked_conditionals(conditionals, variables)
+        order = _validation.parents_first((each.parents for each in checked), variables)
+        object.__setattr__(self, "variables", tuple(variables))
+        object.__setattr__(self, "conditionals", checked)
+        object.__setattr__(self, "diseases", tuple(diseases))
+        object.__setattr__(self, "metadata", metadata)
+        object.__setattr__(self, "topological_order", order)
+
+    def __repr__(self) -> str:
+        return f"<Network of {len(self.variables)} variables and {len(self.diseases)} diseases>"
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the content. Stores keep it, so this encoding must never change."""
+        labels = [
+            [[each.id, each.name, each.synonyms, each.states] for each in self.variables],
+            [[each.id, each.name, each.synonyms, each.variable, each.state] for each in self.diseases],
+            {key: text for key, text in asdict(self.metadata).items() if text},
+        ]
+        digest = hashlib.sha256(json.dumps(labels, sort_keys=True).encode())
+        for each in self.conditionals:
+            if isinstance(each, Table):
+                header, links = f"table {len(each.parents)};", np.array(each.parents)
+                numbers = each.probabilities
+            else:
+                header, links = f"noisy-or {len(each.causes)} {each.triggered_state};", each.causes
+                numbers = np.append(each.strengths, each.leak)
+            digest.update(header.encode())
+            digest.update(links.astype("<i8").tobytes())
+            digest.update((numbers + 0.0).astype("<f8").tobytes())  # adding 0 turns -0.0 into 0.0
+        return digest.hexdigest()

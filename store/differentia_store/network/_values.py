@@ -1,0 +1,98 @@
+"""The parts that a network is made of."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+FloatArray: TypeAlias = NDArray[np.float64]
+IntArray: TypeAlias = NDArray[np.int64]
+
+BINARY_STATES = ("absent", "present")
+
+
+def _frozen_copy(values: ArrayLike, dtype: type) -> NDArray[Any]:
+    array: NDArray[Any] = np.array(values, dtype=dtype, order="C")
+    array.flags.writeable = False
+    return array
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """A disease, finding or risk factor. Its name defaults to its id."""
+
+    id: str
+    states: tuple[str, ...] = BINARY_STATES
+    name: str = ""
+    synonyms: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "states", tuple(self.states))
+        object.__setattr__(self, "name", self.name or self.id)
+        object.__setattr__(self, "synonyms", tuple(self.synonyms))
+
+
+@dataclass(frozen=True, slots=True, eq=False, init=False)
+class Table:
+    """A distribution for each combination of the parents' states."""
+
+    parents: tuple[int, ...]  # positions in Network.variables
+    probabilities: FloatArray  # an axis per parent, then one for the variable's own states
+
+    def __init__(self, parents: ArrayLike, probabilities: ArrayLike) -> None:
+        object.__setattr__(self, "parents", tuple(np.asarray(parents, np.int64).tolist()))
+        object.__setattr__(self, "probabilities", _frozen_copy(probabilities, np.float64))
+
+
+@dataclass(frozen=True, slots=True, eq=False, init=False)
+class NoisyOr:
+    """A two-state variable that each active cause triggers independently.
+
+    P(not triggered) = (1 - leak) * product of (1 - strength) over the active causes.
+    """
+
+    causes: IntArray  # (links, 2): parent's position, parent's state
+    strengths: FloatArray  # (links,)
+    leak: float
+    triggered_state: int
+
+    def __init__(self, causes: ArrayLike, strengths: ArrayLike, leak: float, triggered_state: int = 1) -> None:
+        object.__setattr__(self, "causes", _frozen_copy(np.reshape(causes, (-1, 2)), np.int64))
+        object.__setattr__(self, "strengths", _frozen_copy(strengths, np.float64))
+        object.__setattr__(self, "leak", float(leak))
+        object.__setattr__(self, "triggered_state", int(triggered_state))
+
+    @property
+    def parents(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(self.causes[:, 0].tolist()))
+
+
+Conditional: TypeAlias = Table | NoisyOr
+
+
+@dataclass(frozen=True, slots=True)
+class Disease:
+    """A disease, and the state of a variable that means "has it". Its name defaults to its id."""
+
+    id: str
+    variable: int
+    state: int = 1
+    name: str = ""
+    synonyms: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "variable", int(self.variable))
+        object.__setattr__(self, "state", int(self.state))
+        object.__setattr__(self, "name", self.name or self.id)
+        object.__setattr__(self, "synonyms", tuple(self.synonyms))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Metadata:
+    """What a network is, and where it comes from."""
+
+    description: str = ""
+    source: str = ""
+    licence: str = ""
+    version: str = ""

@@ -1,0 +1,51 @@
+"""How stored networks are named and described."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from differentia_store.errors import InvalidArgumentError
+from differentia_store.network import Metadata, Network, Table
+
+_NAME = r"\w[\w.\-]{0,99}"
+_REFERENCE = re.compile(rf"({_NAME})(?:@([0-9]{{1,9}}))?")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Revision:
+    """One immutable version of a stored network."""
+
+    network: str
+    number: int
+    active: bool
+    digest: str
+    created: datetime
+    disease_count: int
+    variable_count: int
+    link_count: int
+    metadata: Metadata
+
+    @property
+    def reference(self) -> str:
+        """The name that always means this revision, such as "flu@3"."""
+        return f"{self.network}@{self.number}"
+
+
+def count_links(network: Network) -> int:
+    return sum(len(each.parents if isinstance(each, Table) else each.causes) for each in network.conditionals)
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(_NAME, name):
+        raise InvalidArgumentError(
+            f"{name[:120]!r} cannot name a network. Use up to 100 letters, digits, '_', '.' and '-', "
+            "starting with a letter or digit."
+        )
+
+
+def parse_reference(reference: str) -> tuple[str, int | None]:
+    """Split "flu@3" into its name and number; "flu" has no number, and means the active revision."""
+    match = _REFERENCE.fullmatch(reference)
+    if not match:
+        raise InvalidArgumentError(f"{reference[:120]!r} is not a network's name. Use NAME or NAME@REVISION.")
+    return match[1], int(match[2]) if match[2] else None

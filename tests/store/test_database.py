@@ -1,0 +1,106 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from hypothesis import given, settings
+
+from differentia_store.database import Store, _connection, _schema
+from differentia_store.errors import InvalidArgumentError, NetworkNotFoundError, RevisionNotFoundError, StoreError
+from tests.networks import flu_and_cold, mixed_cases
+
+
+@pytest.fixture
+def sql(store, database_url):
+    engine = sa.create_engine(database_url, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        yield connection
+    engine.dispose()
+
+
+@settings(max_examples=40)
+@given(case=mixed_cases())
+def test_a_network_comes_back_whole(store, case):
+    assert store.get(store.add("any", case[0]).reference).digest == case[0].digest
+
+
+def test_revisions_count_up_and_one_is_active(store):
+    assert store.add("flu", flu_and_cold(0.1)).reference == "flu@1"
+    assert store.add("flu", flu_and_cold(0.2)).reference == "flu@2"
+    assert not store.add("flu", flu_and_cold(0.3), activate=False).active
+    assert store.get("flu").digest == flu_and_cold(0.2).digest
+    store.activate("flu@1")
+    assert [(each.number, each.active) for each in store.revisions("flu")] == [(1, True), (2, False), (3, False)]
+
+
+def test_the_same_content_adds_nothing(store):
+    for prior in (0.1, 0.2, 0.1):
+        last = store.add("flu", flu_and_cold(prior))
+    assert (last.number, last.active, len(store.revisions("flu"))) == (1, True, 2)
+
+
+def test_numbers_are_never_reused(store, sql):
+    store.add("flu", flu_and_cold(0.1))
+    store.delete("flu")
+    assert store.networks() == []
+    assert sql.scalar(sa.text("SELECT count(*) FROM variables")) == 0
+    assert store.add("flu", flu_and_cold(0.1)).number == 2
+
+
+def test_the_active_revision_cannot_be_deleted_from_under_the_others(store):
+    store.add("flu", flu_and_cold(0.1))
+    store.add("flu", flu_and_cold(0.2))
+    with pytest.raises(InvalidArgumentError, match="active"):
+        store.delete("flu@2")
+    store.delete("flu@1")
+    assert store.get("flu").digest == flu_and_cold(0.2).digest
+
+
+def test_what_is_missing_is_named(store):
+    store.add("flu", flu_and_cold())
+    with pytest.raises(NetworkNotFoundError, match="has: flu"):
+        store.get("flue")
+    with pytest.raises(RevisionNotFoundError, match="no revision 7"):
+        store.activate("flu@7")
+    with pytest.raises(InvalidArgumentError, match="cannot name"):
+        store.add("flu@1", flu_and_cold())
+
+
+def test_concurrent_first_use_and_loads_leave_a_whole_store(database_url):
+    def load(index):
+        with Store(database_url) as store:
+            return store.add("flu", flu_and_cold(index / 10)).number
+
+    with ThreadPoolExecutor(6) as threads:
+        assert sorted(threads.map(load, range(6))) == [1, 2, 3, 4, 5, 6]
+
+
+def test_the_migrations_build_the_tables_that_the_code_uses(sql):
+    context = MigrationContext.configure(sql)
+    assert compare_metadata(context, _schema.metadata) == []
+    assert context.get_current_revision() == _connection.SCHEMA_REVISION
+
+
+def test_a_database_from_a_newer_release_is_refused(sql, database_url):
+    sql.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(StoreError, match="newer release"):
+        Store(database_url)
+
+
+def test_a_changed_row_is_noticed(store, sql):
+    store.add("flu", flu_and_cold())
+    sql.execute(sa.text("UPDATE diseases SET state = 0"))
+    with pytest.raises(StoreError, match="damaged"):
+        store.get("flu")
+
+
+def test_sqlite_uses_a_write_ahead_log(tmp_path):
+    Store(f"sqlite:///{tmp_path / 'new.db'}").close()
+    assert (tmp_path / "new.db").read_bytes()[18:20] == b"\x02\x02"
+
+
+def test_a_file_that_is_no_database_gets_a_message(tmp_path):
+    (tmp_path / "notes.db").write_text("not a database, " * 100)
+    with pytest.raises(StoreError, match="not a database"):
+        Store(f"sqlite:///{tmp_path / 'notes.db'}")
