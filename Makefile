@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+STUBS ?= service
+
+.PHONY: setup serve test lint proto clean
+
+setup: .venv/.installed
+
+.venv/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+serve: setup
+	$(BIN)/differentia serve
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+proto: setup
+	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=$(STUBS) --pyi_out=$(STUBS) --grpc_python_out=$(STUBS) \
+		proto/differentia/v1/*.proto
+
+# Also drops the compiled kernels.
+clean:
+	find service store -name __pycache__ -prune -exec rm -r {} +

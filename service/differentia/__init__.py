@@ -1,0 +1,44 @@
+"""Differential diagnosis on Bayesian networks: `diagnose` in process, or `Client` against a server."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from differentia._api import diagnose as diagnose
+    from differentia._requests import Method as Method
+    from differentia._results import Diagnosis as Diagnosis
+    from differentia._results import InferenceReport as InferenceReport
+    from differentia._results import Posterior as Posterior
+    from differentia._results import Quality as Quality
+    from differentia._results import SamplingReport as SamplingReport
+    from differentia.client import Client as Client
+    from differentia.errors import DifferentiaError as DifferentiaError
+    from differentia_store.database import Store as Store
+    from differentia_store.formats import read_network as read_network
+    from differentia_store.formats import write_network as write_network
+    from differentia_store.network import Network as Network
+
+# Names are imported on first use, so that the client and `--help` load neither Numba nor SQLAlchemy.
+_EXPORTS = {
+    "differentia._api": ["diagnose"],
+    "differentia._requests": ["Method"],
+    "differentia._results": ["Diagnosis", "InferenceReport", "Posterior", "Quality", "SamplingReport"],
+    "differentia.client": ["Client"],
+    "differentia.errors": ["DifferentiaError"],
+    "differentia_store.database": ["Store"],
+    "differentia_store.formats": ["read_network", "write_network"],
+    "differentia_store.network": ["Network"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'differentia' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(_HOMES[name]), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

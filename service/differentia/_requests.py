@@ -1,0 +1,123 @@
+"""What a caller can ask, checked in the same way in process and over gRPC."""
+
+import numbers
+import time
+from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum
+from typing import Literal, TypeAlias, TypedDict
+
+import msgspec
+
+from differentia.errors import DeadlineExceededError, InvalidArgumentError
+from differentia_store.limits import require_at_most
+
+MOST_FINDINGS = 50_000
+FEWEST_SAMPLES = 256
+MOST_SAMPLES = 100_000_000
+DEFAULT_TOP = 10
+
+Value: TypeAlias = str | float | bool
+Observations: TypeAlias = Mapping[str, Value] | Iterable[tuple[str, Value]]
+
+
+class Method(StrEnum):
+    """How inference is done."""
+
+    AUTO = "auto"
+    EXACT = "exact"
+    SAMPLE = "sample"
+
+
+class OptionArguments(TypedDict, total=False):
+    """The keyword arguments that every kind of inference takes. None means the default."""
+
+    method: Method | Literal["auto", "exact", "sample"] | None
+    seed: int | None
+    standard_error: float | None
+    max_samples: int | None
+
+
+def require_whole_number(value: object, what: str, least: int, most: int) -> None:
+    if not (isinstance(value, int | numbers.Integral) and least <= int(value) <= most):
+        raise InvalidArgumentError(f"{what} must be a whole number from {least:,} to {most:,}, not {value!r}.")
+
+
+class Options(msgspec.Struct, frozen=True):
+    method: Method = Method.AUTO
+    seed: int = 0
+    standard_error: float = 0.002
+    max_samples: int = 500_000
+
+    def __post_init__(self) -> None:
+        require_whole_number(self.seed, "seed", 0, 2**64 - 1)
+        require_whole_number(self.max_samples, "max_samples", FEWEST_SAMPLES, MOST_SAMPLES)
+        if not (isinstance(self.standard_error, float | numbers.Real) and 1e-6 <= self.standard_error <= 0.5):
+            raise InvalidArgumentError(f"standard_error must be from 0.000001 to 0.5, not {self.standard_error!r}.")
+
+
+DEFAULT_OPTIONS = Options()
+
+
+def options_from(arguments: OptionArguments) -> Options:
+    if unknown := arguments.keys() - OptionArguments.__optional_keys__:
+        raise TypeError(f"Unexpected keyword argument {min(unknown)!r}")
+    given = {name: value for name, value in arguments.items() if value is not None}
+    if "method" in given:
+        try:
+            given["method"] = Method(str(given["method"]).lower())
+        except ValueError:
+            raise InvalidArgumentError(f"method must be auto, exact or sample, not {given['method']!r}.") from None
+    return Options(**given) if given else DEFAULT_OPTIONS  # type: ignore[arg-type]
+
+
+class Findings(msgspec.Struct, frozen=True):
+    present: tuple[str, ...] = ()
+    absent: tuple[str, ...] = ()
+    observations: tuple[tuple[str, Value], ...] = ()
+
+    def __post_init__(self) -> None:
+        count = len(self.present) + len(self.absent) + len(self.observations)
+        require_at_most(count, MOST_FINDINGS, "findings in one request")
+
+
+def names_from(names: Iterable[str]) -> tuple[str, ...]:
+    """A lone string is one name, and not a name for each of its letters."""
+    listed = (names,) if isinstance(names, str) else tuple(names)
+    for name in listed:
+        if not isinstance(name, str):
+            raise InvalidArgumentError(f"Names must be text, not {name!r}.")
+    return listed
+
+
+def findings_from(present: Iterable[str], absent: Iterable[str], observations: Observations) -> Findings:
+    pairs = tuple(observations.items() if isinstance(observations, Mapping) else observations)
+    for name, value in pairs:
+        if not (isinstance(name, str) and isinstance(value, str | numbers.Real)):
+            raise InvalidArgumentError(f"The observation {name!r} needs a state, a number, True or False.")
+    return Findings(names_from(present), names_from(absent), pairs)
+
+
+class DiagnosisRequest(msgspec.Struct, frozen=True):
+    findings: Findings
+    top: int = DEFAULT_TOP
+    options: Options = DEFAULT_OPTIONS
+
+    def __post_init__(self) -> None:
+        require_whole_number(self.top, "top", 0, 2**31 - 1)
+
+
+def _never_stop() -> None:
+    pass
+
+
+def deadline_in(timeout: float | None) -> Callable[[], None]:
+    """Return a checkpoint that raises once `timeout` seconds have passed."""
+    if timeout is None:
+        return _never_stop
+    deadline = time.monotonic() + timeout
+
+    def checkpoint() -> None:
+        if time.monotonic() >= deadline:
+            raise DeadlineExceededError("The time allowed ran out before the answer was ready.")
+
+    return checkpoint

@@ -1,0 +1,160 @@
+"""Requests and answers as protobuf messages, and back. Nothing else reads or writes their fields."""
+
+from datetime import UTC
+from typing import Any
+
+from differentia._requests import (
+    DEFAULT_OPTIONS,
+    DEFAULT_TOP,
+    DiagnosisRequest,
+    Findings,
+    Method,
+    Options,
+    Value,
+)
+from differentia._results import Diagnosis, InferenceReport, Posterior, Quality, SamplingReport
+from differentia.errors import InvalidArgumentError
+from differentia.v1 import diagnosis_pb2 as pb
+from differentia.v1 import network_pb2
+from differentia_store.network import Metadata
+from differentia_store.revision import Revision
+
+_METHODS = {
+    pb.METHOD_UNSPECIFIED: Method.AUTO,
+    pb.METHOD_EXACT: Method.EXACT,
+    pb.METHOD_SAMPLE: Method.SAMPLE,
+}
+_METHOD_NUMBERS = {method: number for number, method in _METHODS.items()}
+_QUALITIES = {pb.Quality.Value(quality.value): quality for quality in Quality}
+_METADATA_FIELDS = ("description", "source", "licence", "version")
+_COUNTS = ("disease_count", "variable_count", "link_count")
+
+
+def _observation_message(name: str, value: Value) -> pb.Observation:
+    if isinstance(value, bool):
+        value = "present" if value else "absent"
+    return (
+        pb.Observation(variable=name, state=value)
+        if isinstance(value, str)
+        else pb.Observation(variable=name, number=value)
+    )
+
+
+def findings_message(findings: Findings) -> pb.Findings:
+    observations = [_observation_message(*pair) for pair in findings.observations]
+    return pb.Findings(present=findings.present, absent=findings.absent, observations=observations)
+
+
+def findings_of(message: pb.Findings) -> Findings:
+    observations = []
+    for observation in message.observations:
+        field = observation.WhichOneof("value")
+        if field is None:
+            raise InvalidArgumentError(f"The observation {observation.variable[:80]!r} has no state or number.")
+        observations.append((observation.variable, getattr(observation, field)))
+    return Findings(tuple(message.present), tuple(message.absent), tuple(observations))
+
+
+def options_message(options: Options) -> pb.InferenceOptions | None:
+    if options is DEFAULT_OPTIONS:
+        return None
+    return pb.InferenceOptions(
+        method=_METHOD_NUMBERS[options.method],
+        seed=options.seed,
+        standard_error=options.standard_error,
+        max_samples=options.max_samples,
+    )
+
+
+def options_of(message: pb.InferenceOptions) -> Options:
+    given: dict[str, Any] = {field.name: value for field, value in message.ListFields()}
+    if message.method not in _METHODS:
+        raise InvalidArgumentError(f"There is no method number {message.method}.")
+    if not given:
+        return DEFAULT_OPTIONS
+    given["method"] = _METHODS[message.method]
+    return Options(**given)
+
+
+def diagnose_request_message(network: str, request: DiagnosisRequest) -> pb.DiagnoseRequest:
+    return pb.DiagnoseRequest(
+        network=network,
+        findings=findings_message(request.findings),
+        top=request.top,
+        options=options_message(request.options),
+    )
+
+
+def diagnose_request_of(message: pb.DiagnoseRequest) -> DiagnosisRequest:
+    top = message.top if message.HasField("top") else DEFAULT_TOP
+    return DiagnosisRequest(findings_of(message.findings), top, options_of(message.options))
+
+
+def report_message(report: InferenceReport) -> pb.InferenceReport:
+    return pb.InferenceReport(
+        quality=report.quality.value,
+        algorithm=report.algorithm,
+        log_evidence=report.log_evidence,
+        sampling=report.sampling.to_dict() if report.sampling else None,
+    )
+
+
+def report_of(message: pb.InferenceReport) -> InferenceReport:
+    sampling = None
+    if message.HasField("sampling"):
+        given = message.sampling
+        sampling = SamplingReport(given.sample_count, given.effective_sample_size, given.seed)
+    log_evidence = message.log_evidence if message.HasField("log_evidence") else None
+    # A quality from a newer server is not one that this client can vouch for.
+    return InferenceReport(
+        _QUALITIES.get(message.quality, Quality.UNRELIABLE), message.algorithm, log_evidence, sampling
+    )
+
+
+def diagnosis_message(diagnosis: Diagnosis) -> pb.DiagnoseResponse:
+    message = pb.DiagnoseResponse(
+        revision=diagnosis.revision, report=report_message(diagnosis.report), warnings=diagnosis.warnings
+    )
+    add = message.diseases.add
+    for each in diagnosis.diseases:
+        add(
+            id=each.id,
+            name=each.name,
+            probability=each.probability,
+            prior=each.prior,
+            standard_error=each.standard_error,
+        )
+    return message
+
+
+def diagnosis_of(message: pb.DiagnoseResponse) -> Diagnosis:
+    report = report_of(message.report)
+    diseases = [
+        Posterior(each.id, each.name, each.probability, each.prior, each.standard_error if report.sampling else None)
+        for each in message.diseases
+    ]
+    return Diagnosis(message.revision, tuple(diseases), report, tuple(message.warnings))
+
+
+def revision_message(revision: Revision) -> network_pb2.Revision:
+    return network_pb2.Revision(
+        network=revision.network,
+        number=revision.number,
+        active=revision.active,
+        digest=revision.digest,
+        create_time=revision.created,
+        metadata={field: getattr(revision.metadata, field) for field in _METADATA_FIELDS},
+        **{field: getattr(revision, field) for field in _COUNTS},
+    )
+
+
+def revision_of(message: network_pb2.Revision) -> Revision:
+    return Revision(
+        network=message.network,
+        number=message.number,
+        active=message.active,
+        digest=message.digest,
+        created=message.create_time.ToDatetime(UTC),
+        metadata=Metadata(**{field: getattr(message.metadata, field) for field in _METADATA_FIELDS}),
+        **{field: getattr(message, field) for field in _COUNTS},
+    )

@@ -1,0 +1,28 @@
+"""The list of commands."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from differentia.cli import _diagnose, _network, _serve
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(_diagnose.diagnose)
+app.command()(_serve.serve)
+app.add_typer(_network.app, name="network")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"differentia {version('differentia')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Differential diagnosis on Bayesian networks."""

@@ -1,0 +1,186 @@
+"""`differentia network ...`: the admin's commands, which work on the database directly."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from differentia.cli import _options, _output
+
+if TYPE_CHECKING:
+    from differentia_store.network import Network
+    from differentia_store.revision import Revision
+
+app = typer.Typer(no_args_is_help=True, help="Load, inspect and remove stored networks.")
+
+_FINDINGS_SHOWN = 25
+
+_Source = Annotated[Path, typer.Argument(help="A folder of CSV tables, a links table, or a network file.")]
+_Reference = Annotated[str, typer.Argument(metavar="NAME[@N]", help="A network, or one of its revisions.")]
+_Prior = Annotated[str | None, typer.Option("--prior", metavar="P", help="For each disease that the tables give none.")]
+_Leak = Annotated[str | None, typer.Option("--leak", metavar="P", help="For each finding that the tables give none.")]
+_Exclusive = Annotated[
+    bool,
+    typer.Option("--exclusive", help="A patient has exactly one disease. Priors are scaled to sum to 1."),
+]
+
+
+def _read(path: Path, prior: str | None, leak: str | None, exclusive: bool) -> "Network":
+    from differentia_store.formats import read_network
+    from differentia_store.formats._sheets import parse_probability
+
+    return read_network(
+        path,
+        prior=None if prior is None else parse_probability(prior, "--prior"),
+        leak=None if leak is None else parse_probability(leak, "--leak"),
+        exclusive=exclusive,
+    )
+
+
+def _size(network: "Network") -> str:
+    from differentia_store.revision import count_links
+
+    return f"{len(network.diseases):,} diseases, {len(network.variables):,} variables, {count_links(network):,} links"
+
+
+@app.command()
+def load(
+    path: _Source,
+    name: Annotated[str, typer.Option(help="The name to store it under.")],
+    prior: _Prior = None,
+    leak: _Leak = None,
+    exclusive: _Exclusive = False,
+    activate: Annotated[bool, typer.Option(help="Make it the revision that the bare name means.")] = True,
+    db: _options.Database = None,
+) -> None:
+    """Store a network as a new revision. Loading the same content again adds nothing."""
+    from differentia_store.database import Store
+    from differentia_store.revision import check_name
+
+    check_name(name)
+    network = _read(path, prior, leak, exclusive)
+    with Store(db) as store:
+        revision = store.add(name, network, activate=activate)
+    _output.say(
+        f"{revision.reference} is stored and {'active' if revision.active else 'not active'}: {_size(network)}."
+    )
+
+
+@app.command()
+def validate(path: _Source, prior: _Prior = None, leak: _Leak = None, exclusive: _Exclusive = False) -> None:
+    """Check a network without storing it."""
+    _output.say(f"{path} is valid: {_size(_read(path, prior, leak, exclusive))}.")
+
+
+def _print_revisions(revisions: "list[Revision]") -> None:
+    counts = ("Diseases", "Variables", "Links")
+    grid = _output.table("Revision", "", *counts, "Stored (UTC)", numeric=counts)
+    for each in revisions:
+        numbers = (f"{count:,}" for count in (each.disease_count, each.variable_count, each.link_count))
+        stored = f"{each.created:%Y-%m-%d %H:%M}" if each.number else "packaged"
+        grid.add_row(each.reference, "active" if each.active else "", *numbers, stored)
+    _output.console().print(grid)
+
+
+@app.command("list")
+def list_networks(as_json: _options.AsJson = False, db: _options.Database = None) -> None:
+    """List the stored networks, each with its active revision."""
+    from differentia_store.database import Store
+
+    with Store(db) as store:
+        networks = store.networks()
+    if as_json:
+        _output.print_json({"networks": networks})
+    elif networks:
+        _print_revisions(networks)
+    else:
+        _output.say("The store is empty, so the packaged demo answers. Add a network with `differentia network load`.")
+
+
+@app.command()
+def show(
+    reference: _Reference = "",
+    everything: Annotated[bool, typer.Option("--all", help="List every variable.")] = False,
+    as_json: _options.AsJson = False,
+    db: _options.Database = None,
+) -> None:
+    """Describe a network: its revisions, its source and its variables."""
+    from dataclasses import asdict
+
+    catalog = _options.open_catalog(db)
+    revision = catalog.revision(reference)
+    network, revisions = catalog.network(revision), catalog.revisions(revision.reference)
+    if as_json:
+        diseases = [disease.id for disease in network.diseases]
+        _output.print_json(
+            {
+                "revision": revision,
+                "revisions": revisions,
+                "diseases": diseases,
+                "variables": network.variables,
+            }
+        )
+        return
+    _print_revisions(revisions)
+    _output.say(f"\n{revision.reference}: {_size(network)}.", "bold")
+    for key, text in asdict(network.metadata).items():
+        if text:
+            _output.say(f"{key.capitalize()}: {text}")
+    of_diseases = {disease.variable for disease in network.diseases}
+    ordered = sorted(range(len(network.variables)), key=of_diseases.__contains__)
+    grid = _output.table("Variable", "Name and synonyms", "States", "")
+    for position in ordered[: None if everything else _FINDINGS_SHOWN]:
+        variable = network.variables[position]
+        states = variable.states if everything or len(variable.states) <= 8 else (*variable.states[:8], "...")
+        role = "disease" if position in of_diseases else ""
+        grid.add_row(variable.id, ", ".join((variable.name, *variable.synonyms)), ", ".join(states), role)
+    _output.console().print(grid)
+    if grid.row_count < len(ordered):
+        _output.say(f"... and {len(ordered) - grid.row_count:,} more; --all lists them.")
+
+
+@app.command()
+def export(
+    reference: _Reference,
+    output: Annotated[Path, typer.Option(help="A file, whose extension sets the format, or a folder for CSV tables.")],
+    db: _options.Database = None,
+) -> None:
+    """Write a stored network to a file."""
+    from differentia_store.formats import write_network
+
+    catalog = _options.open_catalog(db)
+    revision = catalog.revision(reference)
+    write_network(catalog.network(revision), output)
+    _output.say(f"Wrote {revision.reference} to {output}.")
+
+
+@app.command()
+def activate(
+    reference: Annotated[str, typer.Argument(metavar="NAME@N", help="The revision.")],
+    db: _options.Database = None,
+) -> None:
+    """Make a revision the one that the bare name means. Running servers follow."""
+    from differentia_store.database import Store
+
+    with Store(db) as store:
+        _output.say(f"{store.activate(reference).reference} is active.")
+
+
+@app.command()
+def delete(
+    reference: _Reference,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Scripts are never asked.")] = False,
+    db: _options.Database = None,
+) -> None:
+    """Delete one revision, or a network with all its revisions."""
+    import sys
+
+    from differentia_store.database import Store
+
+    with Store(db) as store:
+        store.revision(reference)
+        what = reference if "@" in reference else f"{reference} and all its revisions"
+        if not yes and sys.stdin.isatty():
+            typer.confirm(f"Delete {what}?", abort=True)
+        store.delete(reference)
+    _output.say(f"Deleted {what}.")

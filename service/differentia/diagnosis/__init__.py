@@ -1,0 +1,1 @@
+"""Questions put to a network, as plain functions. Private: callers use `differentia.diagnose`."""

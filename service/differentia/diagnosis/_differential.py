@@ -1,0 +1,45 @@
+"""The ranked differential."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from differentia._requests import DiagnosisRequest
+from differentia._results import Diagnosis, Posterior
+from differentia.diagnosis._prepared import Prepared
+from differentia.errors import InvalidArgumentError
+from differentia.inference._problem import Checkpoint, FloatArray
+from differentia_store.network import Disease
+
+# Equal diseases can differ in their last bits, from the order of sums. They must still rank as a tie.
+_TIE = 1 - 1e-13
+
+
+def diagnose(prepared: Prepared, request: DiagnosisRequest, checkpoint: Checkpoint) -> Diagnosis:
+    diseases = prepared.diseases
+    if not diseases:
+        raise InvalidArgumentError("The network declares no diseases, so there is nothing to rank.")
+    evidence = prepared.lexicon.evidence(request.findings)
+    inference = prepared.infer(evidence, prepared.dependent_diseases, request.options, checkpoint)
+    priors, prior_warnings = prepared.priors
+    probabilities = inference.of_states(prepared.disease_variables, prepared.disease_states, priors)
+    errors = inference.errors_of_states(prepared.disease_variables, prepared.disease_states)
+    posteriors = [
+        Posterior(id_, diseases[at].name, -negated, priors.item(at), None if errors is None else errors.item(at))
+        for negated, id_, at in _rank(probabilities, diseases, request.top)
+    ]
+    warnings = inference.warnings + prior_warnings + prepared.notices
+    return Diagnosis(prepared.revision, tuple(posteriors), inference.report, warnings)
+
+
+def _rank(probabilities: FloatArray, diseases: Sequence[Disease], top: int) -> list[tuple[float, str, int]]:
+    """Return (-probability, id, position) for the `top` diseases, or all if it is 0."""
+    least = np.partition(probabilities, -top)[-top] * _TIE if 0 < top < len(probabilities) else 0.0
+    (positions,) = (probabilities >= least).nonzero()
+    ranked, leader = [], 2.0
+    for probability, at in sorted(
+        zip(probabilities[positions].tolist(), positions.tolist(), strict=True), reverse=True
+    ):
+        leader = leader if probability >= leader * _TIE else probability
+        ranked.append((-leader, diseases[at].id, at))
+    return sorted(ranked)[: top or None]

@@ -1,0 +1,126 @@
+"""A network made ready for questions, and the inference that every question starts from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from differentia._requests import DEFAULT_OPTIONS, Options, deadline_in
+from differentia._results import InferenceReport, Quality, SamplingReport
+from differentia.diagnosis._lexicon import Lexicon, listed
+from differentia.errors import ImpossibleEvidenceError
+from differentia.inference._conflict import smallest_conflict
+from differentia.inference._model import Model, compile_model
+from differentia.inference._planner import proved_impossible, solve
+from differentia.inference._problem import Checkpoint, FloatArray, IntArray, Problem, Result
+from differentia.inference._reduce import reduce, spread_marginals
+from differentia_store.network import Network, Table
+
+NO_TARGETS = np.empty(0, np.int64)
+
+
+class Prepared:
+    """Built once for each revision, and shared between threads. `notices` go out with every answer."""
+
+    def __init__(self, network: Network, revision: str = "", notices: tuple[str, ...] = ()) -> None:
+        self.revision, self.notices = revision, notices
+        self.variables, self.diseases = network.variables, network.diseases
+        self.model = compile_model(network)
+        self.lexicon = Lexicon(network.variables, network.diseases)
+        self.disease_variables = np.array([disease.variable for disease in network.diseases], np.int64)
+        self.disease_states = np.array([disease.state for disease in network.diseases], np.int64)
+
+        # A root that no finding touches keeps its own table's numbers, so inference can leave it out.
+        self._root_priors = np.zeros(len(network.diseases))
+        dependent = set()
+        for position, disease in enumerate(network.diseases):
+            conditional = network.conditionals[disease.variable]
+            if isinstance(conditional, Table) and not conditional.parents:
+                self._root_priors[position] = conditional.probabilities[disease.state]
+            else:
+                dependent.add(disease.variable)
+        self.dependent_diseases = np.array(sorted(dependent), np.int64)
+
+    @cached_property
+    def priors(self) -> tuple[FloatArray, tuple[str, ...]]:
+        """Each disease's probability before any finding, and a warning if those had to be estimated."""
+        if not len(self.dependent_diseases):
+            return self._root_priors, ()
+        inference = self.infer({}, self.dependent_diseases, DEFAULT_OPTIONS, deadline_in(None))
+        priors = inference.of_states(self.disease_variables, self.disease_states, self._root_priors)
+        is_root = ~np.isin(self.disease_variables, self.dependent_diseases)
+        warnings = ("The priors are estimated by sampling.",) if inference.result.sampling else ()
+        return np.where(is_root, self._root_priors, priors), warnings
+
+    def infer(
+        self, evidence: dict[int, int], targets: IntArray, options: Options, checkpoint: Checkpoint
+    ) -> "Inference":
+        observed, states = np.array(list(evidence), np.int64), np.array(list(evidence.values()), np.int64)
+        problem = reduce(self.model, observed, states, targets)
+        result = solve(problem, options, checkpoint)
+        if result is not None:
+            return Inference(self.model, observed, states, problem, result, options)
+
+        def impossible(chosen: list[int]) -> bool:
+            checkpoint()
+            return proved_impossible(reduce(self.model, observed[chosen], states[chosen], NO_TARGETS), checkpoint)
+
+        conflict = smallest_conflict(list(range(len(observed))), impossible)
+        findings = listed([self.lexicon.describe(observed[index], states[index]) for index in conflict])
+        together = "these findings together" if len(conflict) > 1 else "this finding"
+        raise ImpossibleEvidenceError(
+            f"The network rules out {together}: {findings}. Check them, or the network's zeros and ones."
+        )
+
+
+@dataclass(slots=True)
+class Inference:
+    model: Model
+    observed: IntArray
+    states: IntArray
+    problem: Problem
+    result: Result
+    options: Options
+
+    def of_states(self, variables: IntArray, states: IntArray, otherwise: FloatArray) -> FloatArray:
+        """Return P(variable = state) for each pair, or `otherwise` for a variable that inference left out."""
+        return self._spread(self.result.marginals, variables, states, otherwise, 1.0)
+
+    def errors_of_states(self, variables: IntArray, states: IntArray) -> FloatArray | None:
+        if self.result.sampling is None:
+            return None
+        return self._spread(self.result.sampling.standard_errors, variables, states, np.zeros(len(states)), 0.0)
+
+    def _spread(
+        self,
+        by_slot: FloatArray,
+        variables: IntArray,
+        states: IntArray,
+        otherwise: FloatArray,
+        if_observed: float,
+    ) -> FloatArray:
+        known = (len(self.model.depth), self.observed, self.states, if_observed)
+        return spread_marginals(
+            self.problem.variables, self.problem.slot_start, by_slot, known, variables, states, otherwise
+        )
+
+    @property
+    def report(self) -> InferenceReport:
+        result, sampling = self.result, self.result.sampling
+        # Without evidence the log is 0 by definition; computing it would only add rounding or sampling error.
+        log_evidence = min(result.log_evidence, 0.0) if len(self.observed) else 0.0
+        if sampling is None:
+            return InferenceReport(Quality.EXACT, result.algorithm, log_evidence)
+        return InferenceReport(
+            Quality.UNRELIABLE if sampling.doubt else Quality.ESTIMATED,
+            result.algorithm,
+            log_evidence,
+            SamplingReport(sampling.sample_count, sampling.effective_sample_size, int(self.options.seed)),
+        )
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        sampling = self.result.sampling
+        if sampling is None or not sampling.doubt:
+            return ()
+        return (f"This answer is unreliable: {sampling.doubt}. Allow more samples, or ask for an exact answer.",)

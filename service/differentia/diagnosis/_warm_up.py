@@ -1,0 +1,23 @@
+"""Compiling every kernel, or loading it from Numba's cache, before the first real question."""
+
+import numpy as np
+
+from differentia._requests import DiagnosisRequest, Findings, Method, Options, deadline_in
+from differentia.diagnosis._differential import diagnose
+from differentia.diagnosis._prepared import Prepared
+from differentia_store.network import Conditional, Disease, Network, NoisyOr, Table, Variable
+
+
+def warm_up() -> None:
+    ids = ["risk", "one", "other", "sign"]
+    by_risk = Table([0], np.array([[0.99, 0.01], [0.98, 0.02]]))
+    conditionals: list[Conditional] = [
+        Table([], [0.5, 0.5]),
+        by_risk,
+        by_risk,
+        NoisyOr([(1, 1), (2, 1)], [0.9, 0.8], 0.001),
+    ]
+    prepared = Prepared(Network([Variable(each) for each in ids], conditionals, [Disease("one", 1)]))
+    for method in (Method.EXACT, Method.SAMPLE):
+        request = DiagnosisRequest(Findings(present=("sign",)), options=Options(method, standard_error=0.05))
+        diagnose(prepared, request, deadline_in(None))

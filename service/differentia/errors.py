@@ -1,0 +1,93 @@
+"""Every error that Differentia raises. The same classes come from a server and from a call in process."""
+
+from differentia_store.errors import (
+    DifferentiaError,
+    InvalidArgumentError,
+    InvalidNetworkError,
+    LimitExceededError,
+    NetworkNotFoundError,
+    NotFoundError,
+    RevisionNotFoundError,
+    StoreError,
+)
+
+__all__ = [
+    "CancelledError",
+    "ContradictoryEvidenceError",
+    "DeadlineExceededError",
+    "DifferentiaError",
+    "ImpossibleEvidenceError",
+    "InvalidArgumentError",
+    "InvalidNetworkError",
+    "LimitExceededError",
+    "NetworkNotFoundError",
+    "NoEstimateError",
+    "NotFoundError",
+    "RevisionNotFoundError",
+    "ServerBusyError",
+    "ServerUnavailableError",
+    "StoreError",
+    "TooExpensiveError",
+    "UnknownFindingError",
+    "UnknownStateError",
+]
+
+
+class UnknownFindingError(InvalidArgumentError):
+    """A name matches no variable of the network, or more than one."""
+
+    reason = "UNKNOWN_FINDING"
+
+
+class UnknownStateError(InvalidArgumentError):
+    """A variable has no such state."""
+
+    reason = "UNKNOWN_STATE"
+
+
+class ContradictoryEvidenceError(InvalidArgumentError):
+    """One finding was given in two states."""
+
+    reason = "CONTRADICTORY_EVIDENCE"
+
+
+class ImpossibleEvidenceError(InvalidArgumentError):
+    """The network gives the findings a probability of exactly 0."""
+
+    reason = "IMPOSSIBLE_EVIDENCE"
+
+
+class TooExpensiveError(DifferentiaError):
+    """An exact answer was demanded, and costs more than the limit."""
+
+    reason = "EXACT_TOO_EXPENSIVE"
+
+
+class NoEstimateError(DifferentiaError):
+    """No sample agreed with the findings, and they could not be proved impossible either."""
+
+    reason = "NO_ESTIMATE"
+
+
+class ServerBusyError(DifferentiaError):
+    """The server has too much work. The same call may succeed later."""
+
+    reason = "SERVER_BUSY"
+
+
+class ServerUnavailableError(DifferentiaError):
+    """The server cannot be reached, or cannot listen."""
+
+    reason = "SERVER_UNAVAILABLE"
+
+
+class DeadlineExceededError(DifferentiaError):
+    """The time allowed for the call ran out."""
+
+    reason = "DEADLINE_EXCEEDED"
+
+
+class CancelledError(DifferentiaError):
+    """The caller went away."""
+
+    reason = "CANCELLED"

@@ -1,0 +1,1 @@
+"""Evidence reduction, the planner and the engines. Private: callers use `differentia.diagnose`."""

@@ -1,0 +1,95 @@
+"""What an engine is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from differentia_store.network._values import FloatArray as FloatArray
+from differentia_store.network._values import IntArray as IntArray
+
+# Called between pieces of work; it raises when the caller has gone or the deadline has passed.
+Checkpoint: TypeAlias = Callable[[], None]
+
+
+class Factors(NamedTuple):
+    """Tables, laid end to end. The last variable of a scope varies fastest."""
+
+    scope_start: IntArray  # (factors + 1,)
+    scope: IntArray
+    cell_start: IntArray  # (factors + 1,)
+    log_cells: FloatArray
+
+
+class Problem(NamedTuple):
+    """The unobserved variables that matter, once the evidence has been absorbed.
+
+    A slot is one state of one variable. The joint probability of an assignment and the evidence is
+    exp(log_constant) * its slots' weights * the factors' cells * each present finding's noisy-OR.
+    """
+
+    variables: IntArray  # (variables,) positions in the model
+    depth: IntArray  # (variables,) greater than that of any parent
+    slot_start: IntArray  # (variables + 1,)
+    log_weights: FloatArray  # (slots,)
+    link_start: IntArray  # (slots + 1,)
+    link_finding: IntArray  # (links,)
+    link_strength: FloatArray  # (links,)
+    leaks: FloatArray  # (present findings,) with observed causes included
+    factors: Factors  # each over two variables or more
+    log_constant: float
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    """How far a sampled result can be trusted."""
+
+    standard_errors: FloatArray  # (slots,)
+    sample_count: int
+    effective_sample_size: float
+    doubt: str  # why the estimate is unreliable; empty when it is sound
+
+
+@dataclass(slots=True)
+class Result:
+    algorithm: str
+    marginals: FloatArray  # (slots,)
+    log_evidence: float
+    sampling: Sampling | None = None
+
+
+class Cost(NamedTuple):
+    """Counted, never timed, so a request always takes the same path. An operation is about a nanosecond."""
+
+    operations: float
+    bytes: float
+
+    def covers(self, other: "Cost") -> bool:
+        return other.operations <= self.operations and other.bytes <= self.bytes
+
+
+class Plan(Protocol):
+    """An exact computation whose cost is known before it runs."""
+
+    @property
+    def cost(self) -> Cost: ...
+
+    def run(self, problem: Problem, checkpoint: Checkpoint) -> Result | None:
+        """Solve a problem of the planned shape. None means that the evidence is impossible, or underflows."""
+
+
+def starts(lengths: Iterable[int]) -> IntArray:
+    return np.fromiter(accumulate(lengths, initial=0), np.int64)
+
+
+def pack_factors(scopes: Sequence[Sequence[int]], tables: Sequence[FloatArray]) -> Factors:
+    with np.errstate(divide="ignore"):
+        log_cells = np.log(np.concatenate([np.empty(0), *(table.ravel() for table in tables)]))
+    members = np.fromiter((member for scope in scopes for member in scope), np.int64)
+    return Factors(starts(map(len, scopes)), members, starts(table.size for table in tables), log_cells)
+
+
+def slot_owners(slot_start: IntArray) -> IntArray:
+    return np.repeat(np.arange(len(slot_start) - 1), np.diff(slot_start))

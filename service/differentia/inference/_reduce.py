@@ -1,0 +1,254 @@
+"""From a model and evidence to a problem: drop what cannot matter, and absorb what factorises."""
+
+import math
+
+import numpy as np
+
+from differentia.inference._jit import inner_loop, kernel
+from differentia.inference._model import Model
+from differentia.inference._problem import Factors, FloatArray, IntArray, Problem
+
+UNSEEN = -1
+
+
+@kernel
+def reduce(model: Model, observed: IntArray, states: IntArray, targets: IntArray) -> Problem:
+    """Keep the targets and the unobserved ancestors of targets and evidence; everything else sums to 1."""
+    state_of = np.full(len(model.depth), UNSEEN, np.int64)
+    place_of = np.full(len(model.depth), UNSEEN, np.int64)
+    for index in range(len(observed)):
+        state_of[observed[index]] = states[index]
+    reached = np.empty(len(model.depth), np.int64)
+    reached_count = _reach(model, observed, targets, state_of, place_of, reached)
+    variables = reached[len(observed) : reached_count].copy()
+
+    depth, slot_start = np.empty(len(variables), np.int64), np.zeros(len(variables) + 1, np.int64)
+    for place, variable in enumerate(variables):
+        depth[place] = model.depth[variable]
+        slot_start[place + 1] = slot_start[place] + model.slot_start[variable + 1] - model.slot_start[variable]
+    log_weights = np.zeros(slot_start[-1])
+
+    log_constant = 0.0
+    shared, leaks, shared_count = np.empty(len(observed), np.int64), np.empty(len(observed)), 0
+    for variable in observed:
+        if model.triggered_state[variable] < 0:
+            continue
+        leak, log_keep, parent, parent_count = _observed_causes(model, variable, state_of)
+        if state_of[variable] != model.triggered_state[variable]:
+            log_constant += log_keep
+            _absorb_absent(model, variable, place_of, slot_start, log_weights)
+        elif parent_count == 0 or leak >= 1:
+            log_constant += np.log(leak)
+        elif parent_count == 1:
+            weights = log_weights[slot_start[place_of[parent]] : slot_start[place_of[parent] + 1]]
+            _absorb_present(model, variable, parent, leak, weights)
+        else:
+            shared[shared_count], leaks[shared_count] = variable, leak
+            shared_count += 1
+
+    link_start, link_finding, link_strength = _links_by_slot(model, shared[:shared_count], place_of, slot_start)
+    factors, log_cells = _slice_tables(model, reached[:reached_count], state_of, place_of, slot_start, log_weights)
+    return Problem(
+        variables,
+        depth,
+        slot_start,
+        log_weights,
+        link_start,
+        link_finding,
+        link_strength,
+        leaks[:shared_count],
+        factors,
+        log_constant + log_cells,
+    )
+
+
+@inner_loop
+def _uses_links(model: Model, variable: int, state_of: IntArray) -> bool:
+    return bool(model.triggered_state[variable] >= 0 and state_of[variable] != UNSEEN)
+
+
+@inner_loop
+def _reach(
+    model: Model,
+    observed: IntArray,
+    targets: IntArray,
+    state_of: IntArray,
+    place_of: IntArray,
+    reached: IntArray,
+) -> int:
+    """List the observed variables in `reached`, and after them the unobserved ones that matter."""
+    count = len(observed)
+    for index in range(count):
+        reached[index] = observed[index]
+    candidates, visited = targets, 0
+    while True:
+        for variable in candidates:
+            if place_of[variable] == UNSEEN and state_of[variable] == UNSEEN:
+                place_of[variable], reached[count] = count - len(observed), variable
+                count += 1
+        if visited == count:
+            return count
+        child = reached[visited]
+        if _uses_links(model, child, state_of):
+            candidates = model.link_parent[model.link_start[child] : model.link_start[child + 1]]
+        else:
+            candidates = model.tables.scope[model.tables.scope_start[child] : model.tables.scope_start[child + 1]]
+        visited += 1
+
+
+@inner_loop
+def _observed_causes(model: Model, finding: int, state_of: IntArray) -> tuple[float, float, int, int]:
+    """Return the leak with observed causes joined to it, log(1 - that), an unobserved parent, and their count."""
+    leak = model.leaks[finding]
+    log_keep = np.log1p(-leak)
+    last_parent, parent_count = UNSEEN, 0
+    for link in range(model.link_start[finding], model.link_start[finding + 1]):
+        parent = model.link_parent[link]
+        if state_of[parent] == UNSEEN:
+            parent_count += parent != last_parent
+            last_parent = parent
+        elif state_of[parent] == model.link_state[link]:
+            log_keep += model.link_log_keep[link]
+            leak = -math.expm1(log_keep)
+    return leak, log_keep, last_parent, parent_count
+
+
+@inner_loop
+def _absorb_absent(
+    model: Model, finding: int, place_of: IntArray, slot_start: IntArray, log_weights: FloatArray
+) -> None:
+    for link in range(model.link_start[finding], model.link_start[finding + 1]):
+        place = place_of[model.link_parent[link]]
+        if place != UNSEEN:
+            log_weights[slot_start[place] + model.link_state[link]] += model.link_log_keep[link]
+
+
+@inner_loop
+def _absorb_present(model: Model, finding: int, parent: int, leak: float, log_weights: FloatArray) -> None:
+    """A present finding with one unobserved parent only weighs that parent's states."""
+    log_leak, state = np.log(leak), 0
+    for link in range(model.link_start[finding], model.link_start[finding + 1]):
+        if model.link_parent[link] == parent:
+            linked = model.link_state[link]
+            for unlinked in range(state, linked):
+                log_weights[unlinked] += log_leak
+            log_weights[linked] += np.log(leak + (1 - leak) * model.link_strength[link])
+            state = linked + 1
+    for unlinked in range(state, len(log_weights)):
+        log_weights[unlinked] += log_leak
+
+
+@kernel
+def _links_by_slot(
+    model: Model, findings: IntArray, place_of: IntArray, slot_start: IntArray
+) -> tuple[IntArray, IntArray, FloatArray]:
+    ends = np.zeros(slot_start[-1] + 2, np.int64)
+    for finding in findings:
+        for link in range(model.link_start[finding], model.link_start[finding + 1]):
+            place = place_of[model.link_parent[link]]
+            if place != UNSEEN:
+                ends[slot_start[place] + model.link_state[link] + 2] += 1
+    for slot in range(1, len(ends)):
+        ends[slot] += ends[slot - 1]
+    link_finding, link_strength = np.empty(ends[-1], np.int64), np.empty(ends[-1])
+    for index, finding in enumerate(findings):
+        for link in range(model.link_start[finding], model.link_start[finding + 1]):
+            place = place_of[model.link_parent[link]]
+            if place != UNSEEN:
+                cursor = slot_start[place] + model.link_state[link] + 1
+                link_finding[ends[cursor]], link_strength[ends[cursor]] = index, model.link_strength[link]
+                ends[cursor] += 1
+    return ends[:-1], link_finding, link_strength
+
+
+@kernel
+def _slice_tables(
+    model: Model,
+    owners: IntArray,
+    state_of: IntArray,
+    place_of: IntArray,
+    slot_start: IntArray,
+    log_weights: FloatArray,
+) -> tuple[Factors, float]:
+    """Cut the tables down to their unobserved variables. Return those left with two or more, and a constant."""
+    tables = model.tables
+    member_room = cell_room = 0
+    for owner in owners:
+        member_room += tables.scope_start[owner + 1] - tables.scope_start[owner]
+        cell_room += tables.cell_start[owner + 1] - tables.cell_start[owner]
+    scope_start, cell_start = np.zeros(len(owners) + 1, np.int64), np.zeros(len(owners) + 1, np.int64)
+    scope, log_cells, cells = (
+        np.empty(member_room, np.int64),
+        np.empty(cell_room),
+        np.empty(cell_room, np.int64),
+    )
+
+    count, log_constant = 0, 0.0
+    for owner in owners:
+        if _uses_links(model, owner, state_of):
+            continue
+        cells[0] = tables.cell_start[owner]
+        cell_count, stride, width = 1, 1, 0
+        for member in range(tables.scope_start[owner + 1] - 1, tables.scope_start[owner] - 1, -1):
+            variable = tables.scope[member]
+            size = model.slot_start[variable + 1] - model.slot_start[variable]
+            if state_of[variable] == UNSEEN:
+                for cell in range(cell_count, cell_count * size):
+                    cells[cell] = cells[cell - cell_count] + stride
+                cell_count *= size
+                width += 1
+            else:
+                for cell in range(cell_count):
+                    cells[cell] += stride * state_of[variable]
+            stride *= size
+        end = scope_start[count]
+        for member in range(tables.scope_start[owner], tables.scope_start[owner + 1]):
+            if state_of[tables.scope[member]] == UNSEEN:
+                scope[end] = place_of[tables.scope[member]]
+                end += 1
+        if width == 0:
+            log_constant += tables.log_cells[cells[0]]
+        elif width == 1:
+            for cell in range(cell_count):
+                log_weights[slot_start[scope[end - 1]] + cell] += tables.log_cells[cells[cell]]
+        else:
+            for cell in range(cell_count):
+                log_cells[cell_start[count] + cell] = tables.log_cells[cells[cell]]
+            scope_start[count + 1], cell_start[count + 1] = end, cell_start[count] + cell_count
+            count += 1
+    kept = Factors(
+        scope_start[: count + 1],
+        scope[: scope_start[count]],
+        cell_start[: count + 1],
+        log_cells[: cell_start[count]],
+    )
+    return kept, log_constant
+
+
+@kernel
+def spread_marginals(
+    problem_variables: IntArray,
+    slot_start: IntArray,
+    by_slot: FloatArray,
+    known: tuple[int, IntArray, IntArray, float],
+    variables: IntArray,
+    states: IntArray,
+    otherwise: FloatArray,
+) -> FloatArray:
+    """Undo the reduction: look up (variable, state) pairs of the model among a problem's slots.
+
+    `known` is the model's size, the observed variables, their states, and the value that such a state gets.
+    """
+    model_size, observed, observed_states, if_observed = known
+    first_slot, state_of = np.full(model_size, UNSEEN, np.int64), np.full(model_size, UNSEEN, np.int64)
+    for place, variable in enumerate(problem_variables):
+        first_slot[variable] = slot_start[place]
+    for index, variable in enumerate(observed):
+        state_of[variable] = observed_states[index]
+    values = otherwise.copy()
+    for index, variable in enumerate(variables):
+        if state_of[variable] != UNSEEN:
+            values[index] = if_observed * (state_of[variable] == states[index])
+        elif first_slot[variable] != UNSEEN:
+            values[index] = min(by_slot[first_slot[variable] + states[index]], 1.0)
+    return values

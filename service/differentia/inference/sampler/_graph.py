@@ -1,0 +1,113 @@
+"""A problem seen from each variable: the findings and the tables that it touches."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from differentia.inference._jit import kernel
+from differentia.inference._problem import FloatArray, IntArray, Problem
+
+# A variable's conditional is a product of ratios; within this range of logs it fits in a double.
+_LOG_RANGE = 650.0
+
+
+class Graph(NamedTuple):
+    """An edge joins a variable to a present finding. A member is a place in `Factors.scope`."""
+
+    edge_start: IntArray  # (variables + 1,)
+    edge_finding: IntArray  # (edges,)
+    strength_start: IntArray  # (variables + 1,)
+    strengths: FloatArray  # for each variable an (edges, states) matrix
+    member_start: IntArray  # (variables + 1,)
+    members: IntArray  # (members,) by variable
+    member_factor: IntArray  # (members,)
+    member_stride: IntArray  # (members,)
+    message_start: IntArray  # (members + 1,) one number for each state
+    cells: FloatArray  # the factors' cells, each factor scaled to a largest of 1
+    smooth: IntArray  # (variables,) 1 if its conditional given all the others can be computed safely
+
+
+@kernel
+def build_graph(problem: Problem) -> Graph:
+    count, factors = len(problem.variables), problem.factors
+    edge_start, strength_start = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
+    edge_finding = np.empty(len(problem.link_finding), np.int64)
+    link_edge, last_edge = np.empty(len(edge_finding), np.int64), np.full(len(problem.leaks), -1, np.int64)
+    rarest, edges = problem.leaks.copy(), 0
+    for variable in range(count):
+        first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
+        for link in range(problem.link_start[first], problem.link_start[end]):
+            finding = problem.link_finding[link]
+            if last_edge[finding] < edge_start[variable]:
+                last_edge[finding], edge_finding[edges] = edges, finding
+                edges += 1
+            link_edge[link] = last_edge[finding] - edge_start[variable]
+            if problem.leaks[finding] == 0 and not 0 < rarest[finding] < problem.link_strength[link]:
+                rarest[finding] = problem.link_strength[link]
+        edge_start[variable + 1] = edges
+        strength_start[variable + 1] = strength_start[variable] + (edges - edge_start[variable]) * (end - first)
+
+    strengths, log_range = np.zeros(strength_start[-1]), np.zeros(count)
+    for finding in range(len(rarest)):
+        rarest[finding] = -math.log(rarest[finding])
+    for variable in range(count):
+        first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
+        for slot in range(first, end):
+            for link in range(problem.link_start[slot], problem.link_start[slot + 1]):
+                cell = strength_start[variable] + link_edge[link] * (end - first) + slot - first
+                strengths[cell] = problem.link_strength[link]
+        log_range[variable] = _spread(problem.log_weights[first:end])[1]
+        for edge in range(edge_start[variable], edge_start[variable + 1]):
+            log_range[variable] += rarest[edge_finding[edge]]
+
+    cells, ends = np.empty(len(factors.log_cells)), np.zeros(count + 2, np.int64)
+    member_factor, member_stride = (
+        np.empty(len(factors.scope), np.int64),
+        np.empty(len(factors.scope), np.int64),
+    )
+    message_start = np.zeros(len(factors.scope) + 1, np.int64)
+    for factor in range(len(factors.scope_start) - 1):
+        first, end = factors.cell_start[factor], factors.cell_start[factor + 1]
+        peak, spread = _spread(factors.log_cells[first:end])
+        for cell in range(first, end):
+            cells[cell] = math.exp(factors.log_cells[cell] - peak)
+        stride = end - first
+        for member in range(factors.scope_start[factor], factors.scope_start[factor + 1]):
+            variable = factors.scope[member]
+            size = problem.slot_start[variable + 1] - problem.slot_start[variable]
+            stride //= size
+            member_factor[member], member_stride[member] = factor, stride
+            message_start[member + 1] = message_start[member] + size
+            log_range[variable] += spread
+            ends[variable + 2] += 1
+    members, smooth = np.empty(len(factors.scope), np.int64), np.empty(count, np.int64)
+    for variable in range(count):
+        ends[variable + 2] += ends[variable + 1]
+        smooth[variable] = log_range[variable] < _LOG_RANGE
+    for member, variable in enumerate(factors.scope):
+        members[ends[variable + 1]] = member
+        ends[variable + 1] += 1
+    return Graph(
+        edge_start,
+        edge_finding[:edges],
+        strength_start,
+        strengths,
+        ends[:-1],
+        members,
+        member_factor,
+        member_stride,
+        message_start,
+        cells,
+        smooth,
+    )
+
+
+@kernel
+def _spread(logs: FloatArray) -> tuple[float, float]:
+    """Return the largest of the finite logs, and its distance from the smallest."""
+    low, high = np.inf, -np.inf
+    for value in logs:
+        if value > -np.inf:
+            low, high = min(low, value), max(high, value)
+    return (high, high - low) if high >= low else (0.0, 0.0)

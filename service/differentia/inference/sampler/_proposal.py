@@ -1,0 +1,147 @@
+"""The proposal: each variable's chances given the earlier draws, with the later ones averaged out."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from differentia.inference._jit import kernel
+from differentia.inference._problem import FloatArray, IntArray, Problem
+from differentia.inference.sampler._beliefs import FLOOR, Beliefs
+from differentia.inference.sampler._graph import Graph
+
+TERMS_PER_CHUNK = 8  # a product of this many look-ahead terms cannot underflow
+_SUREST_LATER_CAUSE = 0.9
+_HEDGED_DRAWS = 24
+_HEDGE = 0.005
+
+
+class Proposal(NamedTuple):
+    """A state's score is its weight, times base + slope * P(triggered so far) for each finding, times tables."""
+
+    order: IntArray  # (variables,)
+    only_state: IntArray  # (variables,) -1 unless just one is possible
+    hedge: FloatArray  # (variables,) the least chance of a possible state
+    priors: FloatArray  # (slots,)
+    shares: FloatArray  # (slots,) a root of the weight, one of which goes into each chunk of terms
+    base: FloatArray  # like Graph.strengths
+    slope: FloatArray
+    drawn_order: IntArray  # like Factors.scope, with each factor's members in the order of drawing
+    outlook_start: IntArray  # (members,)
+    outlooks: FloatArray  # for each member, its factor over the members drawn up to it
+
+
+def make_proposal(problem: Problem, graph: Graph, log_weights: FloatArray, beliefs: Beliefs) -> Proposal:
+    only_state, keys = _drawing_keys(problem, graph, beliefs)
+    return _look_ahead(problem, graph, log_weights, beliefs, np.argsort(keys, kind="stable"), only_state)
+
+
+@kernel
+def _drawing_keys(problem: Problem, graph: Graph, beliefs: Beliefs) -> tuple[IntArray, FloatArray]:
+    """Fixed variables go first, then those without findings, parents first, then causes by falling belief."""
+    only_state, keys = np.empty(len(problem.variables), np.int64), np.empty(len(problem.variables))
+    for variable in range(len(keys)):
+        possible, active = 0, 0.0
+        for slot in range(problem.slot_start[variable], problem.slot_start[variable + 1]):
+            if beliefs.priors[slot] > 0:
+                possible, only_state[variable] = possible + 1, slot - problem.slot_start[variable]
+            active += beliefs.beliefs[slot] * (problem.link_start[slot] < problem.link_start[slot + 1])
+        if possible == 1:
+            keys[variable] = -np.inf
+        else:
+            only_state[variable] = -1
+            has_findings = graph.edge_start[variable] < graph.edge_start[variable + 1]
+            keys[variable] = -active if has_findings else problem.depth[variable] - 1e9
+    return only_state, keys
+
+
+@kernel
+def _look_ahead(
+    problem: Problem,
+    graph: Graph,
+    log_weights: FloatArray,
+    beliefs: Beliefs,
+    order: IntArray,
+    only_state: IntArray,
+) -> Proposal:
+    base, slope = np.empty(len(graph.strengths)), np.empty(len(graph.strengths))
+    shares, later = np.zeros(len(log_weights)), np.zeros(len(problem.leaks))
+    for position in range(len(order) - 1, -1, -1):
+        variable = order[position]
+        first, size = (
+            problem.slot_start[variable],
+            problem.slot_start[variable + 1] - problem.slot_start[variable],
+        )
+        cell = graph.strength_start[variable]
+        for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
+            finding, strongest = graph.edge_finding[edge], 0.0
+            for _ in range(size):
+                base[cell] = later[finding] + (1 - later[finding]) * graph.strengths[cell] + FLOOR
+                slope[cell] = (1 - later[finding]) * (1 - graph.strengths[cell])
+                strongest = max(strongest, graph.strengths[cell])
+                cell += 1
+            later[finding] += (1 - later[finding]) * min(beliefs.triggers[edge], _SUREST_LATER_CAUSE * strongest)
+        terms = graph.edge_start[variable + 1] - graph.edge_start[variable]
+        terms += graph.member_start[variable + 1] - graph.member_start[variable]
+        chunks, peak = max((terms + TERMS_PER_CHUNK - 1) // TERMS_PER_CHUNK, 1), -np.inf
+        for slot in range(first, first + size):
+            peak = max(peak, log_weights[slot])
+        for slot in range(first, first + size):
+            if beliefs.priors[slot] > 0:
+                share = beliefs.priors[slot] if chunks == 1 else math.exp((log_weights[slot] - peak) / chunks)
+                shares[slot] = max(share, 1e-60)
+
+    hedge, hedged = np.zeros(len(order)), 0
+    for variable in order:
+        has_findings = graph.edge_start[variable] < graph.edge_start[variable + 1]
+        if only_state[variable] < 0 and has_findings and hedged < _HEDGED_DRAWS:
+            hedge[variable] = 2 * _HEDGE / (problem.slot_start[variable + 1] - problem.slot_start[variable])
+            hedged += 1
+    drawn_order, outlook_start, outlooks = _factor_outlooks(problem, graph, beliefs.messages, order)
+    return Proposal(order, only_state, hedge, beliefs.priors, shares, base, slope, drawn_order, outlook_start, outlooks)
+
+
+@kernel
+def _factor_outlooks(
+    problem: Problem, graph: Graph, messages: FloatArray, order: IntArray
+) -> tuple[IntArray, IntArray, FloatArray]:
+    factors, starts = problem.factors, graph.message_start
+    drawn_order, outlook_start = (
+        np.empty(len(factors.scope), np.int64),
+        np.empty(len(factors.scope), np.int64),
+    )
+    cursor, lengths = factors.scope_start.copy(), np.ones(len(factors.scope_start), np.int64)
+    total = 0
+    for variable in order:
+        for member in graph.members[graph.member_start[variable] : graph.member_start[variable + 1]]:
+            factor = graph.member_factor[member]
+            drawn_order[cursor[factor]], outlook_start[member] = member, total
+            cursor[factor] += 1
+            lengths[factor] *= starts[member + 1] - starts[member]
+            total += lengths[factor]
+
+    outlooks, sources = np.empty(total), np.empty(len(graph.cells), np.int64)
+    for factor in range(len(factors.scope_start) - 1):
+        first, last = factors.scope_start[factor], factors.scope_start[factor + 1] - 1
+        sources[0], length = factors.cell_start[factor], 1
+        for place in range(last, first - 1, -1):
+            member = drawn_order[place]
+            for cell in range(length, length * (starts[member + 1] - starts[member])):
+                sources[cell] = sources[cell - length] + graph.member_stride[member]
+            length *= starts[member + 1] - starts[member]
+        for cell in range(length):
+            outlooks[outlook_start[drawn_order[last]] + cell] = graph.cells[sources[cell]]
+        for place in range(last, first - 1, -1):
+            member = drawn_order[place]
+            size = starts[member + 1] - starts[member]
+            length //= size
+            for row in range(length):
+                at, mass, peak = outlook_start[member] + row * size, 0.0, 1e-300
+                for state in range(size):
+                    mass += outlooks[at + state] * (messages[starts[member] + state] + FLOOR)
+                    peak = max(peak, outlooks[at + state])
+                for state in range(size):
+                    outlooks[at + state] = outlooks[at + state] / peak + FLOOR
+                if place > first:
+                    outlooks[outlook_start[drawn_order[place - 1]] + row] = mass
+    return drawn_order, outlook_start, outlooks

@@ -1,0 +1,187 @@
+"""Making causes independent when tables tie them together.
+
+A few variables, such as age and sex, are held. Those that tables still connect become one cause with a state
+for each combination.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from differentia.inference._jit import inner_loop, kernel
+from differentia.inference._problem import Factors, FloatArray, IntArray, Problem
+
+_MOST_CELLS = 2**22  # group states times members; beyond it the junction tree or the sampler does better
+_LINK_WORTH = 8.0  # a link costs a pass over the vector, and a member only an addition
+
+
+class Groups(NamedTuple):
+    group_of: IntArray  # (variables,)
+    stride: IntArray  # (variables,) of the variable's state within its group's
+    slot_start: IntArray  # (groups + 1,)
+    held: IntArray  # groups of one variable each
+
+
+@inner_loop
+def _root(leader: IntArray, variable: int) -> int:
+    while leader[variable] != variable:
+        leader[variable] = leader[leader[variable]]
+        variable = leader[variable]
+    return variable
+
+
+@kernel
+def _components(factors: Factors, is_held: IntArray) -> IntArray:
+    leader = np.arange(len(is_held))
+    for factor in range(len(factors.scope_start) - 1):
+        first = -1
+        for variable in factors.scope[factors.scope_start[factor] : factors.scope_start[factor + 1]]:
+            if not is_held[variable]:
+                first = _root(leader, variable) if first < 0 else first
+                leader[_root(leader, variable)] = first
+    for variable in range(len(leader)):
+        leader[variable] = _root(leader, variable)
+    return leader
+
+
+@kernel
+def choose_groups(problem: Problem, most_runs: float) -> tuple[Groups, float]:
+    """Hold the best-connected variables while that pays. Return the groups, and the operations of each run."""
+    count, factors = len(problem.variables), problem.factors
+    ties = np.zeros(count)
+    for factor in range(len(factors.scope_start) - 1):
+        for member in range(factors.scope_start[factor], factors.scope_start[factor + 1]):
+            ties[factors.scope[member]] += 1
+    is_held = np.zeros(count, np.int64)
+    best_held, best_cost, best_cells, runs = is_held.copy(), np.inf, np.inf, 1.0
+    while runs <= most_runs and runs * count < best_cost:
+        leader = _components(factors, is_held)
+        states, members, links = np.ones(count), np.zeros(count), np.zeros(count)
+        for variable in range(count):
+            first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
+            states[leader[variable]] *= end - first
+            members[leader[variable]] += 1 + ties[variable] * (1 - is_held[variable])
+            links[leader[variable]] += (problem.link_start[end] - problem.link_start[first]) / (end - first)
+        cells = cost = 0.0
+        largest = 0
+        for group in range(count):
+            cells += states[group] * (members[group] + links[group])
+            cost += runs * states[group] * (members[group] + _LINK_WORTH * links[group])
+            largest = group if states[group] > states[largest] else largest
+        if cost < best_cost and cells <= _MOST_CELLS:
+            best_held, best_cost, best_cells = is_held.copy(), cost, cells
+        busiest = largest
+        for variable in range(count):
+            if leader[variable] == largest and ties[variable] > ties[busiest]:
+                busiest = variable
+        if is_held[busiest] or not ties[busiest]:
+            break
+        is_held[busiest] = 1
+        runs *= problem.slot_start[busiest + 1] - problem.slot_start[busiest]
+    return _number_groups(problem, best_held), 6 * best_cells
+
+
+@kernel
+def _number_groups(problem: Problem, is_held: IntArray) -> Groups:
+    leader = _components(problem.factors, is_held)
+    group_of, stride = np.full(len(leader), -1, np.int64), np.empty(len(leader), np.int64)
+    slot_start, held = np.ones(len(leader) + 1, np.int64), np.empty(len(leader), np.int64)
+    count = held_count = slot_start[0] = 0
+    for variable in range(len(leader)):
+        if group_of[leader[variable]] < 0:
+            group_of[leader[variable]] = count
+            count += 1
+        group = group_of[variable] = group_of[leader[variable]]
+        stride[variable] = slot_start[group + 1]
+        slot_start[group + 1] *= problem.slot_start[variable + 1] - problem.slot_start[variable]
+        if is_held[variable]:
+            held[held_count] = group
+            held_count += 1
+    for group in range(count):
+        slot_start[group + 1] += slot_start[group]
+    return Groups(group_of, stride, slot_start[: count + 1], held[:held_count])
+
+
+@inner_loop
+def _own_slot(problem: Problem, groups: Groups, variable: int, group_state: int) -> int:
+    first = problem.slot_start[variable]
+    return int(first + group_state // groups.stride[variable] % (problem.slot_start[variable + 1] - first))
+
+
+@inner_loop
+def _span(groups: Groups, variable: int) -> tuple[int, int]:
+    group = groups.group_of[variable]
+    return groups.slot_start[group], groups.slot_start[group + 1]
+
+
+@kernel
+def grouped_problem(problem: Problem, groups: Groups) -> Problem:
+    """Return a problem over the groups, with no factors. Its weights are left for `group_weights`."""
+    ends = np.zeros(groups.slot_start[-1] + 2, np.int64)
+    for variable in range(len(problem.variables)):
+        first, end = _span(groups, variable)
+        for slot in range(first, end):
+            own = _own_slot(problem, groups, variable, slot - first)
+            ends[slot + 2] += problem.link_start[own + 1] - problem.link_start[own]
+    for slot in range(1, len(ends)):
+        ends[slot] += ends[slot - 1]
+    findings, strengths = np.empty(ends[-1], np.int64), np.empty(ends[-1])
+    for variable in range(len(problem.variables)):
+        first, end = _span(groups, variable)
+        for slot in range(first, end):
+            own = _own_slot(problem, groups, variable, slot - first)
+            for link in range(problem.link_start[own], problem.link_start[own + 1]):
+                findings[ends[slot + 1]] = problem.link_finding[link]
+                strengths[ends[slot + 1]] = problem.link_strength[link]
+                ends[slot + 1] += 1
+    names, start = np.arange(len(groups.slot_start) - 1), np.zeros(1, np.int64)
+    weights, no_factors = np.zeros(groups.slot_start[-1]), Factors(start, start[:0], start, np.empty(0))
+    return Problem(
+        names,
+        names,
+        groups.slot_start,
+        weights,
+        ends[:-1],
+        findings,
+        strengths,
+        problem.leaks,
+        no_factors,
+        0.0,
+    )
+
+
+@kernel
+def group_weights(problem: Problem, groups: Groups, held_states: IntArray) -> FloatArray:
+    """Return the groups' log weights, given a state for each of `groups.held`."""
+    log_weights, factors = np.zeros(groups.slot_start[-1]), problem.factors
+    state_of = np.full(len(groups.slot_start) - 1, -1, np.int64)
+    for index, group in enumerate(groups.held):
+        state_of[group] = held_states[index]
+    for variable in range(len(problem.variables)):
+        first, end = _span(groups, variable)
+        for slot in range(first, end):
+            log_weights[slot] += problem.log_weights[_own_slot(problem, groups, variable, slot - first)]
+    for factor in range(len(factors.scope_start) - 1):
+        scope = factors.scope[factors.scope_start[factor] : factors.scope_start[factor + 1]]
+        owner = scope[0]
+        for variable in scope:
+            owner = variable if state_of[groups.group_of[variable]] < 0 else owner
+        first, end = _span(groups, owner)
+        for slot in range(first, end):
+            cell = 0
+            for variable in scope:
+                held, own_first = state_of[groups.group_of[variable]], problem.slot_start[variable]
+                state = held if held >= 0 else _own_slot(problem, groups, variable, slot - first) - own_first
+                cell = cell * (problem.slot_start[variable + 1] - own_first) + state
+            log_weights[slot] += factors.log_cells[factors.cell_start[factor] + cell]
+    return log_weights
+
+
+@kernel
+def member_marginals(problem: Problem, groups: Groups, group_marginals: FloatArray) -> FloatArray:
+    marginals = np.zeros(len(problem.log_weights))
+    for variable in range(len(problem.variables)):
+        first, end = _span(groups, variable)
+        for slot in range(first, end):
+            marginals[_own_slot(problem, groups, variable, slot - first)] += group_marginals[slot]
+    return marginals

@@ -1,0 +1,1 @@
+"""The gRPC server. Private: it is started with `differentia serve`."""
