@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS ?= service
 
-.PHONY: setup serve test lint proto clean
+.PHONY: setup serve test lint bench proto clean
 
 setup: .venv/.installed
 
@@ -24,10 +24,14 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: setup
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(ONLY)
+
 proto: setup
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=$(STUBS) --pyi_out=$(STUBS) --grpc_python_out=$(STUBS) \
 		proto/differentia/v1/*.proto
 
-# Also drops the compiled kernels.
+# Drops the compiled kernels too.
 clean:
 	find service store -name __pycache__ -prune -exec rm -r {} +

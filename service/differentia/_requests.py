@@ -15,6 +15,7 @@ MOST_FINDINGS = 50_000
 FEWEST_SAMPLES = 256
 MOST_SAMPLES = 100_000_000
 DEFAULT_TOP = 10
+DEFAULT_STANDARD_ERROR = 0.004
 
 Value: TypeAlias = str | float | bool
 Observations: TypeAlias = Mapping[str, Value] | Iterable[tuple[str, Value]]
@@ -45,14 +46,15 @@ def require_whole_number(value: object, what: str, least: int, most: int) -> Non
 class Options(msgspec.Struct, frozen=True):
     method: Method = Method.AUTO
     seed: int = 0
-    standard_error: float = 0.002
+    standard_error: float | None = None
     max_samples: int = 500_000
 
     def __post_init__(self) -> None:
         require_whole_number(self.seed, "seed", 0, 2**64 - 1)
         require_whole_number(self.max_samples, "max_samples", FEWEST_SAMPLES, MOST_SAMPLES)
-        if not (isinstance(self.standard_error, float | numbers.Real) and 1e-6 <= self.standard_error <= 0.5):
-            raise InvalidArgumentError(f"standard_error must be from 0.000001 to 0.5, not {self.standard_error!r}.")
+        error = self.standard_error
+        if error is not None and not (isinstance(error, float | numbers.Real) and 1e-6 <= error <= 0.5):
+            raise InvalidArgumentError(f"standard_error must be from 0.000001 to 0.5, not {error!r}.")
 
 
 DEFAULT_OPTIONS = Options()

@@ -73,6 +73,13 @@ def test_links_alone_need_a_prior_and_a_leak(folder):
     assert read_network(links, prior=0.2, leak=0.1).digest == flu_and_cold(flu=0.2).digest
 
 
+def test_another_letter_case_never_makes_a_second_disease(folder):
+    tables = folder(links="disease,finding,probability\nFLU,fever,0.8\ncold,Fever,0.5\n")
+    assert read_network(tables).digest == flu_and_cold().digest
+    with pytest.raises(InvalidNetworkError, match=r"row 3: The finding 'Fever' looks like 'fever'"):
+        read_network(tables / "links.csv", prior=0.1, leak=0.1)
+
+
 def test_a_misspelt_column_is_not_replaced_by_the_default(folder):
     with pytest.raises(InvalidNetworkError, match="prior"):
         read_network(folder(diseases="disease,priors\nflu,0.1\ncold,0.2\n"), prior=0.5)

@@ -1,5 +1,6 @@
 """The `differentia` command. Commands import what they need when they run, which keeps `--help` quick."""
 
+import io
 import os
 import sys
 
@@ -13,6 +14,8 @@ __all__ = ["main"]
 def main() -> None:
     # gRPC's own log would repeat an error that the command already explains.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="differentia")
     except DifferentiaError as error:

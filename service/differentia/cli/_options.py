@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from differentia._requests import DEFAULT_OPTIONS, Method
+from differentia._requests import DEFAULT_OPTIONS, DEFAULT_STANDARD_ERROR, Method
 from differentia.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ StandardError = Annotated[
     float | None,
     typer.Option(
         "--standard-error",
-        help=f"Sample until no error is larger. Default: {DEFAULT_OPTIONS.standard_error}.",
+        help=f"Sample until no error is larger. Default: {DEFAULT_STANDARD_ERROR}.",
         rich_help_panel=_INFERENCE,
     ),
 ]

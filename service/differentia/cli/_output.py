@@ -1,5 +1,6 @@
 """Printing. Markup is off, so names from a network are always shown as they are."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,8 @@ def fail(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    print(msgspec.json.encode(value).decode())
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.flush()
 
 
 def table(*columns: str, numeric: tuple[str, ...] = ()) -> Table:

@@ -1,6 +1,5 @@
 """From the names that callers type to variables and states."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -9,15 +8,10 @@ from rapidfuzz import fuzz, process
 from differentia._requests import Findings, Value
 from differentia.errors import ContradictoryEvidenceError, UnknownFindingError, UnknownStateError
 from differentia_store.network import Disease, Variable
-from differentia_store.network._states import ABSENT_WORDS, PRESENT_WORDS, absent_and_present
+from differentia_store.network._states import ABSENT_WORDS, PRESENT_WORDS, absent_and_present, fold
 
 _MOST_LISTED = 12
 _LONGEST_ECHO = 80
-
-
-def fold(name: str) -> str:
-    """Ignore letter case, runs of spaces, and how accents are encoded."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def listed(items: Sequence[str]) -> str:

@@ -1,25 +1,38 @@
-"""How kernels are compiled.
+"""How kernels are compiled."""
 
-Numba's cache watches only a kernel's own file. Keep a kernel and its callees together, and run `make clean`
-after changing `_simd` or the fields of a tuple that kernels take.
-"""
-
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SHARED_SOURCES = [Path(__file__).with_name(name) for name in ("_jit.py", "_model.py", "_problem.py", "_simd.py")]
+
+
+@cache
+def _sources_checksum(folder: Path) -> str:
+    own = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    sources = [*(text for text in own if b"._jit import" in text), *(path.read_bytes() for path in _SHARED_SOURCES)]
+    return f"{zlib.crc32(b''.join(sources)):08x}"
 
 
 def kernel(function: Function) -> Function:
-    """Compile to machine code that runs without the GIL."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    """Compile to machine code that runs without the GIL, and keep that on disk."""
+    # Numba's cache notices changes only in a kernel's own file, so the others go into the name that it files by.
+    function.__qualname__ += "_" + _sources_checksum(Path(function.__code__.co_filename).parent)
+    return cast(Function, numba.njit(**_OPTIONS, cache=True)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only kernels of the same folder call, which is quicker to compile than a kernel."""
+    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
 
 
 def inner_loop(function: Function) -> Function:
-    """Compile a part of a kernel that allocates nothing. Its sums are free to vectorise. Python must not call it."""
-    flags = {"contract", "reassoc", "nsz"}
-    options = {"_nrt": False, "fastmath": flags, "forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**_OPTIONS | options | {"cache": False})(function))
+    """Compile a subroutine that allocates nothing. It is inlined, and its sums are free to vectorise."""
+    options = {"_nrt": False, "fastmath": {"contract", "reassoc", "nsz"}, "forceinline": True}
+    return cast(Function, numba.njit(**_OPTIONS, **options, no_cpython_wrapper=True)(function))

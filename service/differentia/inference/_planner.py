@@ -53,7 +53,7 @@ def solve(problem: Problem, options: Options, checkpoint: Checkpoint) -> Result 
             raise TooExpensiveError(_refusal(plan, affordable))
     if plainly_impossible(problem):
         return None
-    result = sample(problem, int(options.seed), options.standard_error, options.max_samples, checkpoint)
+    result = sample(problem, options, checkpoint)
     if result is None and not proved_impossible(problem, checkpoint):
         raise NoEstimateError(
             "No sample agreed with the findings, which are impossible or extremely unlikely together. "

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from differentia.inference._jit import inner_loop, kernel
+from differentia.inference._jit import inner_loop, kernel, subroutine
 from differentia.inference._model import Model
 from differentia.inference._problem import Factors, FloatArray, IntArray, Problem
 
@@ -138,7 +138,7 @@ def _absorb_present(model: Model, finding: int, parent: int, leak: float, log_we
         log_weights[unlinked] += log_leak
 
 
-@kernel
+@subroutine
 def _links_by_slot(
     model: Model, findings: IntArray, place_of: IntArray, slot_start: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
@@ -161,7 +161,7 @@ def _links_by_slot(
     return ends[:-1], link_finding, link_strength
 
 
-@kernel
+@subroutine
 def _slice_tables(
     model: Model,
     owners: IntArray,
@@ -188,6 +188,11 @@ def _slice_tables(
         if _uses_links(model, owner, state_of):
             continue
         cells[0] = tables.cell_start[owner]
+        if tables.scope_start[owner + 1] - tables.scope_start[owner] == 1 and state_of[owner] == UNSEEN:
+            first = slot_start[place_of[owner]]
+            for state in range(tables.cell_start[owner + 1] - cells[0]):
+                log_weights[first + state] += tables.log_cells[cells[0] + state]
+            continue
         cell_count, stride, width = 1, 1, 0
         for member in range(tables.scope_start[owner + 1] - 1, tables.scope_start[owner] - 1, -1):
             variable = tables.scope[member]

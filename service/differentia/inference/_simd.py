@@ -1,6 +1,7 @@
-"""Packs of eight doubles for kernels. LLVM maps them to whatever vector instructions the processor has.
+"""Packs of doubles for kernels. LLVM maps them to whatever vector instructions the processor has.
 
-A pack is loaded from and stored to a raw address that is a multiple of PACK_BYTES.
+A pack is loaded from and stored to a raw address that is a multiple of PACK_BYTES. Packs of one length can be
+added, subtracted, multiplied and divided, with each other or with a float on the right.
 """
 
 import operator
@@ -15,24 +16,28 @@ from numba.extending import intrinsic, models, overload, register_model
 PACK = 8
 PACK_BITS = 3
 PACK_BYTES = 8 * PACK
+WIDE_PACK = 32  # several registers, which spreads a short inner loop's overhead over more numbers
 
-_VECTOR = ir.VectorType(ir.DoubleType(), PACK)
 _INDEX = ir.IntType(32)
-_FUSABLE = ["contract"]
 
 
 class _PackType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(name="pack")
+    def __init__(self, length: int) -> None:
+        self.length = length
+        super().__init__(name=f"pack{length}")
 
 
-_PACK = _PackType()
+_PACK, _WIDE = _PackType(PACK), _PackType(WIDE_PACK)
+
+
+def _vector(length: int) -> Any:
+    return ir.VectorType(ir.DoubleType(), length)
 
 
 @register_model(_PackType)
 class _PackModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+    def __init__(self, manager: Any, pack_type: _PackType) -> None:
+        super().__init__(manager, pack_type, _vector(pack_type.length))
 
 
 def _primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,34 +50,48 @@ def _emit(signature: Any, build: Callable[..., Any]) -> tuple[Any, Callable[...,
 
 
 def _shuffle(builder: Any, first: Any, second: Any, places: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, PACK), places))
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(places)), places))
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INDEX(0))
-    return _shuffle(builder, first, first, [0] * PACK)
+def _splat(builder: Any, value: Any, length: int = PACK) -> Any:
+    first = builder.insert_element(_vector(length)(ir.Undefined), value, _INDEX(0))
+    return _shuffle(builder, first, first, [0] * length)
 
 
-@_primitive
-def load(_context: Any, address: Any) -> Any:
-    def build(builder: Any, address: Any) -> Any:
-        return builder.load(builder.inttoptr(address, _VECTOR.as_pointer()), align=PACK_BYTES)
+def _constructors(pack_type: _PackType) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    pointer = _vector(pack_type.length).as_pointer()
 
-    return _emit(_PACK(types.int64), build)
+    def load(_context: Any, address: Any) -> Any:
+        return _emit(
+            pack_type(types.int64), lambda builder, at: builder.load(builder.inttoptr(at, pointer), align=PACK_BYTES)
+        )
+
+    def splat(_context: Any, value: Any) -> Any:
+        return _emit(pack_type(types.float64), lambda builder, value: _splat(builder, value, pack_type.length))
+
+    return _primitive(load), _primitive(splat)
+
+
+load, splat = _constructors(_PACK)
+load_wide, splat_wide = _constructors(_WIDE)
 
 
 @_primitive
 def store(_context: Any, address: Any, pack: Any) -> Any:
     def build(builder: Any, address: Any, pack: Any) -> Any:
-        builder.store(pack, builder.inttoptr(address, _VECTOR.as_pointer()), align=PACK_BYTES)
+        builder.store(pack, builder.inttoptr(address, pack.type.as_pointer()), align=PACK_BYTES)
         return cgutils.get_null_value(cgutils.voidptr_t)
 
-    return _emit(types.none(types.int64, _PACK), build)
+    return _emit(types.none(types.int64, pack), build)
 
 
 @_primitive
-def splat(_context: Any, value: Any) -> Any:
-    return _emit(_PACK(types.float64), _splat)
+def address_of(_context: Any, array: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        return builder.ptrtoint(data, ir.IntType(64))
+
+    return types.int64(array), build
 
 
 @_primitive
@@ -99,23 +118,40 @@ def flip(_context: Any, bit: Any, pack: Any) -> Any:
 @_primitive
 def total(_context: Any, pack: Any) -> Any:
     def build(builder: Any, pack: Any) -> Any:
-        for bit in range(PACK_BITS):
-            pack = builder.fadd(pack, _shuffle(builder, pack, pack, [place ^ 1 << bit for place in range(PACK)]))
+        while pack.type.count > 1:
+            half = pack.type.count // 2
+            pack = builder.fadd(*(_shuffle(builder, pack, pack, list(range(at, at + half))) for at in (0, half)))
         return builder.extract_element(pack, _INDEX(0))
 
-    return _emit(types.float64(_PACK), build)
+    return _emit(types.float64(pack), build)
+
+
+@_primitive
+def at_most(_context: Any, pack: Any, limit: Any) -> Any:
+    def build(builder: Any, pack: Any, limit: Any) -> Any:
+        limits = _splat(builder, limit, pack.type.count)
+        return builder.select(builder.fcmp_ordered("<", pack, limits), pack, limits)
+
+    return _emit(pack(pack, types.float64), build)
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    def build(builder: Any, left: Any, right: Any) -> Any:
+        right = right if right.type == left.type else _splat(builder, right, left.type.count)
+        return getattr(builder, instruction)(left, right, flags=["contract"])
+
     @_primitive
     def apply(_context: Any, left: Any, right: Any) -> Any:
-        return _emit(_PACK(_PACK, _PACK), lambda builder, *packs: getattr(builder, instruction)(*packs, flags=_FUSABLE))
+        return _emit(left(left, right), build)
 
     def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
-        return (lambda left, right: apply(left, right)) if left == right == _PACK else None
+        fits = isinstance(left, _PackType) and right in (left, types.float64)
+        return (lambda left, right: apply(left, right)) if fits else None
 
-    overload(operation)(choose)
+    overload(operation, jit_options={"forceinline": True, "no_cpython_wrapper": True})(choose)
 
 
 _define(operator.add, "fadd")
+_define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

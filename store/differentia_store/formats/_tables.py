@@ -11,6 +11,7 @@ from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
 from differentia_store.formats import _sheets
 from differentia_store.formats._files import check_size, errors_about, format_suffix, is_gzipped, write_bytes
 from differentia_store.network import Conditional, Disease, Metadata, Network, NoisyOr, Table, Variable
+from differentia_store.network._states import fold
 from differentia_store.network._validation import FLOAT_TOLERANCE, check_label
 from differentia_store.network._values import BINARY_STATES
 
@@ -39,6 +40,7 @@ class _Listing:
     default: float | None
     path: Path | None
     entries: dict[str, _Entry] = field(default_factory=dict)
+    spellings: dict[str, list[str]] = field(default_factory=dict)
 
     def add_row(self, key: str, number: str, name: str, synonyms: str) -> None:
         if key in self.entries:
@@ -49,10 +51,19 @@ class _Listing:
         self._add(key, number, name, others)
 
     def linked(self, key: str) -> _Entry:
-        if key not in self.entries:
-            if self.path and key:
-                raise InvalidNetworkError(f"The {self.kind} {key!r} is not in {self.path.name}.")
-            self._add(key, "", "", ())
+        if key in self.entries:
+            return self.entries[key]
+        alike = self.spellings.get(fold(key).rstrip("."), [])
+        if self.path and len(alike) == 1 and fold(alike[0]) == fold(key):
+            return self.entries[alike[0]]
+        if self.path and key:
+            raise InvalidNetworkError(f"The {self.kind} {key!r} is not in {self.path.name}.")
+        if alike:
+            raise InvalidNetworkError(
+                f"The {self.kind} {key!r} looks like {alike[0]!r}. "
+                f"Spell them alike, or list both in {self.kind}s.csv if they differ."
+            )
+        self._add(key, "", "", ())
         return self.entries[key]
 
     def _add(self, key: str, number: str, name: str, synonyms: tuple[str, ...]) -> None:
@@ -65,6 +76,7 @@ class _Listing:
             )
         limits.require_at_most(len(self.entries) + 1, limits.VARIABLES, f"{self.kind}s")
         self.entries[key] = _Entry(len(self.entries), probability, name, synonyms)
+        self.spellings.setdefault(fold(key).rstrip("."), []).append(key)
 
 
 def _for_each_row(path: Path, required: Sequence[str], optional: Sequence[str], handle: Callable[..., None]) -> None:

@@ -1,14 +1,20 @@
-"""Which of a variable's states mean present and absent. Their names decide, never their order."""
+"""How names are compared, and which states mean present and absent. Names decide that, never order."""
 
+import unicodedata
 from collections.abc import Sequence
 
 PRESENT_WORDS = frozenset({"present", "yes", "y", "true", "t", "positive", "pos"})
 ABSENT_WORDS = frozenset({"absent", "no", "n", "false", "f", "negative", "neg", "none"})
 
 
+def fold(name: str) -> str:
+    """Ignore letter case, runs of spaces, and how accents are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
 def absent_and_present(states: Sequence[str]) -> tuple[int | None, int | None]:
     """Return the positions of the two states, or None where the names do not tell."""
-    names = [state.strip().casefold() for state in states]
+    names = [fold(state) for state in states]
     for pair in (["0", "1"], ["n", "y"], ["f", "t"]):
         if sorted(names) == pair:
             return names.index(pair[0]), names.index(pair[1])

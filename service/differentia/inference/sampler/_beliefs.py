@@ -10,6 +10,7 @@ from differentia.inference._problem import FloatArray, IntArray, Problem
 from differentia.inference.sampler._graph import Graph
 
 FLOOR = 1e-30  # keeps every message positive, so that none is lost for good
+_HUGE = 1e250
 _MOST_ROUNDS = 20
 _SETTLED = 0.01
 _DAMPING = 0.25
@@ -73,6 +74,33 @@ def _absorb(belief: FloatArray, message: FloatArray, at: int) -> None:
         _normalise(belief)
 
 
+@inner_loop
+def _visit_plain(
+    graph: Graph,
+    variable: int,
+    odds: float,
+    earlier: FloatArray,
+    later: FloatArray,
+    triggers: FloatArray,
+    ratios: FloatArray,
+    damping: float,
+) -> float:
+    """A visit in odds, which is several times quicker. Return the belief in the variable's linked state."""
+    first, end = np.uint64(graph.edge_start[variable]), np.uint64(graph.edge_start[variable + 1])
+    strengths = graph.strengths[graph.strength_start[variable] + graph.plain_state[variable] :]
+    cells = ratios[graph.strength_start[variable] :]
+    for edge in range(first, end):
+        finding, at = np.uint64(graph.edge_finding[edge]), np.uint64(2) * (edge - first)
+        others = earlier[finding] + (1 - earlier[finding]) * later[edge]
+        cells[at] = 1 + (1 - others) * strengths[at] / (others + FLOOR)
+        odds = min(odds * cells[at], _HUGE)
+    for edge in range(first, end):
+        finding, at = np.uint64(graph.edge_finding[edge]), np.uint64(2) * (edge - first)
+        triggers[edge] = damping * triggers[edge] + (1 - damping) * strengths[at] * odds / (odds + cells[at])
+        earlier[finding] += (1 - earlier[finding]) * triggers[edge]
+    return odds / (1 + odds)
+
+
 @kernel
 def propagate(problem: Problem, graph: Graph, log_weights: FloatArray, start: IntArray) -> Beliefs:
     """Visit the variables in turn until the beliefs settle, starting from the findings' causes in `start`."""
@@ -114,6 +142,13 @@ def propagate(problem: Problem, graph: Graph, log_weights: FloatArray, start: In
         change, damping = 0.0, _DAMPING * (round_ > 1)
         for variable in range(len(start)):
             first, size = slot_start[variable], slot_start[variable + 1] - slot_start[variable]
+            linked = graph.plain_state[variable]
+            if linked >= 0:
+                odds = min(priors[first + linked] / priors[first + 1 - linked], _HUGE)
+                chance = _visit_plain(graph, variable, odds, by_finding, later, triggers, likelihoods, damping)
+                change = max(change, abs(chance - beliefs[first + linked]))
+                beliefs[first + linked], beliefs[first + 1 - linked] = chance, 1 - chance
+                continue
             belief, cell = fresh[:size], graph.strength_start[variable]
             for state in range(size):
                 belief[state] = priors[first + state]

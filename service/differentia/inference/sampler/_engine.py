@@ -5,193 +5,150 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from differentia.inference._problem import (
-    Checkpoint,
-    FloatArray,
-    IntArray,
-    Problem,
-    Result,
-    Sampling,
-    slot_owners,
-)
-from differentia.inference.sampler._beliefs import propagate
-from differentia.inference.sampler._draw import BLOCK, audit, draw, empty_block
-from differentia.inference.sampler._graph import build_graph
-from differentia.inference.sampler._modes import find_modes
-from differentia.inference.sampler._strata import Estimate, Stratum, combine, make_stratum
+from differentia._requests import DEFAULT_STANDARD_ERROR, Options
+from differentia.inference._problem import Checkpoint, Problem, Result, Sampling
+from differentia.inference.sampler._block import BLOCK, empty_block
+from differentia.inference.sampler._draw import draw
+from differentia.inference.sampler._estimate import Estimate, combine
+from differentia.inference.sampler._proposal import PATIENCE
+from differentia.inference.sampler._strata import Partition, Stratum
 
 _PILOT_BLOCKS = 2
-_MOST_STRATA = 200
-_MOST_STRATUM_BYTES = 256 * 2**20
-_SEARCH_STARTS = 16
-_RIVAL_LOG_ODDS = math.log(1e5)  # modes within this of the likeliest must be within the proposal's reach
-_CONFIDENT = 0.7
-_WORTH_SPLITTING = 0.02  # share of the evidence above which a stratum's confident causes are second-guessed
 _LEAST_EFFECTIVE_SAMPLES = 400
-_LEAST_BLOCKS = 24  # spread over the strata by their variance, so that the errors are themselves well measured
-_WORK_PER_CALL = 30_000  # blocks times the problem's size, between checkpoints
+_LEAST_DEGREES = 12  # of freedom in the errors, so that they are themselves well measured
+_CHEAP_BLOCKS = 160  # with no error asked for, this many may go toward half the default one
+_WORTH_SPLITTING_BLOCKS = 20  # a stratum that needs more is split instead
+_EVEN_WEIGHTS = 20  # no weight above this many times the mean: the proposal needs little patience
+_LITTLE_PATIENCE = 0.04
+_HEAVY_WEIGHT = 30  # times the stratum's mean
+_CELLS_PER_CALL = 200_000  # blocks times the problem's size, between checkpoints
 
 
 class _Sampler:
-    def __init__(self, problem: Problem, seed: int, wanted_error: float, most_samples: int) -> None:
-        self.problem, self.graph = problem, build_graph(problem)
-        self.block = empty_block(problem, np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])
-        self.wanted_error, self.most_blocks, self.blocks_drawn = wanted_error, most_samples // BLOCK, 0
-        self.owners = slot_owners(problem.slot_start)
-        self.linked = np.diff(problem.link_start) > 0
-        size = len(problem.log_weights) + len(self.graph.strengths) + len(self.graph.cells)
-        self.blocks_per_call = max(_WORK_PER_CALL * 8 // (size + 100), 1)
-        self.most_strata = min(_MOST_STRATA, _MOST_STRATUM_BYTES // (64 * size + 1), self.most_blocks // 8)
+    def __init__(self, problem: Problem, options: Options, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        self.block = empty_block(problem, int(options.seed))
+        self.partition = Partition(problem, self.block, checkpoint)
+        self.wanted_error = options.standard_error or DEFAULT_STANDARD_ERROR
+        self.hoped_error = options.standard_error or DEFAULT_STANDARD_ERROR / 2
+        self.most_blocks, self.blocks_drawn = options.max_samples // BLOCK, 0
 
-        healthy = self._healthy_states()
-        modes = find_modes(problem, self.graph, healthy, _SEARCH_STARTS)
-        close = modes[0][0] - _RIVAL_LOG_ODDS
-        self.rivals = [mode for log_joint, mode in modes if log_joint > close and len(problem.leaks)]
-        self.strata = [make_stratum(problem, self.graph, problem.log_weights, modes[0][1])]
-
-    def _healthy_states(self) -> IntArray:
-        """Each cause in a state that triggers nothing, and each other variable in its likeliest."""
-        problem, scores = self.problem, self.problem.log_weights
-        if len(problem.factors.scope) and len(problem.leaks):
-            scores = propagate(problem, self.graph, scores, self._best_states(scores - 1e4 * self.linked)).beliefs
-            scores = np.where(problem.log_weights > -np.inf, scores, -np.inf)
-        return self._best_states(scores - 1e4 * self.linked)
-
-    def _best_states(self, scores: FloatArray) -> IntArray:
-        firsts = self.problem.slot_start[:-1]
-        states: IntArray = np.lexsort((-scores, self.owners))[firsts] - firsts
-        return states
-
-    def contains(self, stratum: Stratum, states: IntArray) -> bool:
-        return bool(stratum.log_weights[self.problem.slot_start[:-1] + states].min(initial=0) > -np.inf)
-
-    def split(self, stratum: Stratum, slots: list[int], checkpoint: Checkpoint) -> None:
-        """Replace a stratum by one with all these slots, and one for each slot that is the first to fail."""
-        self.strata.remove(stratum)
-        log_weights = stratum.log_weights.copy()
-        for slot in slots:
-            without = log_weights.copy()
-            without[slot] = -np.inf
-            self._add_stratum(without, stratum.mode)
-            first, end = self.problem.slot_start[self.owners[slot] :][:2]
-            log_weights[first:slot] = log_weights[slot + 1 : end] = -np.inf
-            checkpoint()
-        self._add_stratum(log_weights, stratum.mode)
-
-    def _add_stratum(self, log_weights: FloatArray, parent_mode: IntArray) -> None:
-        firsts = self.problem.slot_start[:-1]
-        inside = (mode for mode in self.rivals if log_weights[firsts + mode].min() > -np.inf)
-        start = next(inside, parent_mode).copy()
-        for variable in np.flatnonzero(log_weights[firsts + start] == -np.inf):
-            start[variable] = np.argmax(log_weights[firsts[variable] : self.problem.slot_start[variable + 1]])
-        self.strata.append(make_stratum(self.problem, self.graph, log_weights, start))
+    @property
+    def spare_blocks(self) -> int:
+        return self.most_blocks - self.blocks_drawn
 
     def room(self) -> int:
         """How many more strata there may be."""
-        unpiloted = sum(not stratum.blocks for stratum in self.strata)
-        affordable = (self.most_blocks - self.blocks_drawn) // (4 * _PILOT_BLOCKS) - unpiloted
-        return min(self.most_strata - len(self.strata), affordable)
+        unpiloted = sum(not stratum.blocks for stratum in self.partition.strata)
+        return max(min(self.partition.room, self.spare_blocks // (4 * _PILOT_BLOCKS) - unpiloted), 0)
 
-    def confident_slots(self, stratum: Stratum) -> list[int]:
-        """The causes that belief propagation has settled on, and so might have settled on wrongly."""
-        free = stratum.proposal.only_state[self.owners] < 0
-        slots = np.flatnonzero(self.linked & free & (stratum.beliefs > _CONFIDENT) & (stratum.proposal.priors < 0.5))
-        ranked: list[int] = slots[np.argsort(-stratum.beliefs[slots], kind="stable")].tolist()
-        return ranked
+    def split(self, stratum: Stratum, slots: list[int]) -> bool:
+        slots = slots[: self.room()]
+        if slots:
+            self.partition.split(stratum, slots)
+        return bool(slots)
 
-    def _audit(self, stratum: Stratum, states: IntArray) -> tuple[float, list[int]]:
-        key = states.tobytes()
-        if key not in stratum.audits:
-            stratum.audits[key] = audit(self.problem, self.graph, stratum.proposal, self.block, states)
-        log_weight, culprit = stratum.audits[key]
-        return log_weight, [int(self.problem.slot_start[culprit] + states[culprit])] * (culprit >= 0)
-
-    def doubts(self, estimate: Estimate) -> Iterator[tuple[Stratum, list[int], bool]]:
-        """Yield each stratum to split, the slots to split it on, and whether the answer is unsafe until then."""
-        for index in np.argsort(-estimate.shares, kind="stable").tolist():
-            stratum, share = self.strata[index], estimate.shares[index]
-            # A weight this far above the stratum's mean, and above the wanted error, is a hole in the proposal.
-            heavy = max(12 * share / (stratum.blocks * BLOCK), self.wanted_error / 2)
-            log_heavy = estimate.log_evidence + math.log(2 * heavy * stratum.blocks * BLOCK)
-            audits = (self._audit(stratum, mode) for mode in self.rivals if self.contains(stratum, mode))
-            if slots := next((slots for log_weight, slots in audits if log_weight > log_heavy and slots), []):
-                yield stratum, slots, True
-            elif (share > _WORTH_SPLITTING and (slots := self.confident_slots(stratum))) or (
-                estimate.heaviest_shares[index] > heavy and (slots := self._audit(stratum, stratum.tally.heaviest)[1])
-            ):
-                yield stratum, slots, False
-
-    def draw(self, stratum: Stratum, blocks: int, checkpoint: Checkpoint) -> None:
-        for done in range(0, blocks, self.blocks_per_call):
-            checkpoint()
-            now = min(self.blocks_per_call, blocks - done)
-            draw(self.problem, self.graph, stratum.proposal, self.block, stratum.tally, now)
+    def draw(self, stratum: Stratum, blocks: int) -> None:
+        partition = self.partition
+        per_call = max(_CELLS_PER_CALL // partition.size, 1)
+        for done in range(0, blocks, per_call):
+            self.checkpoint()
+            now = min(per_call, blocks - done)
+            draw(partition.problem, partition.graph, stratum.proposal, self.block, stratum.tally, now)
         self.blocks_drawn += blocks
 
-    def shortfall(self, estimate: Estimate) -> float:
-        """By what factor the sample must still grow."""
-        variances = estimate.variances
-        degrees = variances.sum() ** 2 / max((variances**2 / np.maximum(estimate.blocks - 1, 1)).sum(), 1e-300)
-        return float(
-            max(
-                (estimate.standard_errors.max(initial=0) / self.wanted_error) ** 2,
-                _LEAST_EFFECTIVE_SAMPLES / estimate.effective_sample_size,
-                min(_LEAST_BLOCKS / 2 / degrees, 2),
-            )
+    def first_estimate(self) -> Estimate | None:
+        """Pilot the new strata, and go on until some sample agrees with the evidence."""
+        strata = self.partition.strata
+        for stratum in strata:
+            self.draw(stratum, 0 if stratum.blocks else _PILOT_BLOCKS)
+        while (estimate := combine(strata)) is None and (spare_each := self.spare_blocks // len(strata)):
+            for stratum in strata:
+                self.draw(stratum, min(stratum.blocks, spare_each))
+        return estimate
+
+    def doubts(self, estimate: Estimate) -> Iterator[tuple[Stratum, list[int], float]]:
+        """Yield each stratum to split, the slots to split it on, and the share that it may be hiding."""
+        partition = self.partition
+        for index in np.argsort(-estimate.shares, kind="stable").tolist():
+            stratum, share = partition.strata[index], float(estimate.shares[index])
+            samples = stratum.blocks * BLOCK
+            # One sample with this share of the evidence would be both an outlier and large enough to matter.
+            heavy = max(_HEAVY_WEIGHT * share / samples, self.hoped_error / 2)
+            if slots := partition.slots_toward_rivals(stratum, estimate.log_evidence + math.log(2 * heavy * samples)):
+                yield stratum, slots, 1.0
+            elif share > self.hoped_error and stratum.confident_slots:
+                yield stratum, stratum.confident_slots, share
+            elif estimate.heaviest_shares[index] > heavy and (
+                slots := partition.audit(stratum, stratum.tally.heaviest)[1]
+            ):
+                yield stratum, slots, 0.0
+
+    def shortfall(self, estimate: Estimate, error: float) -> float:
+        """By what factor the sample must still grow to reach this error."""
+        return max(
+            (estimate.largest_error / error) ** 2,
+            _LEAST_EFFECTIVE_SAMPLES / estimate.effective_sample_size,
+            min(_LEAST_DEGREES / estimate.degrees_of_freedom, 2),
         )
 
-    def share_out(self, estimate: Estimate) -> list[int]:
+    def share_out(self, estimate: Estimate, error: float, most: int) -> list[int]:
         """Give out more blocks in proportion to each stratum's standard deviation, at most tripling the sample."""
+        shortfall = self.shortfall(estimate, error)
+        if shortfall <= 1 or most <= 0:
+            return []
         deviations = np.sqrt(estimate.variances * estimate.blocks)
         ideal = deviations / deviations.sum()
-        # The strata that have more than their part already do not count as progress.
-        effective = 1 / float((ideal**2 / estimate.blocks).sum())
-        goal = min(effective * self.shortfall(estimate) * 1.1, 3 * estimate.blocks.sum())
+        as_if_ideal = 1 / float((ideal**2 / estimate.blocks).sum())
+        goal = min(1.1 * as_if_ideal * shortfall, 3 * estimate.blocks.sum())
         extra = np.maximum(goal * ideal - estimate.blocks, 0)
-        extra *= min(1, (self.most_blocks - self.blocks_drawn) / max(extra.sum(), 1))
-        blocks = np.floor(extra).astype(int)
+        blocks = np.floor(extra * min(1, most / max(extra.sum(), 1))).astype(int)
         blocks[np.argmax(ideal / estimate.blocks)] += not blocks.any()
         counts: list[int] = blocks.tolist()
         return counts
 
+    def draw_more(self, estimate: Estimate) -> bool:
+        """Return False if there is no need, or no budget."""
+        cheap = min(_CHEAP_BLOCKS - self.blocks_drawn, self.spare_blocks)
+        needed = self.share_out(estimate, self.wanted_error, self.spare_blocks)
+        counts = max(needed, self.share_out(estimate, self.hoped_error, cheap), key=sum)
+        costly = []
+        for index, blocks in enumerate(counts):
+            stratum, slot = self.partition.strata[index], int(estimate.noisiest_slots[index])
+            if blocks > _WORTH_SPLITTING_BLOCKS and needed and self.room() and self.partition.is_free(stratum, slot):
+                costly.append((stratum, slot))
+            elif blocks:
+                even = estimate.heaviest_shares[index] * stratum.blocks * BLOCK < _EVEN_WEIGHTS * estimate.shares[index]
+                stratum.proposal = stratum.proposal._replace(patience=_LITTLE_PATIENCE if even else PATIENCE)
+                self.draw(stratum, blocks)
+        for stratum, slot in costly:
+            self.split(stratum, [slot])
+        return bool(counts)
 
-def sample(
-    problem: Problem, seed: int, wanted_error: float, most_samples: int, checkpoint: Checkpoint
-) -> Result | None:
+    def verdict(self, estimate: Estimate, hidden_share: float) -> str:
+        if hidden_share > 2 * self.wanted_error:
+            return "a likely explanation may be out of the sampler's reach"
+        if estimate.effective_sample_size < _LEAST_EFFECTIVE_SAMPLES:
+            return "too few samples carry the weight"
+        if estimate.largest_error > self.wanted_error:
+            return "the samples ran out before the wanted standard error was reached"
+        if estimate.degrees_of_freedom < _LEAST_DEGREES:
+            return "the samples ran out before their errors could be measured"
+        return ""
+
+
+def sample(problem: Problem, options: Options, checkpoint: Checkpoint) -> Result | None:
     """Estimate the marginals. None means that no sample agreed with the evidence."""
-    sampler = _Sampler(problem, seed, wanted_error, most_samples)
-    root = sampler.strata[0]
-    if slots := sampler.confident_slots(root)[: max(sampler.room(), 0)]:
-        sampler.split(root, slots, checkpoint)
-    while True:
-        for stratum in sampler.strata:
-            if not stratum.blocks:
-                sampler.draw(stratum, _PILOT_BLOCKS, checkpoint)
-        estimate, spare = combine(sampler.strata), sampler.most_blocks - sampler.blocks_drawn
-        if estimate is None:
-            if spare < len(sampler.strata):
-                return None
-            for stratum in sampler.strata:
-                sampler.draw(stratum, min(stratum.blocks, spare // len(sampler.strata)), checkpoint)
-            continue
+    sampler = _Sampler(problem, options, checkpoint)
+    (whole,) = sampler.partition.strata
+    sampler.split(whole, whole.confident_slots)
+    while (estimate := sampler.first_estimate()) is not None:
         doubts = list(sampler.doubts(estimate))
-        if doubts and sampler.room() > 0:
-            for stratum, slots, _ in doubts:
-                if sampler.room() > 0:
-                    sampler.split(stratum, slots[: sampler.room()], checkpoint)
-        elif sampler.shortfall(estimate) > 1 and spare > 0:
-            for stratum, blocks in zip(sampler.strata, sampler.share_out(estimate), strict=True):
-                sampler.draw(stratum, blocks, checkpoint)
-        else:
-            break
-    doubt = ""
-    if any(unsafe for _, _, unsafe in doubts):
-        doubt = "a likely explanation is out of the sampler's reach"
-    elif estimate.effective_sample_size < _LEAST_EFFECTIVE_SAMPLES:
-        doubt = "too few samples carry the weight"
-    elif estimate.standard_errors.max(initial=0) > wanted_error:
-        doubt = "the samples ran out before the wanted standard error was reached"
-    elif sampler.shortfall(estimate) > 1:
-        doubt = "the samples ran out before their errors could be measured"
-    sampling = Sampling(estimate.standard_errors, sampler.blocks_drawn * BLOCK, estimate.effective_sample_size, doubt)
-    return Result("likelihood-weighting", estimate.marginals, estimate.log_evidence, sampling)
+        if sum(sampler.split(stratum, slots) for stratum, slots, _ in doubts) or sampler.draw_more(estimate):
+            continue
+        hidden_share = min(sum(share for _, _, share in doubts), 1.0)
+        errors = np.minimum(np.hypot(estimate.standard_errors, min(hidden_share / 2, estimate.largest_error)), 0.5)
+        doubt = sampler.verdict(estimate, hidden_share)
+        sampling = Sampling(errors, sampler.blocks_drawn * BLOCK, estimate.effective_sample_size, doubt)
+        return Result("likelihood-weighting", estimate.marginals, estimate.log_evidence, sampling)
+    return None

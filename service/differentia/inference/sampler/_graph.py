@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from differentia.inference._jit import kernel
+from differentia.inference._jit import kernel, subroutine
 from differentia.inference._problem import FloatArray, IntArray, Problem
 
 # A variable's conditional is a product of ratios; within this range of logs it fits in a double.
@@ -26,6 +26,7 @@ class Graph(NamedTuple):
     message_start: IntArray  # (members + 1,) one number for each state
     cells: FloatArray  # the factors' cells, each factor scaled to a largest of 1
     smooth: IntArray  # (variables,) 1 if its conditional given all the others can be computed safely
+    plain_state: IntArray  # (variables,) if smooth, with two states, no tables and links from one state: that state
 
 
 @kernel
@@ -82,9 +83,15 @@ def build_graph(problem: Problem) -> Graph:
             log_range[variable] += spread
             ends[variable + 2] += 1
     members, smooth = np.empty(len(factors.scope), np.int64), np.empty(count, np.int64)
+    plain_state = np.full(count, -1, np.int64)
     for variable in range(count):
+        first, smooth[variable] = problem.slot_start[variable], log_range[variable] < _LOG_RANGE
+        if smooth[variable] and problem.slot_start[variable + 1] - first == 2 and not ends[variable + 2]:
+            if problem.link_start[first] == problem.link_start[first + 1]:
+                plain_state[variable] = 1
+            elif problem.link_start[first + 1] == problem.link_start[first + 2]:
+                plain_state[variable] = 0
         ends[variable + 2] += ends[variable + 1]
-        smooth[variable] = log_range[variable] < _LOG_RANGE
     for member, variable in enumerate(factors.scope):
         members[ends[variable + 1]] = member
         ends[variable + 1] += 1
@@ -100,10 +107,11 @@ def build_graph(problem: Problem) -> Graph:
         message_start,
         cells,
         smooth,
+        plain_state,
     )
 
 
-@kernel
+@subroutine
 def _spread(logs: FloatArray) -> tuple[float, float]:
     """Return the largest of the finite logs, and its distance from the smallest."""
     low, high = np.inf, -np.inf

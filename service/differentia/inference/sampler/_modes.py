@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel
-from differentia.inference._problem import FloatArray, IntArray, Problem
+from differentia.inference._problem import Checkpoint, FloatArray, IntArray, Problem, slot_owners
+from differentia.inference.sampler._beliefs import propagate
 from differentia.inference.sampler._graph import Graph
 
 # Stands in for a zero, so that the search can still tell a nearly possible assignment from a hopeless one.
@@ -119,14 +120,29 @@ def climb(problem: Problem, graph: Graph, log_weights: FloatArray, start: IntArr
     return states
 
 
-def find_modes(problem: Problem, graph: Graph, healthy: IntArray, most_starts: int) -> list[tuple[float, IntArray]]:
+def healthy_states(problem: Problem, graph: Graph) -> IntArray:
+    """Put each cause in a state that triggers nothing, and each other variable in its likeliest."""
+    firsts, owners, linked = problem.slot_start[:-1], slot_owners(problem.slot_start), np.diff(problem.link_start) > 0
+    ruled_out = problem.log_weights == -np.inf
+    states: IntArray = np.lexsort((-problem.log_weights, linked, ruled_out, owners))[firsts] - firsts
+    if len(problem.factors.scope):
+        beliefs = propagate(problem, graph, problem.log_weights, states).beliefs
+        states = np.lexsort((-beliefs, linked, ruled_out, owners))[firsts] - firsts
+    return states
+
+
+def find_modes(
+    problem: Problem, graph: Graph, most_starts: int, checkpoint: Checkpoint
+) -> list[tuple[float, IntArray]]:
     """Climb from each of the causes that explain most alone. Return (log joint, states), likeliest first."""
+    healthy = healthy_states(problem, graph)
     gain, best = gains(problem, graph, problem.log_weights, healthy)
     found = {}
     explored = np.zeros(len(healthy), bool)
     for seed in [-1, *np.argsort(-gain, kind="stable")[:most_starts].tolist()]:
         if seed >= 0 and (explored[seed] or gain[seed] <= 0):
             continue
+        checkpoint()
         start = healthy.copy()
         if seed >= 0:
             start[seed] = best[seed]

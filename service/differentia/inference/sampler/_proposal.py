@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from differentia.inference._jit import kernel
+from differentia.inference._jit import kernel, subroutine
 from differentia.inference._problem import FloatArray, IntArray, Problem
 from differentia.inference.sampler._beliefs import FLOOR, Beliefs
 from differentia.inference.sampler._graph import Graph
 
 TERMS_PER_CHUNK = 8  # a product of this many look-ahead terms cannot underflow
 _SUREST_LATER_CAUSE = 0.9
+_LEAST_SLOPE = 1e-4
 _HEDGED_DRAWS = 24
 _HEDGE = 0.005
+PATIENCE = 0.3
 
 
 class Proposal(NamedTuple):
@@ -21,11 +23,16 @@ class Proposal(NamedTuple):
 
     order: IntArray  # (variables,)
     only_state: IntArray  # (variables,) -1 unless just one is possible
-    hedge: FloatArray  # (variables,) the least chance of a possible state
+    patience: float  # the share of the patient proposal in the mixture
+    hedge: FloatArray  # (variables,) the least chance of a cause
+    background: FloatArray  # (variables,) its chance when there is nothing for it to explain
     priors: FloatArray  # (slots,)
     shares: FloatArray  # (slots,) a root of the weight, one of which goes into each chunk of terms
     base: FloatArray  # like Graph.strengths
     slope: FloatArray
+    plain_state: IntArray  # (variables,) the linked state of a plain variable, and -1 for any other
+    plain_odds: FloatArray  # (variables,) the scores' ratio, with each finding's term divided by its slope
+    plain_offsets: FloatArray  # (edges, 2) base / slope, for the unlinked state and the linked one
     drawn_order: IntArray  # like Factors.scope, with each factor's members in the order of drawing
     outlook_start: IntArray  # (members,)
     outlooks: FloatArray  # for each member, its factor over the members drawn up to it
@@ -91,17 +98,62 @@ def _look_ahead(
                 share = beliefs.priors[slot] if chunks == 1 else math.exp((log_weights[slot] - peak) / chunks)
                 shares[slot] = max(share, 1e-60)
 
-    hedge, hedged = np.zeros(len(order)), 0
+    hedge, background, hedged = np.zeros(len(order)), np.zeros(len(order)), 0
     for variable in order:
-        has_findings = graph.edge_start[variable] < graph.edge_start[variable + 1]
-        if only_state[variable] < 0 and has_findings and hedged < _HEDGED_DRAWS:
-            hedge[variable] = 2 * _HEDGE / (problem.slot_start[variable + 1] - problem.slot_start[variable])
-            hedged += 1
+        for slot in range(problem.slot_start[variable], problem.slot_start[variable + 1]):
+            if problem.link_start[slot] < problem.link_start[slot + 1]:
+                background[variable] += 0.99 * min(beliefs.priors[slot], beliefs.beliefs[slot])
+        if only_state[variable] < 0 and background[variable] > 0 and hedged < _HEDGED_DRAWS:
+            hedge[variable], hedged = _HEDGE, hedged + 1
+    plain = _plain_form(problem, graph, beliefs.priors, base, slope)
     drawn_order, outlook_start, outlooks = _factor_outlooks(problem, graph, beliefs.messages, order)
-    return Proposal(order, only_state, hedge, beliefs.priors, shares, base, slope, drawn_order, outlook_start, outlooks)
+    return Proposal(
+        order,
+        only_state,
+        PATIENCE,
+        hedge,
+        background,
+        beliefs.priors,
+        shares,
+        base,
+        slope,
+        *plain,
+        drawn_order,
+        outlook_start,
+        outlooks,
+    )
 
 
-@kernel
+@subroutine
+def _plain_form(
+    problem: Problem, graph: Graph, priors: FloatArray, base: FloatArray, slope: FloatArray
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """Find the variables that `draw_plain` can draw without leaving the range of a double."""
+    count = len(problem.variables)
+    states, odds, offsets = np.full(count, -1, np.int64), np.empty(count), np.empty((len(graph.edge_finding), 2))
+    for variable in range(count):
+        first, linked = problem.slot_start[variable], graph.plain_state[variable]
+        if linked < 0:
+            continue
+        odds[variable] = priors[first + linked] / priors[first + 1 - linked]
+        cell, least, most = graph.strength_start[variable], 1.0, 1.0
+        for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
+            absent_slope = max(slope[cell + 1 - linked], _LEAST_SLOPE)
+            present_slope = max(slope[cell + linked], _LEAST_SLOPE)
+            offsets[edge, 0], offsets[edge, 1] = (
+                base[cell + 1 - linked] / absent_slope,
+                base[cell + linked] / present_slope,
+            )
+            odds[variable] *= present_slope / absent_slope
+            least *= min(offsets[edge, 0] + problem.leaks[graph.edge_finding[edge]], 1)
+            most *= offsets[edge, 1] + 1
+            cell += 2
+        if least > 1e-150 and most < 1e150 and 1e-150 < odds[variable] < 1e150:
+            states[variable] = linked
+    return states, odds, offsets
+
+
+@subroutine
 def _factor_outlooks(
     problem: Problem, graph: Graph, messages: FloatArray, order: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray]:

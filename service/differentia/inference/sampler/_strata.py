@@ -1,36 +1,33 @@
-"""Disjoint parts of the space of assignments, each with its own proposal, and the estimate that they add up to."""
+"""Disjoint parts of the space of assignments, each with a proposal of its own."""
 
 import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from differentia.inference._problem import FloatArray, IntArray, Problem
+from differentia.inference._problem import Checkpoint, FloatArray, IntArray, Problem, slot_owners
 from differentia.inference.sampler._beliefs import propagate
-from differentia.inference.sampler._draw import (
-    BLOCK,
-    BLOCK_WEIGHT_SQUARED,
-    BLOCKS,
-    LOG_SCALE,
-    SUM_A,
-    SUM_AA,
-    SUM_AW,
-    WEIGHT,
-    WEIGHT_SQUARED,
-    Tally,
-)
-from differentia.inference.sampler._graph import Graph
-from differentia.inference.sampler._modes import climb
+from differentia.inference.sampler._block import Block
+from differentia.inference.sampler._draw import BLOCKS, Tally, audit
+from differentia.inference.sampler._graph import build_graph
+from differentia.inference.sampler._modes import climb, find_modes
 from differentia.inference.sampler._proposal import Proposal, make_proposal
+
+_MOST_STRATA = 300
+_MOST_BYTES = 256 * 2**20
+_SEARCH_STARTS = 16
+_RIVAL_LOG_ODDS = math.log(1e5)  # modes within this of the likeliest must be within the proposals' reach
+_CONFIDENT = 0.7
 
 
 @dataclass(slots=True, eq=False)
 class Stratum:
     log_weights: FloatArray  # (slots,) the problem's, and -inf for the states outside the stratum
     mode: IntArray
-    beliefs: FloatArray
     proposal: Proposal
     tally: Tally
+    confident_slots: list[int]  # causes that belief propagation has settled on, and so perhaps wrongly
+    rivals: list[IntArray]  # the likely modes that lie in it
     audits: dict[bytes, tuple[float, int]] = field(default_factory=dict)
 
     @property
@@ -38,55 +35,67 @@ class Stratum:
         return int(self.tally.scalars[BLOCKS])
 
 
-def make_stratum(problem: Problem, graph: Graph, log_weights: FloatArray, start: IntArray) -> Stratum:
-    mode = climb(problem, graph, log_weights, start, -1)
-    beliefs = propagate(problem, graph, log_weights, mode)
-    tally = Tally(np.array([-np.inf, 0, 0, 0, 0]), np.zeros((3, len(log_weights))), mode.copy())
-    return Stratum(log_weights, mode, beliefs.beliefs, make_proposal(problem, graph, log_weights, beliefs), tally)
+class Partition:
+    """The strata, which always cover every assignment exactly once."""
 
+    def __init__(self, problem: Problem, block: Block, checkpoint: Checkpoint) -> None:
+        self.problem, self.graph = problem, build_graph(problem)
+        self.size = len(problem.log_weights) + len(self.graph.strengths) + len(self.graph.cells) + 100
+        self._block, self._checkpoint = block, checkpoint
+        self._firsts, self._owners = problem.slot_start[:-1], slot_owners(problem.slot_start)
+        self._linked = np.diff(problem.link_start) > 0
+        modes = find_modes(problem, self.graph, _SEARCH_STARTS, checkpoint)
+        close = modes[0][0] - _RIVAL_LOG_ODDS
+        self._rivals = [mode for log_joint, mode in modes if log_joint > close and len(problem.leaks)]
+        self.strata: list[Stratum] = []
+        self._add(problem.log_weights, modes[0][1])
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    marginals: FloatArray  # (slots,)
-    standard_errors: FloatArray  # (slots,)
-    log_evidence: float
-    effective_sample_size: float
-    # The rest have one number for each stratum.
-    blocks: FloatArray
-    shares: FloatArray  # of the evidence's probability
-    heaviest_shares: FloatArray  # of the same, held by the stratum's heaviest sample
-    variances: FloatArray  # what the stratum adds to the squared errors of the least certain slots
+    @property
+    def room(self) -> int:
+        return min(_MOST_STRATA, _MOST_BYTES // (64 * self.size)) - len(self.strata)
 
+    def _rivals_within(self, log_weights: FloatArray) -> list[IntArray]:
+        return [mode for mode in self._rivals if log_weights[self._firsts + mode].min() > -np.inf]
 
-def combine(strata: list[Stratum]) -> Estimate | None:
-    """Add up the strata, with errors from the spread between blocks. None if every sample has weight 0."""
-    scalars = np.array([stratum.tally.scalars for stratum in strata]).T
-    peak, blocks = float(scalars[LOG_SCALE].max()), scalars[BLOCKS]
-    if peak == -math.inf:
-        return None
-    scales = np.exp(scalars[LOG_SCALE] - peak) / blocks
-    total = float((scales * scalars[WEIGHT]).sum())
-    scales /= total
-    sums = np.array([stratum.tally.sums for stratum in strata]).swapaxes(0, 1)
-    marginals = np.clip(np.einsum("h,hs->s", scales, sums[SUM_A]), 0, 1)
+    def _add(self, log_weights: FloatArray, nearby_mode: IntArray) -> None:
+        self._checkpoint()
+        problem, graph, rivals = self.problem, self.graph, self._rivals_within(log_weights)
+        start = (rivals[0] if rivals else nearby_mode).copy()
+        for variable in np.flatnonzero(log_weights[self._firsts + start] == -np.inf):
+            start[variable] = np.argmax(log_weights[self._firsts[variable] : problem.slot_start[variable + 1]])
+        mode = climb(problem, graph, log_weights, start, -1)
+        beliefs = propagate(problem, graph, log_weights, mode)
+        proposal = make_proposal(problem, graph, log_weights, beliefs)
+        tally = Tally(np.array([-np.inf, 0, 0, 0, 0]), np.zeros((3, len(log_weights))), mode.copy())
+        sure = (self._linked & (beliefs.beliefs > _CONFIDENT) & (beliefs.priors < 0.5)).nonzero()[0]
+        confident = sure[np.argsort(-beliefs.beliefs[sure], kind="stable")].tolist()
+        self.strata.append(Stratum(log_weights, mode, proposal, tally, confident, rivals))
 
-    # The delta method for a ratio: the spread of A - marginal * W.
-    squares = sums[SUM_AA] - marginals * (2 * sums[SUM_AW] - marginals * scalars[BLOCK_WEIGHT_SQUARED, :, None])
-    squares -= (sums[SUM_A] - marginals * scalars[WEIGHT, :, None]) ** 2 / blocks[:, None]
-    variances = np.maximum(squares, 0) * (scales**2 * blocks / np.maximum(blocks - 1, 1))[:, None]
-    weight_squares = scales**2 * scalars[WEIGHT_SQUARED]
-    effective_sample_size = 1 / float(weight_squares.sum())
-    by_slot = variances.sum(axis=0)
-    worst = by_slot >= by_slot.max(initial=0) / 4
-    # No spread can reveal what a sample of this size has not met, so that much is always added.
-    standard_errors = np.minimum(np.sqrt(by_slot + (1 / effective_sample_size) ** 2), 0.5)
-    return Estimate(
-        marginals,
-        standard_errors,
-        peak + math.log(total / BLOCK),
-        effective_sample_size,
-        blocks,
-        scales * scalars[WEIGHT],
-        scales,
-        variances[:, worst].max(axis=1, initial=0) + 0.01 * weight_squares,
-    )
+    def split(self, stratum: Stratum, slots: list[int]) -> None:
+        """Replace a stratum by one with all these slots, and one for each slot that is the first to fail."""
+        self.strata.remove(stratum)
+        log_weights = stratum.log_weights.copy()
+        for slot in slots:
+            without = log_weights.copy()
+            without[slot] = -np.inf
+            self._add(without, stratum.mode)
+            first, end = self.problem.slot_start[self._owners[slot] :][:2]
+            log_weights[first:slot] = log_weights[slot + 1 : end] = -np.inf
+        self._add(log_weights, stratum.mode)
+
+    def is_free(self, stratum: Stratum, slot: int) -> bool:
+        """Does the stratum have assignments both with the slot and without it?"""
+        return bool(stratum.proposal.only_state[self._owners[slot]] < 0 and stratum.log_weights[slot] > -np.inf)
+
+    def audit(self, stratum: Stratum, states: IntArray) -> tuple[float, list[int]]:
+        """Return an assignment's log weight, and the slot of it that the proposal makes too rare, if any."""
+        key = states.tobytes()
+        if key not in stratum.audits:
+            stratum.audits[key] = audit(self.problem, self.graph, stratum.proposal, self._block, states)
+        log_weight, culprit = stratum.audits[key]
+        return log_weight, [int(self._firsts[culprit] + states[culprit])] if culprit >= 0 else []
+
+    def slots_toward_rivals(self, stratum: Stratum, log_heavy: float) -> list[int]:
+        """If a likely mode would weigh more than this, the stratum's samples are missing it. Say where to split."""
+        audits = (self.audit(stratum, mode) for mode in stratum.rivals)
+        return next((slots for log_weight, slots in audits if log_weight > log_heavy and slots), [])

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from differentia.inference._jit import kernel
 from differentia.inference._memory import EXACT_MEMORY
 from differentia.inference._problem import Checkpoint, Cost, FloatArray, IntArray, Problem, Result
 from differentia.inference._simd import PACK_BITS, PACK_BYTES
@@ -93,6 +94,22 @@ class _SweepPlan:
         return log_mass + scalars[LOG_TOTAL], log_mass + scalars[LOG_LARGEST_SCALE], marginals
 
 
+@kernel
+def _plan(
+    problem: Problem, held: IntArray, budget: float, most_packs: int
+) -> tuple[IntArray, Steps, IntArray, tuple[int, int, int], float, float]:
+    """Return the roles, steps, rows, (tape, widest, tile) in packs, all runs' operations, and each run's extra."""
+    layout = lay_out(problem, held)
+    opened, closed, gaps, operations = choose_order(
+        layout.causes, layout.sizes, max(len(problem.leaks) - PACK_BITS, 0), budget
+    )
+    if operations == np.inf:
+        opened, closed, gaps = opened[:0], closed[:0], gaps[:0]
+    steps = list_steps(problem, layout, opened, closed, gaps)
+    rows, tape, widest, overhead = schedule(steps, _ROOMY_TAPE_PACKS, most_packs)
+    return layout.roles, steps, rows, (tape, widest, tile_packs(steps)), operations, overhead
+
+
 def plan_sweep(problem: Problem, budget: Cost) -> _SweepPlan | None:
     """Return the cheapest sweep found, which may be over the budget, or None if there is none."""
     if len(problem.leaks) > _MOST_FINDINGS:
@@ -105,23 +122,17 @@ def plan_sweep(problem: Problem, budget: Cost) -> _SweepPlan | None:
         grouped, held = grouped_problem(problem, groups), groups.held
     held_variables = held.tolist()
     group_runs = _combinations(grouped, held_variables)
-
-    layout = lay_out(grouped, held)
-    outer_count = max(len(problem.leaks) - PACK_BITS, 0)
-    opened, closed, gaps, operations = choose_order(
-        layout.causes, layout.sizes, outer_count, budget.operations / group_runs
+    roles, steps, rows, (tape, widest, tile), operations, overhead = _plan(
+        grouped, held, budget.operations / group_runs, int(budget.bytes) // PACK_BYTES
     )
     if operations == math.inf:
         return None
-    steps = list_steps(grouped, layout, opened, closed, gaps)
-    held_variables += [each for each in (layout.roles == HELD).nonzero()[0].tolist() if each not in held_variables]
-    rows, tape, widest, overhead = schedule(steps, _ROOMY_TAPE_PACKS, int(budget.bytes) // PACK_BYTES)
-    tile = tile_packs(steps)
+    held_variables += [each for each in (roles == HELD).nonzero()[0].tolist() if each not in held_variables]
     cost = Cost(
         group_runs * operations + _combinations(grouped, held_variables) * (overhead + run_operations),
         PACK_BYTES * (tape + widest + 2 * tile + 1),
     )
-    return _SweepPlan(cost, groups, grouped, layout.roles, held_variables, steps, rows, widest, tile)
+    return _SweepPlan(cost, groups, grouped, roles, held_variables, steps, rows, widest, tile)
 
 
 def _combinations(problem: Problem, variables: list[int]) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from differentia.inference._jit import inner_loop, kernel
+from differentia.inference._jit import inner_loop, kernel, subroutine
 from differentia.inference._problem import Factors, FloatArray, IntArray, Problem
 
 _MOST_CELLS = 2**22  # group states times members; beyond it the junction tree or the sampler does better
@@ -30,7 +30,7 @@ def _root(leader: IntArray, variable: int) -> int:
     return variable
 
 
-@kernel
+@subroutine
 def _components(factors: Factors, is_held: IntArray) -> IntArray:
     leader = np.arange(len(is_held))
     for factor in range(len(factors.scope_start) - 1):
@@ -81,7 +81,7 @@ def choose_groups(problem: Problem, most_runs: float) -> tuple[Groups, float]:
     return _number_groups(problem, best_held), 6 * best_cells
 
 
-@kernel
+@subroutine
 def _number_groups(problem: Problem, is_held: IntArray) -> Groups:
     leader = _components(problem.factors, is_held)
     group_of, stride = np.full(len(leader), -1, np.int64), np.empty(len(leader), np.int64)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from differentia.inference._jit import inner_loop, kernel
+from differentia.inference._jit import inner_loop, subroutine
 from differentia.inference._problem import FloatArray, IntArray
 
 WIDEST = 28
@@ -38,7 +38,7 @@ class Timeline(NamedTuple):
     pack_cost: FloatArray  # (widths,) packs at each width, weighted for the cache that they fit in
 
 
-@kernel
+@subroutine
 def choose_order(
     causes: Causes, sizes: IntArray, finding_count: int, budget: float
 ) -> tuple[IntArray, IntArray, IntArray, float]:
@@ -85,7 +85,7 @@ def choose_order(
     return timeline.opened, timeline.closed, gaps, best_cost
 
 
-@kernel
+@subroutine
 def _empty_timeline(finding_count: int) -> Timeline:
     gaps = 2 * finding_count + 1
     level = np.zeros(gaps + 1, np.int64)
@@ -104,7 +104,7 @@ def _empty_timeline(finding_count: int) -> Timeline:
     )
 
 
-@kernel
+@subroutine
 def _distinct(causes: Causes, held: IntArray) -> Causes:
     """Merge causes with the same findings, which makes each trial order cheaper to price."""
     start, findings = np.zeros(len(held) + 1, np.int64), np.empty(len(causes.findings), np.int64)
@@ -129,7 +129,7 @@ def _distinct(causes: Causes, held: IntArray) -> Causes:
     return Causes(start[: count + 1], findings[: start[count]], work[:count])
 
 
-@kernel
+@subroutine
 def _most_entangling(causes: Causes, sizes: IntArray, held: IntArray, finding_count: int) -> int:
     """Pick the cause that ties together the most findings that few other causes have."""
     degree = np.zeros(finding_count)
@@ -148,7 +148,7 @@ def _most_entangling(causes: Causes, sizes: IntArray, held: IntArray, finding_co
     return best
 
 
-@kernel
+@subroutine
 def _greedy_order(causes: Causes, finding_count: int) -> IntArray:
     """Close next whichever finding needs the fewest others opened."""
     adjacent = np.zeros((finding_count, finding_count), np.uint8)
@@ -225,7 +225,7 @@ def _narrowest_gap(causes: Causes, cause: int, timeline: Timeline) -> int:
     return int(min(timeline.narrowest[level, first], timeline.narrowest[level, end - (1 << level)]))
 
 
-@kernel
+@subroutine
 def _operations(causes: Causes, order: IntArray, timeline: Timeline) -> float:
     _lay_out(causes, order, timeline)
     operations = 0.0
@@ -245,7 +245,7 @@ def _move(order: IntArray, source: int, target: int) -> None:
     order[target] = finding
 
 
-@kernel
+@subroutine
 def _anneal(causes: Causes, order: IntArray, timeline: Timeline, runs: float, stake: float, share: float) -> float:
     """Improve `order` in place, spending `share` of what the sweep will cost, or of `stake` if that is less."""
     cost = best_cost = _operations(causes, order, timeline)

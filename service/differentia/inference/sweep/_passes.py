@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from differentia.inference._jit import inner_loop, kernel
+from differentia.inference._jit import inner_loop, kernel, subroutine
 from differentia.inference._problem import FloatArray, IntArray
-from differentia.inference._simd import PACK_BYTES, by_bit, flip, load, splat, store, total
+from differentia.inference._simd import PACK_BYTES, address_of, by_bit, flip, load, splat, store, total
 from differentia.inference.sweep._program import CAUSE, CLOSE, FORWARD, OPEN, Steps
 
 _TILE_BITS = 8  # 16 KiB, which stays in the first-level cache while a cause's links are applied
@@ -38,7 +38,7 @@ class _Space(NamedTuple):
     adjacent: IntArray  # where it lies in a tile
 
 
-@kernel
+@subroutine
 def tile_packs(steps: Steps) -> int:
     most = _TILE_BITS
     for step in range(len(steps.kind)):
@@ -55,7 +55,7 @@ def execute(
 
     `memory` holds the backward vector, two tiles and then the tape. `lanes` findings live inside a pack.
     """
-    backward = (int(np.int64(memory.ctypes.data)) + PACK_BYTES - 1) // PACK_BYTES * PACK_BYTES
+    backward = (address_of(memory) + PACK_BYTES - 1) // PACK_BYTES * PACK_BYTES
     first_tile = backward + widest * PACK_BYTES
     tape = first_tile + 2 * tile * PACK_BYTES
     adjacent = np.arange(0, tile * PACK_BYTES, PACK_BYTES)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from differentia.inference._jit import kernel
+from differentia.inference._jit import subroutine
 from differentia.inference._problem import FloatArray, IntArray, Problem
 from differentia.inference._simd import PACK_BITS
 from differentia.inference.sweep._order import Causes
@@ -42,7 +42,7 @@ class Steps(NamedTuple):
     link_strength: FloatArray  # (links,)
 
 
-@kernel
+@subroutine
 def lay_out(problem: Problem, held: IntArray) -> Layout:
     variable_count, finding_count = len(problem.slot_start) - 1, len(problem.leaks)
     roles, degree = np.full(variable_count, UNLINKED, np.int64), np.zeros(finding_count, np.int64)
@@ -92,7 +92,7 @@ def lay_out(problem: Problem, held: IntArray) -> Layout:
     return Layout(roles, swept[:swept_count], sizes, ranks, Causes(start, findings[:count], work))
 
 
-@kernel
+@subroutine
 def list_steps(problem: Problem, layout: Layout, opened: IntArray, closed: IntArray, gaps: IntArray) -> Steps:
     """Put the causes between the events, and number the bits. Marks the newly held variables in `layout`."""
     slot_count, link_count, finding_count = (
@@ -154,7 +154,7 @@ def list_steps(problem: Problem, layout: Layout, opened: IntArray, closed: IntAr
     return Steps(kind[:count], widths[:count], bits, first_slot, end_slot, link_start, link_bit, link_strength)
 
 
-@kernel
+@subroutine
 def schedule(steps: Steps, roomy: int, most: int) -> tuple[IntArray, int, int, float]:
     """Return rows of (direction, step, source, target), the packs of tape, the widest vector, and extra cost.
 

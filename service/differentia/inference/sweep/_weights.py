@@ -41,7 +41,7 @@ def start_run(problem: Problem, roles: IntArray, step_count: int) -> tuple[Run, 
     for finding in range(finding_count):
         leaks[2 * finding], leaks[2 * finding + 1] = 1 - problem.leaks[finding], problem.leaks[finding]
         explained[finding] = problem.leaks[finding] > 0
-    log_mass, mass = problem.log_constant, 1.0
+    log_mass, mass, all_leak = problem.log_constant, 1.0, explained.sum() == finding_count
     for variable in range(len(roles)):
         first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
         peak, variable_mass = -np.inf, 0.0
@@ -55,7 +55,7 @@ def start_run(problem: Problem, roles: IntArray, step_count: int) -> tuple[Run, 
             log_mass, mass = log_mass + math.log(mass), 1.0
         for slot in range(first, end):
             weights[slot] /= variable_mass
-            if problem.log_weights[slot] == -np.inf:
+            if problem.log_weights[slot] == -np.inf or (all_leak and roles[variable] != HELD):
                 continue
             for link in range(problem.link_start[slot], problem.link_start[slot + 1]):
                 finding = problem.link_finding[link]

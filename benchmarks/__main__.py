@@ -1,0 +1,16 @@
+"""python -m benchmarks [PART]...: print the tables of docs/performance.md."""
+
+import sys
+from importlib import import_module
+
+from benchmarks.harness import on_cores, workload
+
+CORES = {"engines": 1, "honesty": 1, "scaling": 1, "serving": 2}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= CORES.keys():
+        sys.exit(f"The parts are: {', '.join(CORES)}")
+    print(f"# Benchmarks on {workload().name}")
+    for part in sys.argv[1:] or CORES:
+        with on_cores(CORES[part]):
+            import_module(f"benchmarks.{part}").main()

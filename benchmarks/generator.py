@@ -1,0 +1,68 @@
+"""Seeded two-layer networks with QMR-DT's proportions, and patients for them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from differentia_store.network import Conditional, Disease, Network, NoisyOr, Table, Variable
+
+STRENGTHS = np.array([0.025, 0.2, 0.5, 0.8, 0.985])
+_STRENGTH_SHARES = np.array([0.23, 0.33, 0.25, 0.13, 0.06])
+_LINKS_PER_DISEASE = 68
+
+
+@dataclass(frozen=True)
+class Case:
+    present: list[str]
+    absent: list[str]
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A network's numbers. Disease d is called "d{d}", and finding f "f{f}"."""
+
+    priors: NDArray[np.float64]  # (diseases,)
+    leaks: NDArray[np.float64]  # (findings,)
+    strengths: NDArray[np.float32]  # (findings, diseases); single precision, since a large one is mostly zeros
+
+    def network(self) -> Network:
+        diseases = [Disease(f"d{position}", position) for position in range(len(self.priors))]
+        ids = [disease.id for disease in diseases] + [f"f{finding}" for finding in range(len(self.leaks))]
+        conditionals: list[Conditional] = [Table([], [1 - prior, prior]) for prior in self.priors]
+        for leak, row in zip(self.leaks, self.strengths, strict=True):
+            parents = np.flatnonzero(row)
+            conditionals.append(NoisyOr(np.column_stack([parents, np.ones_like(parents)]), row[parents], leak))
+        return Network([Variable(each) for each in ids], conditionals, diseases)
+
+    def with_diseases(self, priors: list[float], columns: list[NDArray[np.float32]]) -> "Numbers":
+        strengths = np.column_stack([self.strengths, *columns])
+        return replace(self, priors=np.append(self.priors, priors), strengths=strengths)
+
+
+def qmr_like(rng: np.random.Generator, diseases: int = 600, findings: int = 4000) -> Numbers:
+    """A few findings have hundreds of causes, and most have a handful."""
+    popularity = 1 / (np.arange(findings) / findings * 4000 + 12) ** 0.85
+    cumulative = np.cumsum(popularity / popularity.sum())
+    strengths = np.zeros((findings, diseases), np.float32)
+    for disease in range(diseases):
+        linked = np.searchsorted(cumulative[:-1], rng.random(rng.poisson(_LINKS_PER_DISEASE)))
+        strengths[linked, disease] = rng.choice(STRENGTHS, len(linked), p=_STRENGTH_SHARES)
+    priors = np.clip(np.exp(rng.normal(-7.8, 1.8, diseases)), 2e-5, 0.02)
+    return Numbers(priors, np.clip(np.exp(rng.normal(-8.9, 2.4, findings)), 6e-8, 0.15), strengths)
+
+
+def patient(rng: np.random.Generator, numbers: Numbers, present: int, diseases: list[int] | None = None) -> Case:
+    """Give a patient diseases until they cause enough findings, and report some of those and 20 absent ones."""
+    has = list(diseases or [])
+    draws = rng.random(len(numbers.leaks))
+    while True:
+        chances = 1 - (1 - numbers.leaks) * (1 - numbers.strengths[:, has]).prod(axis=1)
+        if has and (draws < chances).sum() >= present * 1.3:
+            break
+        has.append(rng.choice(len(numbers.priors), p=numbers.priors**0.5 / (numbers.priors**0.5).sum()))
+    common = np.flatnonzero(draws >= chances)[:400]
+    return Case(
+        [f"f{finding}" for finding in rng.choice(np.flatnonzero(draws < chances), present, replace=False)],
+        [f"f{finding}" for finding in rng.choice(common, min(20, len(common)), replace=False)],
+    )

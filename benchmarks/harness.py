@@ -1,0 +1,124 @@
+"""What the benchmarks share: the workload, timing, and tables."""
+
+import gzip
+import json
+import multiprocessing
+import os
+import resource
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.generator import Case, patient, qmr_like
+from differentia import Diagnosis, Network, diagnose, read_network
+from differentia.inference._problem import FloatArray
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+RESULTS = Path(__file__).parents[1] / "benchmark-results"
+
+
+@dataclass(frozen=True)
+class Solved(Case):
+    posteriors: FloatArray  # in the order of the network's diseases
+    log_evidence: float
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    network: Network
+    groups: dict[str, list[Solved]]
+
+
+def column(network: Network, diagnosis: Diagnosis, field: str = "probability") -> FloatArray:
+    by_id = {disease.id: getattr(disease, field) for disease in diagnosis.diseases}
+    return np.array([by_id[disease.id] for disease in network.diseases])
+
+
+@cache
+def workload() -> Workload:
+    """The reference network where it is present, and otherwise a generated one, solved by the exact engine."""
+    groups, folder = defaultdict(list), DATA / "qmr600"
+    if folder.is_dir():
+        network = read_network(folder / "network")
+        with gzip.open(folder / "answers.jsonl.gz") as lines:
+            answers = {answer["id"]: answer for answer in map(json.loads, lines)}
+        for case in map(json.loads, (folder / "cases.jsonl").read_text().splitlines()):
+            answer = answers[case["id"]]
+            posteriors = np.array([answer["posteriors"][disease.id] for disease in network.diseases])
+            groups[case["id"].split("-")[0]].append(
+                Solved(case["present"], case["absent"], posteriors, answer["log_evidence"])
+            )
+        return Workload("qmr600", network, groups)
+    rng = np.random.default_rng(0)
+    numbers = qmr_like(rng)
+    network = numbers.network()
+    for present in (3, 5, 10, 15, 20, 25, 30, 35, 40):
+        for case in (patient(rng, numbers, present) for _ in range(8)):
+            exact = diagnose(network, case.present, case.absent, top=0, method="exact")
+            solved = Solved(case.present, case.absent, column(network, exact), exact.report.log_evidence)
+            groups[f"k{present:02}"].append(solved)
+    return Workload("a generated network", network, groups)
+
+
+def seconds(*calls: Callable[[], object], budget: float = 0.15) -> list[float]:
+    """Time the calls in turns, so that a busy machine slows all alike. Return each one's median."""
+    times: list[list[float]] = [[] for _ in calls]
+    deadline = time.perf_counter() + budget
+    while len(times[0]) < 3 or time.perf_counter() < deadline:
+        for call, own in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            call()
+            own.append(time.perf_counter() - start)
+    return [float(np.median(own)) for own in times]
+
+
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """Pin this thread, and what it starts, where the system allows."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def peak_megabytes() -> float:
+    status = Path("/proc/self/status")
+    if status.exists():  # unlike getrusage, this does not inherit the parent's peak
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def _capped(gigabytes: int, function: Callable[..., Any], *arguments: object) -> Any:
+    resource.setrlimit(resource.RLIMIT_AS, (gigabytes << 30, gigabytes << 30))
+    return function(*arguments)
+
+
+def isolated(function: Callable[..., Any], *arguments: object, timeout: float, gigabytes: int = 8) -> Any:
+    """Call in a fresh process. Return None if it runs out of time or memory."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(_capped, (gigabytes, function, *arguments)).get(timeout)
+        except (multiprocessing.TimeoutError, MemoryError):
+            return None
+
+
+def duration(value: float) -> str:
+    return f"{value:,.3g} s" if value >= 1 else f"{1000 * value:.3g} ms"
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    lines = [header, ["---"] * len(header), *rows]
+    print(f"\n## {title}\n", *(f"| {' | '.join(map(str, line))} |" for line in lines), sep="\n", flush=True)

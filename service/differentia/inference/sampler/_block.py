@@ -1,0 +1,68 @@
+"""A block of samples that are drawn side by side, one in each lane."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from differentia.inference._jit import inner_loop
+from differentia.inference._problem import FloatArray, IntArray, Problem
+
+BLOCK = 128
+LEAST_KEEP = 2.0**-60  # as good as 0, and lets a certain link be divided out again
+
+
+class Block(NamedTuple):
+    """Room for one block of samples. The last axis of each array is the lane."""
+
+    states: NDArray[np.int32]  # (variables, lanes)
+    triggered: FloatArray  # (findings, lanes)
+    kept: FloatArray  # (findings, lanes) 1 - triggered, kept apart for precision
+    odds: FloatArray  # (findings, lanes) kept / triggered
+    scores: FloatArray  # (most states, lanes)
+    log_weights: FloatArray  # (lanes,)
+    mass: FloatArray  # (lanes,)
+    chance: FloatArray  # (lanes,) of the latest draw
+    chance_so_far: FloatArray  # (lanes,)
+    eager: FloatArray  # (lanes,) the relative weights of the proposal's two parts; see _patience
+    patient: FloatArray
+    offered: FloatArray  # (lanes,) the odds of the latest cause
+    declined: FloatArray  # (lanes,) the summed odds since the lane last took a cause
+    cell: NDArray[np.uint64]  # (lanes,)
+    active_lanes: NDArray[np.uint8]  # (variables, lanes) where a plain variable is in its linked state
+    active_count: IntArray  # (variables,)
+    random: NDArray[np.uint64]  # (1,) the generator's state
+
+
+def empty_block(problem: Problem, seed: int) -> Block:
+    def lanes(*shape: int) -> FloatArray:
+        # Packs must be aligned.
+        raw = np.zeros(math.prod(shape) * BLOCK + 8)
+        return raw[-raw.ctypes.data % 64 // 8 :][: len(raw) - 8].reshape(*shape, BLOCK)
+
+    states = np.zeros((len(problem.variables), BLOCK), np.int32)
+    triggered, kept, odds = lanes(3, len(problem.leaks))
+    scores = lanes(int(np.diff(problem.slot_start).max(initial=1)))
+    cell, random = np.zeros(BLOCK, np.uint64), np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    active = np.zeros(states.shape, np.uint8), np.zeros(len(states), np.int64)
+    return Block._make((states, triggered, kept, odds, scores, *lanes(8), cell, *active, random))
+
+
+@inner_loop
+def next_uniform(state: NDArray[np.uint64]) -> float:
+    """SplitMix64. Its state is one number, so it costs nothing to pass to a kernel."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return float(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(11))) * 2.0**-53
+
+
+@inner_loop
+def triggered_by_others(problem: Problem, block: Block, finding: int, lane: int, own: float) -> float:
+    """Take a link of strength `own` out of a finding's chance again, by whichever way loses fewer digits."""
+    if own < 0.5:
+        others = (block.triggered[finding, lane] - own) / (1 - own)
+    else:
+        others = 1 - block.kept[finding, lane] / max(1 - own, LEAST_KEEP)
+    return float(max(others, problem.leaks[finding]))

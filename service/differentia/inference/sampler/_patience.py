@@ -1,0 +1,50 @@
+"""A guard against a proposal that is too eager to explain the findings.
+
+The look-ahead treats findings as explained independently by later causes. It so undervalues one later cause that
+explains many at once, and the samples switch on earlier causes long before they could reach it. Such a hole
+leaves no trace in the weights. So the proposal is a mixture with a patient one, which discounts each cause's odds
+by the odds that the sample has already turned down. Its chance of waiting falls as a power of those, and not
+exponentially.
+"""
+
+from typing import Any
+
+from differentia.inference._jit import inner_loop
+from differentia.inference._simd import address_of, at_most, load_wide, splat_wide, store
+from differentia.inference.sampler._block import Block
+
+_DISCOUNT = 3.0
+_LARGEST_ODDS = 1e80
+_ALMOST_ONE = 1 - 2.0**-40
+_CONTENDER = 0.02  # a cause with this share of the odds so far is what the sample was waiting for
+
+
+@inner_loop
+def start_waiting(block: Block, lane: int, patience: float) -> None:
+    block.eager[lane], block.patient[lane], block.declined[lane] = 1 - patience, patience, 0.0
+
+
+@inner_loop
+def chance_of_cause(block: Block, offset: int, odds: Any, background: float, hedge: float) -> Any:
+    """Turn look-ahead odds into the mixture's chance of a cause, and update the lanes as if they turn it down.
+
+    `offset` is in bytes. Even a patient sample takes the cause with the `background` chance.
+    """
+    odds = at_most(odds, _LARGEST_ODDS)
+    store(address_of(block.offered) + offset, odds)
+    eager, patient = load_wide(address_of(block.eager) + offset), load_wide(address_of(block.patient) + offset)
+    declined = load_wide(address_of(block.declined) + offset) + odds
+    eager_whole, patient_whole, both = odds + 1.0, declined * _DISCOUNT + odds + 1.0, eager + patient
+    inverse = splat_wide(1.0) / (eager_whole * patient_whole * both)
+    eager_rest, patient_part = inverse * patient_whole * eager, inverse * eager_whole * patient
+    patient_take = patient_part * (odds + declined * (_DISCOUNT * background))
+    store(address_of(block.eager) + offset, eager_rest)
+    store(address_of(block.patient) + offset, patient_part * (declined * (_DISCOUNT * (1 - background)) + 1.0) + 1e-30)
+    store(address_of(block.declined) + offset, declined)
+    return (eager_rest * odds + patient_take) * (_ALMOST_ONE - hedge) + hedge
+
+
+@inner_loop
+def took_cause(block: Block, lane: int, patience: float) -> None:
+    if block.offered[lane] >= _CONTENDER * block.declined[lane]:
+        start_waiting(block, lane, patience)
