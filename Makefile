@@ -10,6 +10,8 @@ setup: .venv/.installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@echo "Compiling the engines for this machine, which takes a minute or two."
+	$(BIN)/python -m differentia.diagnosis._warm_up
 	touch $@
 
 serve: setup

@@ -21,3 +21,7 @@ def warm_up() -> None:
     for method in (Method.EXACT, Method.SAMPLE):
         request = DiagnosisRequest(Findings(present=("sign",)), options=Options(method, standard_error=0.05))
         diagnose(prepared, request, deadline_in(None))
+
+
+if __name__ == "__main__":
+    warm_up()

@@ -59,10 +59,15 @@ class _Sampler:
 
     def first_estimate(self) -> Estimate | None:
         """Pilot the new strata, and go on until some sample agrees with the evidence."""
-        strata = self.partition.strata
+        partition, strata = self.partition, self.partition.strata
         for stratum in strata:
-            self.draw(stratum, 0 if stratum.blocks else _PILOT_BLOCKS)
-        while (estimate := combine(strata)) is None and (spare_each := self.spare_blocks // len(strata)):
+            if not stratum.blocks:
+                self.draw(stratum, _PILOT_BLOCKS)
+        rows = np.array([stratum.row for stratum in strata])
+        while (estimate := combine(partition.scalars, partition.sums, rows)).log_evidence == -math.inf:
+            spare_each = self.spare_blocks // len(strata)
+            if not spare_each:
+                return None
             for stratum in strata:
                 self.draw(stratum, min(stratum.blocks, spare_each))
         return estimate
@@ -70,8 +75,8 @@ class _Sampler:
     def doubts(self, estimate: Estimate) -> Iterator[tuple[Stratum, list[int], float]]:
         """Yield each stratum to split, the slots to split it on, and the share that it may be hiding."""
         partition = self.partition
-        for index in np.argsort(-estimate.shares, kind="stable").tolist():
-            stratum, share = partition.strata[index], float(estimate.shares[index])
+        by_share = zip(estimate.shares.tolist(), estimate.heaviest_shares.tolist(), partition.strata, strict=True)
+        for share, heaviest_share, stratum in sorted(by_share, key=lambda each: -each[0]):
             samples = stratum.blocks * BLOCK
             # One sample with this share of the evidence would be both an outlier and large enough to matter.
             heavy = max(_HEAVY_WEIGHT * share / samples, self.hoped_error / 2)
@@ -79,9 +84,7 @@ class _Sampler:
                 yield stratum, slots, 1.0
             elif share > self.hoped_error and stratum.confident_slots:
                 yield stratum, stratum.confident_slots, share
-            elif estimate.heaviest_shares[index] > heavy and (
-                slots := partition.audit(stratum, stratum.tally.heaviest)[1]
-            ):
+            elif heaviest_share > heavy and (slots := partition.audit(stratum, stratum.tally.heaviest)[1]):
                 yield stratum, slots, 0.0
 
     def shortfall(self, estimate: Estimate, error: float) -> float:
@@ -115,7 +118,7 @@ class _Sampler:
         costly = []
         for index, blocks in enumerate(counts):
             stratum, slot = self.partition.strata[index], int(estimate.noisiest_slots[index])
-            if blocks > _WORTH_SPLITTING_BLOCKS and needed and self.room() and self.partition.is_free(stratum, slot):
+            if blocks > _WORTH_SPLITTING_BLOCKS and needed and self.room() and self.partition.can_split(stratum, slot):
                 costly.append((stratum, slot))
             elif blocks:
                 even = estimate.heaviest_shares[index] * stratum.blocks * BLOCK < _EVEN_WEIGHTS * estimate.shares[index]
@@ -126,7 +129,7 @@ class _Sampler:
         return bool(counts)
 
     def verdict(self, estimate: Estimate, hidden_share: float) -> str:
-        if hidden_share > 2 * self.wanted_error:
+        if hidden_share > self.wanted_error:
             return "a likely explanation may be out of the sampler's reach"
         if estimate.effective_sample_size < _LEAST_EFFECTIVE_SAMPLES:
             return "too few samples carry the weight"
@@ -147,8 +150,9 @@ def sample(problem: Problem, options: Options, checkpoint: Checkpoint) -> Result
         if sum(sampler.split(stratum, slots) for stratum, slots, _ in doubts) or sampler.draw_more(estimate):
             continue
         hidden_share = min(sum(share for _, _, share in doubts), 1.0)
-        errors = np.minimum(np.hypot(estimate.standard_errors, min(hidden_share / 2, estimate.largest_error)), 0.5)
-        doubt = sampler.verdict(estimate, hidden_share)
+        doubt, errors = sampler.verdict(estimate, hidden_share), estimate.standard_errors
+        if doubt:
+            errors = np.minimum(np.hypot(estimate.standard_errors, min(hidden_share / 2, estimate.largest_error)), 0.5)
         sampling = Sampling(errors, sampler.blocks_drawn * BLOCK, estimate.effective_sample_size, doubt)
         return Result("likelihood-weighting", estimate.marginals, estimate.log_evidence, sampling)
     return None

@@ -1,7 +1,7 @@
 """What the strata add up to, and how uncertain that is."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,16 +17,15 @@ from differentia.inference.sampler._draw import (
     SUM_AW,
     WEIGHT,
     WEIGHT_SQUARED,
-    Tally,
 )
-from differentia.inference.sampler._strata import Stratum
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
+class Estimate(NamedTuple):
     marginals: FloatArray  # (slots,)
     standard_errors: FloatArray  # (slots,)
-    log_evidence: float
+    largest_error: float
+    degrees_of_freedom: float  # Satterthwaite's, for the largest errors
+    log_evidence: float  # -inf, and all else undefined, if every sample has weight 0
     effective_sample_size: float
     # The rest have one number for each stratum.
     blocks: FloatArray
@@ -35,57 +34,60 @@ class Estimate:
     variances: FloatArray  # what the stratum adds to the squared errors of the least certain slots
     noisiest_slots: IntArray  # the slot to whose error it adds the most
 
-    @property
-    def largest_error(self) -> float:
-        return float(self.standard_errors.max(initial=0))
-
-    @property
-    def degrees_of_freedom(self) -> float:
-        """Satterthwaite's, for a variance that is a sum over strata."""
-        shares = self.variances / self.variances.sum()
-        return 1 / float((shares**2 / np.maximum(self.blocks - 1, 1)).sum())
-
-
-def combine(strata: list[Stratum]) -> Estimate | None:
-    """Add up the strata, with errors from the spread between blocks. None if every sample has weight 0."""
-    scalars = np.array([stratum.tally.scalars for stratum in strata]).T
-    peak, blocks = float(scalars[LOG_SCALE].max()), scalars[BLOCKS]
-    if peak == -math.inf:
-        return None
-    scales = np.exp(scalars[LOG_SCALE] - peak) / blocks
-    total = float((scales * scalars[WEIGHT]).sum())
-    scales /= total
-    marginals = np.zeros(len(strata[0].log_weights))
-    for stratum, scale in zip(strata, scales.tolist(), strict=True):
-        marginals += scale * stratum.tally.sums[SUM_A]
-    variances = np.empty((len(strata), len(marginals)))
-    for stratum, scale, row in zip(strata, scales.tolist(), variances, strict=True):
-        _ratio_variances(stratum.tally, scale, marginals, row)
-    weight_squares = scales**2 * scalars[WEIGHT_SQUARED]
-    effective_sample_size = 1 / float(weight_squares.sum())
-    by_slot = variances.sum(axis=0)
-    worst = by_slot >= by_slot.max(initial=0) / 4
-    # No spread can reveal what a sample of this size has not met, so that much is always added.
-    standard_errors = np.minimum(np.sqrt(by_slot + (1 / effective_sample_size) ** 2), 0.5)
-    return Estimate(
-        np.clip(marginals, 0, 1),
-        standard_errors,
-        peak + math.log(total / BLOCK),
-        effective_sample_size,
-        blocks,
-        scales * scalars[WEIGHT],
-        scales,
-        variances[:, worst].max(axis=1, initial=0) + 0.01 * weight_squares,
-        variances.argmax(axis=1) if len(marginals) else np.zeros(len(strata), np.int64),
-    )
-
 
 @kernel
-def _ratio_variances(tally: Tally, scale: float, marginals: FloatArray, variances: FloatArray) -> None:
-    """The delta method for a ratio: the spread of A - marginal * W between a stratum's blocks."""
-    sums, blocks = tally.sums, tally.scalars[BLOCKS]
-    weight, weight_squared = tally.scalars[WEIGHT], tally.scalars[BLOCK_WEIGHT_SQUARED]
-    factor = scale**2 * blocks / max(blocks - 1, 1)
-    for slot, marginal in enumerate(marginals):
-        squares = sums[SUM_AA, slot] - marginal * (2 * sums[SUM_AW, slot] - marginal * weight_squared)
-        variances[slot] = factor * max(squares - (sums[SUM_A, slot] - marginal * weight) ** 2 / blocks, 0.0)
+def combine(scalars: FloatArray, sums: FloatArray, rows: IntArray) -> Estimate:
+    """Add up the tallies in these rows, with errors from the spread between each stratum's blocks."""
+    count, slots = len(rows), sums.shape[2]
+    blocks, scales, shares, variances = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
+    peak, total, weight_squares = -1e300, 0.0, 0.0
+    for row in rows:
+        peak = max(peak, scalars[row, LOG_SCALE])
+    for stratum, row in enumerate(rows):
+        blocks[stratum] = scalars[row, BLOCKS]
+        scales[stratum] = math.exp(scalars[row, LOG_SCALE] - peak) / blocks[stratum]
+        total += scales[stratum] * scalars[row, WEIGHT]
+    marginals, errors, by_stratum = np.zeros(slots), np.zeros(slots), np.empty((count, slots))
+    for stratum, row in enumerate(rows):
+        scales[stratum] /= total
+        shares[stratum] = scales[stratum] * scalars[row, WEIGHT]
+        weight_squares += scales[stratum] ** 2 * scalars[row, WEIGHT_SQUARED]
+        for slot in range(slots):
+            marginals[slot] += scales[stratum] * sums[row, SUM_A, slot]
+
+    # The delta method for a ratio: the spread of A - marginal * W.
+    for stratum, row in enumerate(rows):
+        weight, weight_squared, own = scalars[row, WEIGHT], scalars[row, BLOCK_WEIGHT_SQUARED], sums[row]
+        factor, per_block = scales[stratum] ** 2 * blocks[stratum] / max(blocks[stratum] - 1, 1), 1 / blocks[stratum]
+        for slot in range(slots):
+            squares = own[SUM_AA, slot] - marginals[slot] * (2 * own[SUM_AW, slot] - marginals[slot] * weight_squared)
+            squares -= (own[SUM_A, slot] - marginals[slot] * weight) ** 2 * per_block
+            by_stratum[stratum, slot] = factor * max(squares, 0.0)
+            errors[slot] += by_stratum[stratum, slot]
+    largest, noisiest, variance, spread = 0.0, np.zeros(count, np.int64), 0.0, 0.0
+    for slot in range(slots):
+        largest = max(largest, errors[slot])
+    for stratum, row in enumerate(rows):
+        for slot in range(slots):
+            if errors[slot] >= largest / 4 and by_stratum[stratum, slot] > variances[stratum]:
+                variances[stratum], noisiest[stratum] = by_stratum[stratum, slot], slot
+        variances[stratum] += 0.01 * scales[stratum] ** 2 * scalars[row, WEIGHT_SQUARED]
+        variance += variances[stratum]
+        spread += variances[stratum] ** 2 / max(blocks[stratum] - 1, 1)
+    # No spread can reveal what a sample of this size has not met, so that much is always added.
+    for slot in range(slots):
+        marginals[slot] = min(max(marginals[slot], 0.0), 1.0)
+        errors[slot] = min(math.sqrt(errors[slot] + weight_squares**2), 0.5)
+    return Estimate(
+        marginals,
+        errors,
+        math.sqrt(largest + weight_squares**2),
+        variance**2 / spread,
+        peak + np.log(total / BLOCK),
+        1 / weight_squares,
+        blocks,
+        shares,
+        scales,
+        variances,
+        noisiest,
+    )

@@ -103,7 +103,7 @@ def gains(problem: Problem, graph: Graph, log_weights: FloatArray, states: IntAr
 
 @kernel
 def climb(problem: Problem, graph: Graph, log_weights: FloatArray, start: IntArray, pinned: int) -> IntArray:
-    """Change the cause that gains most until none gains. `pinned` is left alone until the others have settled."""
+    """Change the cause that gains most until none gains. `pinned`, if it is a variable, waits for the others."""
     states = start.copy()
     for _ in range(_MOST_STEPS):
         gain, best = gains(problem, graph, log_weights, states)
@@ -113,7 +113,7 @@ def climb(problem: Problem, graph: Graph, log_weights: FloatArray, start: IntArr
                 chosen = variable
         if chosen >= 0:
             states[chosen] = best[chosen]
-        elif pinned >= 0 and gain[pinned] > 1e-9:
+        elif 0 <= pinned < len(states) and gain[pinned] > 1e-9:
             states[pinned], pinned = best[pinned], -1
         else:
             break

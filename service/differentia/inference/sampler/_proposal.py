@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from differentia.inference._jit import kernel, subroutine
+from differentia.inference._jit import subroutine
 from differentia.inference._problem import FloatArray, IntArray, Problem
 from differentia.inference.sampler._beliefs import FLOOR, Beliefs
 from differentia.inference.sampler._graph import Graph
@@ -38,12 +38,13 @@ class Proposal(NamedTuple):
     outlooks: FloatArray  # for each member, its factor over the members drawn up to it
 
 
+@subroutine
 def make_proposal(problem: Problem, graph: Graph, log_weights: FloatArray, beliefs: Beliefs) -> Proposal:
     only_state, keys = _drawing_keys(problem, graph, beliefs)
-    return _look_ahead(problem, graph, log_weights, beliefs, np.argsort(keys, kind="stable"), only_state)
+    return _look_ahead(problem, graph, log_weights, beliefs, np.argsort(keys, kind="mergesort"), only_state)
 
 
-@kernel
+@subroutine
 def _drawing_keys(problem: Problem, graph: Graph, beliefs: Beliefs) -> tuple[IntArray, FloatArray]:
     """Fixed variables go first, then those without findings, parents first, then causes by falling belief."""
     only_state, keys = np.empty(len(problem.variables), np.int64), np.empty(len(problem.variables))
@@ -62,7 +63,7 @@ def _drawing_keys(problem: Problem, graph: Graph, beliefs: Beliefs) -> tuple[Int
     return only_state, keys
 
 
-@kernel
+@subroutine
 def _look_ahead(
     problem: Problem,
     graph: Graph,

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from differentia.inference._jit import kernel
 from differentia.inference._problem import Checkpoint, FloatArray, IntArray, Problem, slot_owners
 from differentia.inference.sampler._beliefs import propagate
 from differentia.inference.sampler._block import Block
-from differentia.inference.sampler._draw import BLOCKS, Tally, audit
-from differentia.inference.sampler._graph import build_graph
+from differentia.inference.sampler._draw import BLOCKS, LOG_SCALE, Tally, audit
+from differentia.inference.sampler._graph import Graph, build_graph
 from differentia.inference.sampler._modes import climb, find_modes
 from differentia.inference.sampler._proposal import Proposal, make_proposal
 
@@ -26,6 +27,7 @@ class Stratum:
     mode: IntArray
     proposal: Proposal
     tally: Tally
+    row: int  # of the tally, in the partition's arrays
     confident_slots: list[int]  # causes that belief propagation has settled on, and so perhaps wrongly
     rivals: list[IntArray]  # the likely modes that lie in it
     audits: dict[bytes, tuple[float, int]] = field(default_factory=dict)
@@ -33,6 +35,41 @@ class Stratum:
     @property
     def blocks(self) -> int:
         return int(self.tally.scalars[BLOCKS])
+
+
+@kernel
+def _prepare(
+    problem: Problem, graph: Graph, log_weights: FloatArray, rivals: IntArray, tally: Tally
+) -> tuple[IntArray, Proposal, IntArray, IntArray]:
+    """Return a stratum's mode, its proposal, its confident slots and the rivals in it, and clear its tally.
+
+    The search for the mode starts from the likeliest rival in the stratum, or else from the tally's heaviest sample.
+    """
+    firsts, inside, count = problem.slot_start, np.empty(len(rivals), np.int64), 0
+    for index in range(len(rivals)):
+        inside[count], outside = index, False
+        for variable in range(len(firsts) - 1):
+            outside |= log_weights[firsts[variable] + rivals[index, variable]] == -np.inf
+        count += not outside
+    start = rivals[inside[0]] if count else tally.heaviest
+    for variable in range(len(start)):
+        while log_weights[firsts[variable] + start[variable]] == -np.inf:
+            start[variable] = (start[variable] + 1) % (firsts[variable + 1] - firsts[variable])
+    mode = climb(problem, graph, log_weights, start, len(start))
+    beliefs = propagate(problem, graph, log_weights, mode)
+    proposal = make_proposal(problem, graph, log_weights, beliefs)
+
+    confident, confident_count = np.empty(len(mode), np.int64), 0
+    for variable in proposal.order:
+        for slot in range(firsts[variable], firsts[variable + 1]):
+            linked = problem.link_start[slot] < problem.link_start[slot + 1]
+            if linked and beliefs.beliefs[slot] > _CONFIDENT and beliefs.priors[slot] < 0.5:
+                confident[confident_count] = slot
+                confident_count += 1
+    tally.sums.fill(0)
+    tally.scalars.fill(0)
+    tally.scalars[LOG_SCALE] = -np.inf
+    return mode, proposal, confident[:confident_count], inside[:count]
 
 
 class Partition:
@@ -43,37 +80,33 @@ class Partition:
         self.size = len(problem.log_weights) + len(self.graph.strengths) + len(self.graph.cells) + 100
         self._block, self._checkpoint = block, checkpoint
         self._firsts, self._owners = problem.slot_start[:-1], slot_owners(problem.slot_start)
-        self._linked = np.diff(problem.link_start) > 0
         modes = find_modes(problem, self.graph, _SEARCH_STARTS, checkpoint)
         close = modes[0][0] - _RIVAL_LOG_ODDS
-        self._rivals = [mode for log_joint, mode in modes if log_joint > close and len(problem.leaks)]
+        rivals = [mode for log_joint, mode in modes if log_joint > close and len(problem.leaks)]
+        self._rivals = np.array(rivals, np.int64).reshape(len(rivals), len(self._firsts))
+        # The tallies are rows of these, so that one kernel can add them up.
+        rows = max(min(_MOST_STRATA, _MOST_BYTES // (64 * self.size)), 1)
+        self.scalars, self.sums = np.empty((rows, 5)), np.empty((rows, 3, len(problem.log_weights)))
+        self._free_rows = list(range(rows))[::-1]
         self.strata: list[Stratum] = []
         self._add(problem.log_weights, modes[0][1])
 
     @property
     def room(self) -> int:
-        return min(_MOST_STRATA, _MOST_BYTES // (64 * self.size)) - len(self.strata)
-
-    def _rivals_within(self, log_weights: FloatArray) -> list[IntArray]:
-        return [mode for mode in self._rivals if log_weights[self._firsts + mode].min() > -np.inf]
+        return len(self._free_rows)
 
     def _add(self, log_weights: FloatArray, nearby_mode: IntArray) -> None:
         self._checkpoint()
-        problem, graph, rivals = self.problem, self.graph, self._rivals_within(log_weights)
-        start = (rivals[0] if rivals else nearby_mode).copy()
-        for variable in np.flatnonzero(log_weights[self._firsts + start] == -np.inf):
-            start[variable] = np.argmax(log_weights[self._firsts[variable] : problem.slot_start[variable + 1]])
-        mode = climb(problem, graph, log_weights, start, -1)
-        beliefs = propagate(problem, graph, log_weights, mode)
-        proposal = make_proposal(problem, graph, log_weights, beliefs)
-        tally = Tally(np.array([-np.inf, 0, 0, 0, 0]), np.zeros((3, len(log_weights))), mode.copy())
-        sure = (self._linked & (beliefs.beliefs > _CONFIDENT) & (beliefs.priors < 0.5)).nonzero()[0]
-        confident = sure[np.argsort(-beliefs.beliefs[sure], kind="stable")].tolist()
-        self.strata.append(Stratum(log_weights, mode, proposal, tally, confident, rivals))
+        row = self._free_rows.pop()
+        tally = Tally(self.scalars[row], self.sums[row], nearby_mode.copy())
+        mode, proposal, confident, inside = _prepare(self.problem, self.graph, log_weights, self._rivals, tally)
+        rivals = [self._rivals[index] for index in inside.tolist()]
+        self.strata.append(Stratum(log_weights, mode, proposal, tally, row, confident.tolist(), rivals))
 
     def split(self, stratum: Stratum, slots: list[int]) -> None:
         """Replace a stratum by one with all these slots, and one for each slot that is the first to fail."""
         self.strata.remove(stratum)
+        self._free_rows.append(stratum.row)
         log_weights = stratum.log_weights.copy()
         for slot in slots:
             without = log_weights.copy()
@@ -83,8 +116,10 @@ class Partition:
             log_weights[first:slot] = log_weights[slot + 1 : end] = -np.inf
         self._add(log_weights, stratum.mode)
 
-    def is_free(self, stratum: Stratum, slot: int) -> bool:
+    def can_split(self, stratum: Stratum, slot: int) -> bool:
         """Does the stratum have assignments both with the slot and without it?"""
+        if not len(self._owners):
+            return False
         return bool(stratum.proposal.only_state[self._owners[slot]] < 0 and stratum.log_weights[slot] > -np.inf)
 
     def audit(self, stratum: Stratum, states: IntArray) -> tuple[float, list[int]]:

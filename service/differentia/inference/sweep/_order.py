@@ -10,7 +10,7 @@ from differentia.inference._problem import FloatArray, IntArray
 
 WIDEST = 28
 _PLANNING_SHARE = 0.12  # of the cost at stake
-_HOPELESS = 500.0  # how far above the budget a greedy order may be, and still be worth improving
+_HOPELESS = 12.0  # how far above the budget a greedy order may be, and still be worth improving
 _LARGEST_STAKE = 2e9  # planning cannot be cancelled, so it must stay short
 _MOST_HELD = 12
 _GIVE_UP_AFTER = 2  # held causes in a row that did not pay
@@ -75,7 +75,7 @@ def choose_order(
     for cause in range(len(sizes)):
         runs *= sizes[cause] if best_held[cause] else 1
     distinct = _distinct(causes, best_held)
-    if best_cost < 8 * budget:
+    if best_cost < 3 * budget:
         _anneal(distinct, best_order, timeline, runs, budget, _PLANNING_SHARE / 2)
     best_cost = runs * (_operations(distinct, best_order, timeline) + _RUN_OPERATIONS)
     gaps = np.full(len(sizes), -1, np.int64)
