@@ -66,3 +66,34 @@ def patient(rng: np.random.Generator, numbers: Numbers, present: int, diseases: 
         [f"f{finding}" for finding in rng.choice(np.flatnonzero(draws < chances), present, replace=False)],
         [f"f{finding}" for finding in rng.choice(common, min(20, len(common)), replace=False)],
     )
+
+
+def with_tables(rng: np.random.Generator, network: Network, suspects: list[int]) -> Network:
+    """Make age and sex parents of every disease, and add six graded findings "t0"..., each with up to four parents.
+
+    Half of those parents are among the `suspects`, so the tables overlap where it matters most.
+    """
+    age, sex = len(network.variables), len(network.variables) + 1
+    variables = [*network.variables, Variable("age", ("child", "young", "middle", "old")), Variable("sex", ("f", "m"))]
+    conditionals = [*network.conditionals, Table([], [0.2, 0.3, 0.3, 0.2]), Table([], [0.5, 0.5])]
+    for disease in network.diseases:
+        risks = conditionals[disease.variable].probabilities[1] * np.exp(
+            rng.normal(0, 0.6, (4, 1)) + rng.normal(0, 0.3, 2)
+        )
+        conditionals[disease.variable] = Table([age, sex], np.stack([1 - risks, risks], axis=-1))
+    for index in range(6):
+        parents = sorted({*rng.choice(suspects, 2).tolist(), *rng.choice(len(network.diseases), 2).tolist()})
+        rows = rng.dirichlet([1, 1, 1], [2] * len(parents))
+        rows[(0,) * len(parents)] = 0.95, 0.04, 0.01
+        variables.append(Variable(f"t{index}", ("none", "mild", "severe")))
+        conditionals.append(Table(parents, rows))
+    return Network(variables, conditionals, network.diseases)
+
+
+def layered(rng: np.random.Generator, layers: int, width: int, parents: int, sharpness: float) -> Network:
+    """A table network that is as wide as it looks. Small `sharpness` gives nearly certain rows."""
+    conditionals = []
+    for position in range(layers * width):
+        above = (position // width - 1) * width + rng.choice(width, parents, replace=False) if position >= width else []
+        conditionals.append(Table(above, rng.dirichlet([sharpness] * 2, [2] * len(above))))
+    return Network([Variable(f"v{position}") for position in range(layers * width)], conditionals)

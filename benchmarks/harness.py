@@ -37,6 +37,11 @@ class Workload:
     groups: dict[str, list[Solved]]
 
 
+def json_lines(path: Path) -> list[dict[str, Any]]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        return [json.loads(line) for line in file]
+
+
 def column(network: Network, diagnosis: Diagnosis, field: str = "probability") -> FloatArray:
     by_id = {disease.id: getattr(disease, field) for disease in diagnosis.diseases}
     return np.array([by_id[disease.id] for disease in network.diseases])
@@ -48,9 +53,8 @@ def workload() -> Workload:
     groups, folder = defaultdict(list), DATA / "qmr600"
     if folder.is_dir():
         network = read_network(folder / "network")
-        with gzip.open(folder / "answers.jsonl.gz") as lines:
-            answers = {answer["id"]: answer for answer in map(json.loads, lines)}
-        for case in map(json.loads, (folder / "cases.jsonl").read_text().splitlines()):
+        answers = {answer["id"]: answer for answer in json_lines(folder / "answers.jsonl.gz")}
+        for case in json_lines(folder / "cases.jsonl"):
             answer = answers[case["id"]]
             posteriors = np.array([answer["posteriors"][disease.id] for disease in network.diseases])
             groups[case["id"].split("-")[0]].append(

@@ -1,22 +1,14 @@
 """Networks for tests: a builder, Hypothesis strategies, and the reference data."""
 
-import gzip
-import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import strategies as st
 
+from benchmarks.harness import DATA
 from differentia_store.network import Disease, Network, NoisyOr, Table, Variable
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the reference data is not beside the checkout")
-
-
-def json_lines(path):
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
 
 
 def two_layer(priors, findings):

@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from differentia._api import diagnose as diagnose
+    from differentia._api import query as query
+    from differentia._api import simulate as simulate
     from differentia._requests import Method as Method
     from differentia._results import Diagnosis as Diagnosis
+    from differentia._results import Explanation as Explanation
     from differentia._results import InferenceReport as InferenceReport
+    from differentia._results import JointProbability as JointProbability
     from differentia._results import Posterior as Posterior
     from differentia._results import Quality as Quality
+    from differentia._results import QueryResult as QueryResult
     from differentia._results import SamplingReport as SamplingReport
     from differentia.client import Client as Client
     from differentia.errors import DifferentiaError as DifferentiaError
@@ -20,9 +25,18 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that the client and `--help` load neither Numba nor SQLAlchemy.
 _EXPORTS = {
-    "differentia._api": ["diagnose"],
+    "differentia._api": ["diagnose", "query", "simulate"],
     "differentia._requests": ["Method"],
-    "differentia._results": ["Diagnosis", "InferenceReport", "Posterior", "Quality", "SamplingReport"],
+    "differentia._results": [
+        "Diagnosis",
+        "Explanation",
+        "InferenceReport",
+        "JointProbability",
+        "Posterior",
+        "Quality",
+        "QueryResult",
+        "SamplingReport",
+    ],
     "differentia.client": ["Client"],
     "differentia.errors": ["DifferentiaError"],
     "differentia_store.database": ["Store"],

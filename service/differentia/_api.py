@@ -1,9 +1,9 @@
 """Inference in process."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 from weakref import WeakKeyDictionary
 
 from differentia._requests import (
@@ -13,10 +13,13 @@ from differentia._requests import (
     OptionArguments,
     deadline_in,
     findings_from,
+    names_from,
     options_from,
+    priors_from,
+    query_request,
 )
-from differentia._results import Diagnosis
-from differentia.diagnosis import _differential
+from differentia._results import Diagnosis, QueryResult
+from differentia.diagnosis import _differential, _query, _simulation
 from differentia.diagnosis._prepared import Prepared
 from differentia_store.network import Network
 
@@ -50,6 +53,8 @@ def diagnose(
     *,
     observations: Observations = (),
     top: int = DEFAULT_TOP,
+    candidates: Iterable[str] = (),
+    priors: Mapping[str, float] | None = None,
     timeout: float | None = None,
     **options: Unpack[OptionArguments],
 ) -> Diagnosis:
@@ -57,7 +62,51 @@ def diagnose(
 
     `network` is a Network, or a name in the store at DIFFERENTIA_DB; None means the store's only network.
     Findings are ids, names or synonyms, and `observations` maps them to states. `top=0` lists every disease.
+    `candidates` limits what is listed, and `priors` overrides the priors of diseases.
     The options are `method`, `seed`, `standard_error` and `max_samples`; `timeout` is in seconds.
     """
-    request = DiagnosisRequest(findings_from(present, absent, observations), top, options_from(options))
+    request = DiagnosisRequest(
+        findings_from(present, absent, observations),
+        top,
+        options_from(options),
+        names_from(candidates),
+        priors_from(priors),
+    )
     return _differential.diagnose(_prepared(network), request, deadline_in(timeout))
+
+
+def query(
+    network: Network | str | None = None,
+    present: Iterable[str] = (),
+    absent: Iterable[str] = (),
+    *,
+    observations: Observations = (),
+    targets: Iterable[str] = (),
+    joint: Iterable[str] = (),
+    most_probable_explanation: bool = False,
+    priors: Mapping[str, float] | None = None,
+    timeout: float | None = None,
+    **options: Unpack[OptionArguments],
+) -> QueryResult:
+    """Give the marginals of `targets`, the joint distribution of `joint`, or the likeliest set of diseases.
+
+    With none of those, give the marginal of every unobserved variable. The other arguments are those of `diagnose`.
+    """
+    findings = findings_from(present, absent, observations)
+    request = query_request(findings, targets, joint, most_probable_explanation, priors, options)
+    return _query.query(_prepared(network), request, deadline_in(timeout))
+
+
+def simulate(
+    network: Network | str | None = None,
+    count: int = 10,
+    *,
+    seed: int = 0,
+    disease: str | None = None,
+    max_absent: int | None = None,
+) -> Iterator[dict[str, Any]]:
+    """Draw synthetic cases, each a dict of `id`, `present`, `absent`, `findings` and `diagnosis`.
+
+    With `disease`, every patient has it. `max_absent` lists only that many absent findings, chosen at random.
+    """
+    return _simulation.simulate(_prepared(network), count, seed, disease, max_absent)

@@ -14,10 +14,12 @@ from differentia_store.limits import require_at_most
 MOST_FINDINGS = 50_000
 FEWEST_SAMPLES = 256
 MOST_SAMPLES = 100_000_000
+MOST_JOINT_STATES = 1024
 DEFAULT_TOP = 10
 DEFAULT_STANDARD_ERROR = 0.004
 
 Value: TypeAlias = str | float | bool
+Priors: TypeAlias = tuple[tuple[str, float], ...]
 Observations: TypeAlias = Mapping[str, Value] | Iterable[tuple[str, Value]]
 
 
@@ -99,10 +101,43 @@ def findings_from(present: Iterable[str], absent: Iterable[str], observations: O
     return Findings(names_from(present), names_from(absent), pairs)
 
 
+def priors_from(priors: Mapping[str, float] | Iterable[tuple[str, float]] | None) -> Priors:
+    pairs = tuple(priors.items() if isinstance(priors, Mapping) else priors or ())
+    require_at_most(len(pairs), MOST_FINDINGS, "priors in one request")
+    for name, prior in pairs:
+        if not (isinstance(name, str) and isinstance(prior, numbers.Real) and 0 <= float(prior) <= 1):
+            raise InvalidArgumentError(f"The prior of {str(name)[:80]!r} must be between 0 and 1, not {prior!r}.")
+    return pairs
+
+
+class QueryRequest(msgspec.Struct, frozen=True):
+    findings: Findings
+    targets: tuple[str, ...] = ()
+    joint: tuple[str, ...] = ()
+    most_probable_explanation: bool = False
+    priors: Priors = ()
+    options: Options = DEFAULT_OPTIONS
+
+
+def query_request(
+    findings: Findings,
+    targets: Iterable[str],
+    joint: Iterable[str],
+    explanation: bool,
+    priors: Mapping[str, float] | Priors | None,
+    options: OptionArguments,
+) -> QueryRequest:
+    return QueryRequest(
+        findings, names_from(targets), names_from(joint), bool(explanation), priors_from(priors), options_from(options)
+    )
+
+
 class DiagnosisRequest(msgspec.Struct, frozen=True):
     findings: Findings
     top: int = DEFAULT_TOP
     options: Options = DEFAULT_OPTIONS
+    candidates: tuple[str, ...] = ()
+    priors: Priors = ()
 
     def __post_init__(self) -> None:
         require_whole_number(self.top, "top", 0, 2**31 - 1)

@@ -55,3 +55,31 @@ class Diagnosis(Answer, frozen=True):
     diseases: tuple[Posterior, ...]
     report: InferenceReport
     warnings: tuple[str, ...]
+
+
+class JointProbability(Answer, frozen=True):
+    """One combination of states, as {variable: state}."""
+
+    states: dict[str, str]
+    probability: float
+    standard_error: float | None = None
+
+
+class Explanation(Answer, frozen=True):
+    """The likeliest set of diseases, and the probability of having exactly those. Unless `proved`, the best found."""
+
+    diseases: tuple[str, ...]
+    probability: float
+    proved: bool
+
+
+class QueryResult(Answer, frozen=True, kw_only=True):
+    """`marginals`, and `standard_errors` if they were sampled, are {variable: {state: number}}."""
+
+    revision: str
+    marginals: dict[str, dict[str, float]]
+    standard_errors: dict[str, dict[str, float]] | None = None
+    joint: tuple[JointProbability, ...] | None = None
+    explanation: Explanation | None = None
+    report: InferenceReport
+    warnings: tuple[str, ...]

@@ -10,9 +10,21 @@ from differentia._requests import (
     Findings,
     Method,
     Options,
+    Priors,
+    QueryRequest,
     Value,
+    priors_from,
 )
-from differentia._results import Diagnosis, InferenceReport, Posterior, Quality, SamplingReport
+from differentia._results import (
+    Diagnosis,
+    Explanation,
+    InferenceReport,
+    JointProbability,
+    Posterior,
+    Quality,
+    QueryResult,
+    SamplingReport,
+)
 from differentia.errors import InvalidArgumentError
 from differentia.v1 import diagnosis_pb2 as pb
 from differentia.v1 import network_pb2
@@ -76,18 +88,33 @@ def options_of(message: pb.InferenceOptions) -> Options:
     return Options(**given)
 
 
+def _priors_message(priors: Priors) -> dict[str, float]:
+    by_name = dict(priors)
+    if repeated := [name for name, prior in priors if by_name[name] != prior]:
+        raise InvalidArgumentError(f"{repeated[0]!r} is given two priors.")
+    return by_name
+
+
 def diagnose_request_message(network: str, request: DiagnosisRequest) -> pb.DiagnoseRequest:
     return pb.DiagnoseRequest(
         network=network,
         findings=findings_message(request.findings),
         top=request.top,
         options=options_message(request.options),
+        candidates=request.candidates,
+        priors=_priors_message(request.priors),
     )
 
 
 def diagnose_request_of(message: pb.DiagnoseRequest) -> DiagnosisRequest:
     top = message.top if message.HasField("top") else DEFAULT_TOP
-    return DiagnosisRequest(findings_of(message.findings), top, options_of(message.options))
+    return DiagnosisRequest(
+        findings_of(message.findings),
+        top,
+        options_of(message.options),
+        tuple(message.candidates),
+        priors_from(sorted(message.priors.items())),
+    )
 
 
 def report_message(report: InferenceReport) -> pb.InferenceReport:
@@ -134,6 +161,75 @@ def diagnosis_of(message: pb.DiagnoseResponse) -> Diagnosis:
         for each in message.diseases
     ]
     return Diagnosis(message.revision, tuple(diseases), report, tuple(message.warnings))
+
+
+def query_request_message(network: str, request: QueryRequest) -> pb.QueryRequest:
+    return pb.QueryRequest(
+        network=network,
+        findings=findings_message(request.findings),
+        targets=request.targets,
+        joint=request.joint,
+        most_probable_explanation=request.most_probable_explanation,
+        priors=_priors_message(request.priors),
+        options=options_message(request.options),
+    )
+
+
+def query_request_of(message: pb.QueryRequest) -> QueryRequest:
+    return QueryRequest(
+        findings_of(message.findings),
+        tuple(message.targets),
+        tuple(message.joint),
+        message.most_probable_explanation,
+        priors_from(sorted(message.priors.items())),
+        options_of(message.options),
+    )
+
+
+def query_result_message(result: QueryResult) -> pb.QueryResponse:
+    message = pb.QueryResponse(
+        revision=result.revision,
+        explanation=result.explanation.to_dict() if result.explanation else None,
+        report=report_message(result.report),
+        warnings=result.warnings,
+    )
+    for variable, states in result.marginals.items():
+        errors = result.standard_errors[variable].values() if result.standard_errors else None
+        message.marginals.add(variable=variable, states=states, probabilities=states.values(), standard_errors=errors)
+    if result.joint:
+        message.joint.variables.extend(result.joint[0].states)
+        for row in result.joint:
+            message.joint.rows.add(
+                states=row.states.values(), probability=row.probability, standard_error=row.standard_error
+            )
+    return message
+
+
+def query_result_of(message: pb.QueryResponse) -> QueryResult:
+    def by_state(field: str) -> dict[str, dict[str, float]]:
+        rows = ((each, getattr(each, field)) for each in message.marginals)
+        return {each.variable: dict(zip(each.states, numbers, strict=True)) for each, numbers in rows if numbers}
+
+    joint = [
+        JointProbability(
+            dict(zip(message.joint.variables, row.states, strict=True)),
+            row.probability,
+            row.standard_error if row.HasField("standard_error") else None,
+        )
+        for row in message.joint.rows
+    ]
+    found = message.explanation
+    return QueryResult(
+        revision=message.revision,
+        marginals=by_state("probabilities"),
+        standard_errors=by_state("standard_errors") or None,
+        joint=tuple(joint) or None,
+        explanation=Explanation(tuple(found.diseases), found.probability, found.proved)
+        if message.HasField("explanation")
+        else None,
+        report=report_of(message.report),
+        warnings=tuple(message.warnings),
+    )
 
 
 def revision_message(revision: Revision) -> network_pb2.Revision:

@@ -1,6 +1,6 @@
 """The Python client of a Differentia server."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, Unpack
 
 import grpc
@@ -13,10 +13,14 @@ from differentia._requests import (
     DiagnosisRequest,
     Observations,
     OptionArguments,
+    QueryRequest,
     findings_from,
+    names_from,
     options_from,
+    priors_from,
+    query_request,
 )
-from differentia._results import Diagnosis
+from differentia._results import Diagnosis, QueryResult
 from differentia.v1 import network_pb2
 from differentia.v1.diagnosis_pb2_grpc import DiagnosisServiceStub
 from differentia.v1.network_pb2_grpc import NetworkServiceStub
@@ -66,16 +70,47 @@ class Client:
         observations: Observations = (),
         network: str | None = None,
         top: int = DEFAULT_TOP,
+        candidates: Iterable[str] = (),
+        priors: Mapping[str, float] | None = None,
         timeout: float | None = None,
         **options: Unpack[OptionArguments],
     ) -> Diagnosis:
         """Rank the diseases by p(disease | findings). The arguments are those of `differentia.diagnose`."""
-        request = DiagnosisRequest(findings_from(present, absent, observations), top, options_from(options))
+        request = DiagnosisRequest(
+            findings_from(present, absent, observations),
+            top,
+            options_from(options),
+            names_from(candidates),
+            priors_from(priors),
+        )
         return self._diagnose(network or "", request, timeout)
 
     def _diagnose(self, network: str, request: DiagnosisRequest, timeout: float | None) -> Diagnosis:
         message = _wire.diagnose_request_message(network, request)
         return _wire.diagnosis_of(self._call(self._diagnosis.Diagnose, message, timeout))
+
+    def query(
+        self,
+        present: Iterable[str] = (),
+        absent: Iterable[str] = (),
+        *,
+        observations: Observations = (),
+        network: str | None = None,
+        targets: Iterable[str] = (),
+        joint: Iterable[str] = (),
+        most_probable_explanation: bool = False,
+        priors: Mapping[str, float] | None = None,
+        timeout: float | None = None,
+        **options: Unpack[OptionArguments],
+    ) -> QueryResult:
+        """Give marginals, a joint or the likeliest set of diseases. The arguments are those of `differentia.query`."""
+        findings = findings_from(present, absent, observations)
+        request = query_request(findings, targets, joint, most_probable_explanation, priors, options)
+        return self._query(network or "", request, timeout)
+
+    def _query(self, network: str, request: QueryRequest, timeout: float | None) -> QueryResult:
+        message = _wire.query_request_message(network, request)
+        return _wire.query_result_of(self._call(self._diagnosis.Query, message, timeout))
 
     def networks(self) -> list[Revision]:
         """Return each network's active revision."""
@@ -90,7 +125,11 @@ class Client:
     def variables(self, network: str | None = None) -> list[Variable]:
         """Return a network's variables, which are what a request can observe."""
         pages = self._pages(self._networks.ListVariables, network_pb2.ListVariablesRequest(network=network))
-        return [Variable(each.id, each.states, each.name, each.synonyms) for page in pages for each in page.variables]
+        return [
+            Variable(each.id, each.states, each.name, each.synonyms, each.hidden)
+            for page in pages
+            for each in page.variables
+        ]
 
     def _pages(self, method: Callable[..., Any], request: Any) -> Iterator[Any]:
         request.page_size = _PAGE_SIZE

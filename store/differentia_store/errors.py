@@ -6,6 +6,7 @@ __all__ = [
     "DifferentiaError",
     "InvalidArgumentError",
     "InvalidNetworkError",
+    "LeftOutWarning",
     "LimitExceededError",
     "NetworkNotFoundError",
     "NotFoundError",
@@ -60,3 +61,7 @@ class StoreError(DifferentiaError):
     """The database cannot be reached, read or written."""
 
     reason = "STORE_UNAVAILABLE"
+
+
+class LeftOutWarning(UserWarning):
+    """A file had parts, such as its layout on screen, that affect no probability and were not kept."""

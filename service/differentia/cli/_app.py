@@ -5,12 +5,15 @@ from typing import Annotated
 
 import typer
 
-from differentia.cli import _diagnose, _network, _serve
+from differentia.cli import _diagnose, _network, _query, _serve, _simulate, _structure
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(_diagnose.diagnose)
+app.command()(_query.query)
+app.command()(_simulate.simulate)
 app.command()(_serve.serve)
 app.add_typer(_network.app, name="network")
+app.add_typer(_structure.app, name="structure")
 
 
 def _print_version(wanted: bool) -> None:

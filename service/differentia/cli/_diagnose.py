@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import typer
-from rich.progress_bar import ProgressBar
 
 from differentia._requests import (
     DEFAULT_TOP,
@@ -18,14 +17,15 @@ from differentia.cli import _options, _output
 
 
 def diagnose(
-    present: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="FINDING...", help="Findings that are present: ids, names or synonyms."),
-    ] = None,
+    present: _options.Present = None,
     absent: _options.Absent = None,
     observe: _options.Observe = None,
     network: _options.NetworkName = "",
     top: _options.Top = DEFAULT_TOP,
+    candidate: Annotated[
+        list[str] | None, typer.Option(metavar="DISEASE", help="List only these. The others still compete. Repeatable.")
+    ] = None,
+    prior: _options.Priors = None,
     as_json: _options.AsJson = False,
     server: _options.ServerAddress = None,
     db: _options.Database = None,
@@ -40,6 +40,8 @@ def diagnose(
         findings_from(present or (), absent or (), _options.pairs(observe, "--observe")),
         top,
         options_from({"method": method, "seed": seed, "standard_error": standard_error, "max_samples": max_samples}),
+        tuple(candidate or ()),
+        _options.priors(prior),
     )
     if server:
         from differentia.client import Client
@@ -63,9 +65,12 @@ def _print(diagnosis: Diagnosis) -> None:
     grid = _output.table("Disease", "Probability", *errors, "", "Prior", numeric=("Probability", "Prior", *errors))
     for disease in diagnosis.diseases:
         error = () if disease.standard_error is None else (f"±{_output.percent(disease.standard_error)}",)
-        bar = ProgressBar(
-            total=1, completed=disease.probability, width=24, complete_style="cyan", finished_style="cyan"
+        grid.add_row(
+            disease.name,
+            _output.percent(disease.probability),
+            *error,
+            _output.bar(disease.probability),
+            _output.percent(disease.prior),
         )
-        grid.add_row(disease.name, _output.percent(disease.probability), *error, bar, _output.percent(disease.prior))
     _output.console().print(grid)
     _output.print_report(diagnosis.report, diagnosis.revision, diagnosis.warnings)

@@ -1,11 +1,15 @@
 """`differentia network ...`: the admin's commands, which work on the database directly."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from differentia.cli import _options, _output
+from differentia.errors import InvalidArgumentError
+from differentia_store._numbers import parse_probability
+from differentia_store.errors import LeftOutWarning
 
 if TYPE_CHECKING:
     from differentia_store.network import Network
@@ -14,27 +18,36 @@ if TYPE_CHECKING:
 app = typer.Typer(no_args_is_help=True, help="Load, inspect and remove stored networks.")
 
 _FINDINGS_SHOWN = 25
+_CHANGES_SHOWN = 200
 
 _Source = Annotated[Path, typer.Argument(help="A folder of CSV tables, a links table, or a network file.")]
 _Reference = Annotated[str, typer.Argument(metavar="NAME[@N]", help="A network, or one of its revisions.")]
 _Prior = Annotated[str | None, typer.Option("--prior", metavar="P", help="For each disease that the tables give none.")]
 _Leak = Annotated[str | None, typer.Option("--leak", metavar="P", help="For each finding that the tables give none.")]
+_Diseases = Annotated[
+    list[str] | None,
+    typer.Option("--disease", metavar="VARIABLE[=STATE]", help="Declare a disease that the file does not. Repeatable."),
+]
 _Exclusive = Annotated[
     bool,
     typer.Option("--exclusive", help="A patient has exactly one disease. Priors are scaled to sum to 1."),
 ]
 
 
-def _read(path: Path, prior: str | None, leak: str | None, exclusive: bool) -> "Network":
+def _read(path: Path, prior: str | None, leak: str | None, exclusive: bool, diseases: list[str] | None) -> "Network":
     from differentia_store.formats import read_network
-    from differentia_store.formats._sheets import parse_probability
 
-    return read_network(
-        path,
-        prior=None if prior is None else parse_probability(prior, "--prior"),
-        leak=None if leak is None else parse_probability(leak, "--leak"),
-        exclusive=exclusive,
-    )
+    with warnings.catch_warnings(record=True, action="always", category=LeftOutWarning) as caught:
+        network = read_network(
+            path,
+            prior=None if prior is None else parse_probability(prior, "--prior"),
+            leak=None if leak is None else parse_probability(leak, "--leak"),
+            exclusive=exclusive,
+            diseases=diseases or (),
+        )
+    for warning in caught:
+        _output.warn(str(warning.message))
+    return network
 
 
 def _size(network: "Network") -> str:
@@ -50,6 +63,7 @@ def load(
     prior: _Prior = None,
     leak: _Leak = None,
     exclusive: _Exclusive = False,
+    disease: _Diseases = None,
     activate: Annotated[bool, typer.Option(help="Make it the revision that the bare name means.")] = True,
     db: _options.Database = None,
 ) -> None:
@@ -58,7 +72,7 @@ def load(
     from differentia_store.revision import check_name
 
     check_name(name)
-    network = _read(path, prior, leak, exclusive)
+    network = _read(path, prior, leak, exclusive, disease)
     with Store(db) as store:
         revision = store.add(name, network, activate=activate)
     _output.say(
@@ -67,9 +81,11 @@ def load(
 
 
 @app.command()
-def validate(path: _Source, prior: _Prior = None, leak: _Leak = None, exclusive: _Exclusive = False) -> None:
+def validate(
+    path: _Source, prior: _Prior = None, leak: _Leak = None, exclusive: _Exclusive = False, disease: _Diseases = None
+) -> None:
     """Check a network without storing it."""
-    _output.say(f"{path} is valid: {_size(_read(path, prior, leak, exclusive))}.")
+    _output.say(f"{path} is valid: {_size(_read(path, prior, leak, exclusive, disease))}.")
 
 
 def _print_revisions(revisions: "list[Revision]") -> None:
@@ -152,6 +168,44 @@ def export(
     revision = catalog.revision(reference)
     write_network(catalog.network(revision), output)
     _output.say(f"Wrote {revision.reference} to {output}.")
+
+
+@app.command()
+def diff(
+    old: _Reference,
+    new: Annotated[
+        str | None, typer.Argument(metavar="[NAME[@N]]", help="Default: compare with the revision before.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="List every change.")] = False,
+    as_json: _options.AsJson = False,
+    db: _options.Database = None,
+) -> None:
+    """Show which diseases, findings and numbers changed from one revision to another."""
+    from differentia_store.network._difference import differences
+
+    catalog = _options.open_catalog(db)
+    before, after = catalog.revision(old), catalog.revision(new or old)
+    if new is None:
+        earlier = [revision for revision in catalog.revisions(old) if revision.number < after.number]
+        if not earlier:
+            raise InvalidArgumentError(f"No revision comes before {after.reference}. Name two to compare.")
+        before = earlier[-1]
+    changes = list(differences(catalog.network(before), catalog.network(after)))
+    if as_json:
+        _output.print_json({"old": before.reference, "new": after.reference, "changes": changes})
+        return
+    grid = _output.table("Kind", "Of", "What", before.reference, after.reference)
+    for change in changes[: None if everything else _CHANGES_SHOWN]:
+        what = change.field or ("added" if change.old is None else "removed")
+        values = (
+            ", ".join(each) if isinstance(each, tuple | list) else "-" if each is None else str(each)
+            for each in (change.old, change.new)
+        )
+        grid.add_row(change.kind, change.subject, what, *values)
+    if changes:
+        _output.console().print(grid)
+    more = "; --all lists them" if grid.row_count < len(changes) else ""
+    _output.say(f"Changes from {before.reference} to {after.reference}: {len(changes):,}{more}.")
 
 
 @app.command()

@@ -7,6 +7,7 @@ import typer
 
 from differentia._requests import DEFAULT_OPTIONS, DEFAULT_STANDARD_ERROR, Method
 from differentia.errors import InvalidArgumentError
+from differentia_store._numbers import parse_probability
 
 if TYPE_CHECKING:
     from differentia._catalog import Catalog
@@ -37,6 +38,12 @@ ServerAddress = Annotated[
     typer.Option("--server", envvar="DIFFERENTIA_SERVER", metavar="HOST:PORT", help="Ask a server, and not the store."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Present = Annotated[
+    list[str] | None, typer.Argument(metavar="FINDING...", help="Findings that are present: ids, names or synonyms.")
+]
+Priors = Annotated[
+    list[str] | None, typer.Option("--prior", metavar="DISEASE=P", help="Override a disease's prior. Repeatable.")
+]
 Absent = Annotated[
     list[str] | None,
     typer.Option("--absent", metavar="FINDING", help="A finding that is absent. Repeatable."),
@@ -82,6 +89,14 @@ def pairs(assignments: Sequence[str] | None, option: str) -> list[tuple[str, str
         if not (name.strip() and equals and value.strip()):
             raise InvalidArgumentError(f"{option} takes NAME=VALUE, not {name + equals + value!r}.")
     return [(name.strip(), value.strip()) for name, _, value in split]
+
+
+def priors(assignments: Sequence[str] | None) -> tuple[tuple[str, float], ...]:
+    """Split at the last "=", since a disease's id may hold another."""
+    split = [assignment.rpartition("=") for assignment in assignments or ()]
+    if not all(name.strip() for name, _, _ in split):
+        raise InvalidArgumentError("--prior takes DISEASE=P.")
+    return tuple((name.strip(), parse_probability(value.strip(), f"prior of {name!r}")) for name, _, value in split)
 
 
 def open_catalog(url: str | None) -> "Catalog":

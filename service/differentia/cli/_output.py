@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import msgspec
 from rich import box
 from rich.console import Console
+from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from differentia._results import InferenceReport, Quality
@@ -52,6 +53,14 @@ def percent(probability: float) -> str:
     if probability < 1e-6:
         return "<0.0001%"
     return f"{probability:.1%}" if probability >= 0.01 else f"{100 * probability:.2g}%"
+
+
+def estimate(probability: float, standard_error: float | None) -> str:
+    return percent(probability) + ("" if standard_error is None else f" ±{percent(standard_error)}")
+
+
+def bar(probability: float) -> ProgressBar:
+    return ProgressBar(total=1, completed=probability, width=24, complete_style="cyan", finished_style="cyan")
 
 
 def print_report(report: InferenceReport, revision: str, warnings: tuple[str, ...]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from differentia._requests import DiagnosisRequest
 from differentia._results import Diagnosis, Posterior
 from differentia.diagnosis._prepared import Prepared
-from differentia.errors import InvalidArgumentError
+from differentia.diagnosis._prevalence import with_priors
 from differentia.inference._problem import Checkpoint, FloatArray
 from differentia_store.network import Disease
 
@@ -16,14 +16,18 @@ _TIE = 1 - 1e-13
 
 
 def diagnose(prepared: Prepared, request: DiagnosisRequest, checkpoint: Checkpoint) -> Diagnosis:
-    diseases = prepared.diseases
-    if not diseases:
-        raise InvalidArgumentError("The network declares no diseases, so there is nothing to rank.")
+    prepared.require_diseases()
+    prepared, diseases = with_priors(prepared, request.priors, checkpoint), prepared.diseases
+    candidates = [*{prepared.lexicon.diseases.find(name) for name in request.candidates}]
     evidence = prepared.lexicon.evidence(request.findings)
     inference = prepared.infer(evidence, prepared.dependent_diseases, request.options, checkpoint)
     priors, prior_warnings = prepared.priors
     probabilities = inference.of_states(prepared.disease_variables, prepared.disease_states, priors)
     errors = inference.errors_of_states(prepared.disease_variables, prepared.disease_states)
+    if candidates:
+        listed = np.full(len(diseases), -1.0)
+        listed[candidates] = probabilities[candidates]
+        probabilities = listed
     posteriors = [
         Posterior(id_, diseases[at].name, -negated, priors.item(at), None if errors is None else errors.item(at))
         for negated, id_, at in _rank(probabilities, diseases, request.top)
@@ -33,9 +37,9 @@ def diagnose(prepared: Prepared, request: DiagnosisRequest, checkpoint: Checkpoi
 
 
 def _rank(probabilities: FloatArray, diseases: Sequence[Disease], top: int) -> list[tuple[float, str, int]]:
-    """Return (-probability, id, position) for the `top` diseases, or all if it is 0."""
+    """Return (-probability, id, position) for the `top` diseases, or all if it is 0. Negative ones are left out."""
     least = np.partition(probabilities, -top)[-top] * _TIE if 0 < top < len(probabilities) else 0.0
-    (positions,) = (probabilities >= least).nonzero()
+    (positions,) = (probabilities >= max(least, 0)).nonzero()
     ranked, leader = [], 2.0
     for probability, at in sorted(
         zip(probabilities[positions].tolist(), positions.tolist(), strict=True), reverse=True

@@ -68,7 +68,7 @@ class Names:
 class Lexicon:
     def __init__(self, variables: Sequence[Variable], diseases: Sequence[Disease]) -> None:
         self._variables, self._diseases = variables, diseases
-        self.variables, self.diseases = Names(variables, "finding"), Names(diseases, "disease")
+        self.variables, self.diseases = Names(variables, "finding or variable"), Names(diseases, "disease")
         by_states = {states: absent_and_present(states) for states in {each.states for each in variables}}
         self._absent_and_present = [by_states[variable.states] for variable in variables]
         # Most requests are ids that are present or absent, and take this one look-up.
@@ -95,14 +95,24 @@ class Lexicon:
                     raise ContradictoryEvidenceError(f"Both {both} were given. Keep one.")
         return evidence
 
+    def variable(self, name: str) -> int:
+        """Find a variable by its own names, or by those of a disease that is one of its states."""
+        if self.variables.get(name) is None and (position := self.diseases.get(name)) is not None:
+            return self._diseases[position].variable
+        return self.variables.find(name)
+
     def observe(self, name: str, value: Value) -> tuple[int, int]:
         variable = self.variables.get(name)
-        if variable is not None:
-            return variable, self.state(variable, value)
-        position = self.diseases.get(name)
-        if position is None:
-            return self.variables.find(name), 0
-        disease = self._diseases[position]
+        try:
+            found = self.variables.find(name) if variable is None and self.diseases.get(name) is None else variable
+            if found is not None:
+                return found, self.state(found, value)
+        except UnknownStateError:
+            # A disease can be present or absent whatever its variable's states are called.
+            position = self.diseases.get(name)
+            if position is None or self._diseases[position].variable != variable or not _is_word(value):
+                raise
+        disease = self._diseases[self.diseases.find(name)]
         is_present = value if isinstance(value, bool) else _yes_or_no(value)
         if is_present:
             return disease.variable, disease.state
@@ -149,6 +159,10 @@ def _number(text: str) -> float | None:
         return float(text)
     except ValueError:
         return None
+
+
+def _is_word(value: Value) -> bool:
+    return fold(str(value)) in PRESENT_WORDS | ABSENT_WORDS
 
 
 def _yes_or_no(value: Value) -> bool | None:

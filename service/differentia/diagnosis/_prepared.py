@@ -8,13 +8,14 @@ import numpy as np
 from differentia._requests import DEFAULT_OPTIONS, Options, deadline_in
 from differentia._results import InferenceReport, Quality, SamplingReport
 from differentia.diagnosis._lexicon import Lexicon, listed
-from differentia.errors import ImpossibleEvidenceError
+from differentia.errors import ImpossibleEvidenceError, InvalidArgumentError
 from differentia.inference._conflict import smallest_conflict
 from differentia.inference._model import Model, compile_model
 from differentia.inference._planner import proved_impossible, solve
-from differentia.inference._problem import Checkpoint, FloatArray, IntArray, Problem, Result
-from differentia.inference._reduce import reduce, spread_marginals
+from differentia.inference._problem import NO_FORECASTS, Checkpoint, FloatArray, IntArray, Problem, Result
+from differentia.inference._reduce import forecasts_for, reduce, spread_marginals
 from differentia_store.network import Network, Table
+from differentia_store.network._graph import Graph
 
 NO_TARGETS = np.empty(0, np.int64)
 
@@ -25,18 +26,18 @@ class Prepared:
     def __init__(self, network: Network, revision: str = "", notices: tuple[str, ...] = ()) -> None:
         self.revision, self.notices = revision, notices
         self.variables, self.diseases = network.variables, network.diseases
-        self.model = compile_model(network)
+        self.model, self.graph = compile_model(network), Graph(network)
         self.lexicon = Lexicon(network.variables, network.diseases)
         self.disease_variables = np.array([disease.variable for disease in network.diseases], np.int64)
         self.disease_states = np.array([disease.state for disease in network.diseases], np.int64)
 
         # A root that no finding touches keeps its own table's numbers, so inference can leave it out.
-        self._root_priors = np.zeros(len(network.diseases))
+        self.root_priors = np.zeros(len(network.diseases))
         dependent = set()
         for position, disease in enumerate(network.diseases):
             conditional = network.conditionals[disease.variable]
             if isinstance(conditional, Table) and not conditional.parents:
-                self._root_priors[position] = conditional.probabilities[disease.state]
+                self.root_priors[position] = conditional.probabilities[disease.state]
             else:
                 dependent.add(disease.variable)
         self.dependent_diseases = np.array(sorted(dependent), np.int64)
@@ -45,22 +46,41 @@ class Prepared:
     def priors(self) -> tuple[FloatArray, tuple[str, ...]]:
         """Each disease's probability before any finding, and a warning if those had to be estimated."""
         if not len(self.dependent_diseases):
-            return self._root_priors, ()
+            return self.root_priors, ()
         inference = self.infer({}, self.dependent_diseases, DEFAULT_OPTIONS, deadline_in(None))
-        priors = inference.of_states(self.disease_variables, self.disease_states, self._root_priors)
+        priors = inference.of_states(self.disease_variables, self.disease_states, self.root_priors)
         is_root = ~np.isin(self.disease_variables, self.dependent_diseases)
         warnings = ("The priors are estimated by sampling.",) if inference.result.sampling else ()
-        return np.where(is_root, self._root_priors, priors), warnings
+        return np.where(is_root, self.root_priors, priors), warnings
+
+    def require_diseases(self) -> None:
+        if not self.diseases:
+            raise InvalidArgumentError(
+                "The network declares no diseases. Load it with --disease VARIABLE, or ask with `differentia query`."
+            )
 
     def infer(
-        self, evidence: dict[int, int], targets: IntArray, options: Options, checkpoint: Checkpoint
+        self,
+        evidence: dict[int, int],
+        targets: IntArray,
+        options: Options,
+        checkpoint: Checkpoint,
+        leaves: IntArray = NO_TARGETS,
     ) -> "Inference":
+        """`leaves` are unobserved noisy-ORs to forecast, whose parents must be among the targets."""
         observed, states = np.array(list(evidence), np.int64), np.array(list(evidence.values()), np.int64)
         problem = reduce(self.model, observed, states, targets)
-        result = solve(problem, options, checkpoint)
-        if result is not None:
-            return Inference(self.model, observed, states, problem, result, options)
+        forecasts = forecasts_for(self.model, observed, states, problem, leaves) if len(leaves) else NO_FORECASTS
+        result = solve(problem, options, checkpoint, forecasts)
+        if result is None:
+            raise self._conflict(observed, states, checkpoint)
+        return Inference(self.model, observed, states, problem, result, options)
 
+    def require_possible(self, observed: IntArray, states: IntArray, checkpoint: Checkpoint) -> None:
+        if proved_impossible(reduce(self.model, observed, states, NO_TARGETS), checkpoint):
+            raise self._conflict(observed, states, checkpoint)
+
+    def _conflict(self, observed: IntArray, states: IntArray, checkpoint: Checkpoint) -> ImpossibleEvidenceError:
         def impossible(chosen: list[int]) -> bool:
             checkpoint()
             return proved_impossible(reduce(self.model, observed[chosen], states[chosen], NO_TARGETS), checkpoint)
@@ -68,7 +88,7 @@ class Prepared:
         conflict = smallest_conflict(list(range(len(observed))), impossible)
         findings = listed([self.lexicon.describe(observed[index], states[index]) for index in conflict])
         together = "these findings together" if len(conflict) > 1 else "this finding"
-        raise ImpossibleEvidenceError(
+        return ImpossibleEvidenceError(
             f"The network rules out {together}: {findings}. Check them, or the network's zeros and ones."
         )
 

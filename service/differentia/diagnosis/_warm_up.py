@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from differentia._requests import DiagnosisRequest, Findings, Method, Options, deadline_in
+from differentia._requests import DiagnosisRequest, Findings, Method, Options, QueryRequest, deadline_in
 from differentia.diagnosis._differential import diagnose
 from differentia.diagnosis._prepared import Prepared
+from differentia.diagnosis._query import query
 from differentia_store.network import Conditional, Disease, Network, NoisyOr, Table, Variable
 
 
@@ -21,6 +22,8 @@ def warm_up() -> None:
     for method in (Method.EXACT, Method.SAMPLE):
         request = DiagnosisRequest(Findings(present=("sign",)), options=Options(method, standard_error=0.05))
         diagnose(prepared, request, deadline_in(None))
+        query(prepared, QueryRequest(Findings(absent=("one",)), options=request.options), deadline_in(None))
+    query(prepared, QueryRequest(request.findings, most_probable_explanation=True), deadline_in(None))
 
 
 if __name__ == "__main__":

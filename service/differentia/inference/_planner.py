@@ -1,28 +1,35 @@
 """Choosing an engine by counted cost: the cheapest exact plan within the budget, or else the sampler."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from differentia._requests import Method, Options
 from differentia.errors import NoEstimateError, TooExpensiveError
 from differentia.inference._conflict import plainly_impossible, support_of
+from differentia.inference._forecast import exact_forecasts, with_several_causes
 from differentia.inference._memory import EXACT_MEMORY
-from differentia.inference._problem import Checkpoint, Cost, Plan, Problem, Result
+from differentia.inference._problem import NO_FORECASTS, Checkpoint, Cost, Forecasts, Plan, Problem, Result
+from differentia.inference.junction import plan_junction_tree
 from differentia.inference.sampler import sample
 from differentia.inference.sweep import plan_sweep
 
-# A few times what sampling would take: an exact answer is worth that much.
-AUTOMATIC_OPERATIONS = 4e7
+_LEAST_AUTOMATIC_OPERATIONS = 4e7
+_OPERATIONS_PER_TABLE_STATE = 3e5
 DEMANDED_OPERATIONS = 6e10
 _RESCUE_OPERATIONS = 2e9
 
-EXACT_ENGINES: tuple[Callable[[Problem, Cost], Plan | None], ...] = (plan_sweep,)
+Engine = Callable[[Problem, Cost], Plan | None]
+EXACT_ENGINES: Sequence[Engine] = (plan_sweep, plan_junction_tree)
 
 
-def cheapest_plan(problem: Problem, operations: float) -> tuple[Plan | None, bool]:
+def cheapest_plan(
+    problem: Problem, operations: float, engines: Sequence[Engine] = EXACT_ENGINES
+) -> tuple[Plan | None, bool]:
     """Return the cheapest exact plan, preferring one that is affordable, and whether it is."""
     budget = Cost(operations, EXACT_MEMORY.limit)
     best, affordable = None, False
-    for engine in EXACT_ENGINES:
+    for engine in engines:
         plan = engine(problem, budget)
         if plan is not None and budget.covers(plan.cost):
             best, affordable, budget = plan, True, Cost(plan.cost.operations, budget.bytes)
@@ -39,37 +46,59 @@ def proved_impossible(problem: Problem, checkpoint: Checkpoint) -> bool:
     return plan is not None and affordable and plan.run(support, checkpoint) is None
 
 
-def solve(problem: Problem, options: Options, checkpoint: Checkpoint) -> Result | None:
+def automatic_operations(problem: Problem) -> float:
+    """Return a few times what sampling would take: an exact answer is worth that much."""
+    members = problem.factors.scope
+    table_states = int((problem.slot_start[members + 1] - problem.slot_start[members]).sum()) if len(members) else 0
+    return min(_LEAST_AUTOMATIC_OPERATIONS + _OPERATIONS_PER_TABLE_STATE * table_states, DEMANDED_OPERATIONS / 10)
+
+
+def _solve_exactly(
+    problem: Problem, forecasts: Forecasts, demanded: bool, checkpoint: Checkpoint
+) -> Result | str | None:
+    """Return the result, None for impossible evidence, or else why there is no exact answer."""
+    runs = 1 + (len(with_several_causes(problem, forecasts)) if len(forecasts.leaks) else 0)
+    automatic = min(automatic_operations(problem) * runs, DEMANDED_OPERATIONS / 6)
+    plan, affordable = cheapest_plan(problem, (DEMANDED_OPERATIONS if demanded else automatic) / runs)
+    result = plan.run(problem, checkpoint) if plan and affordable else None
+    if result is None and (affordable or demanded) and proved_impossible(problem, checkpoint):
+        return None
+    if result is None and affordable:  # the sweep underflowed, and the junction tree can work in logs
+        plan, affordable = cheapest_plan(problem, _RESCUE_OPERATIONS, [plan_junction_tree])
+        if not (plan and affordable):
+            return "needs numbers too small for double precision"
+        result = plan.run(problem, checkpoint)
+    if plan is None:
+        return "needs tables of more than 2^31 numbers"
+    if not affordable:
+        return f"costs about {runs * plan.cost.operations:.1e} operations and {plan.cost.bytes / 2**20:,.0f} MiB"
+    if result:
+        result.operations = runs * plan.cost.operations
+    if result and len(forecasts.leaks):
+        result.marginals = np.append(result.marginals, exact_forecasts(plan, problem, result, forecasts, checkpoint))
+    return result
+
+
+def solve(
+    problem: Problem, options: Options, checkpoint: Checkpoint, forecasts: Forecasts = NO_FORECASTS
+) -> Result | None:
     """Return the marginals and the log evidence. None means that the evidence is proved impossible."""
     checkpoint()
-    demanded = options.method is Method.EXACT
     if options.method is not Method.SAMPLE:
-        plan, affordable = cheapest_plan(problem, DEMANDED_OPERATIONS if demanded else AUTOMATIC_OPERATIONS)
-        if plan is not None and affordable and (result := plan.run(problem, checkpoint)):
-            return result
-        if (affordable or demanded) and proved_impossible(problem, checkpoint):
-            return None
-        if demanded:
-            raise TooExpensiveError(_refusal(plan, affordable))
+        outcome = _solve_exactly(problem, forecasts, options.method is Method.EXACT, checkpoint)
+        if not isinstance(outcome, str):
+            return outcome
+        if options.method is Method.EXACT:
+            raise TooExpensiveError(
+                f"An exact answer {outcome}; the limit is {DEMANDED_OPERATIONS:.0e} operations and "
+                f"{EXACT_MEMORY.limit / 2**20:,.0f} MiB. Use the automatic method, which samples instead."
+            )
     if plainly_impossible(problem):
         return None
-    result = sample(problem, options, checkpoint)
+    result = sample(problem, forecasts, options, checkpoint)
     if result is None and not proved_impossible(problem, checkpoint):
         raise NoEstimateError(
             "No sample agreed with the findings, which are impossible or extremely unlikely together. "
             "Check them, or allow more samples."
         )
     return result
-
-
-def _refusal(plan: Plan | None, affordable: bool) -> str:
-    if plan is None:
-        cause = "needs tables of more than 2^31 numbers"
-    elif affordable:
-        cause = "needs numbers too small for double precision"
-    else:
-        cause = f"costs about {plan.cost.operations:.1e} operations and {plan.cost.bytes / 2**20:,.0f} MiB"
-    return (
-        f"An exact answer {cause}; the limit is {DEMANDED_OPERATIONS:.0e} operations and "
-        f"{EXACT_MEMORY.limit / 2**20:,.0f} MiB. Use the automatic method, which samples instead."
-    )

@@ -42,11 +42,23 @@ class Problem(NamedTuple):
     log_constant: float
 
 
+class Forecasts(NamedTuple):
+    """Unobserved noisy-OR leaves whose chances are wanted. They sum to 1, so they stay out of the problem itself."""
+
+    link_start: IntArray  # (slots + 1,)
+    link_finding: IntArray  # (links,)
+    link_strength: FloatArray  # (links,)
+    leaks: FloatArray  # (findings,) with observed causes included
+
+
+NO_FORECASTS = Forecasts(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
+
+
 @dataclass(frozen=True, slots=True)
 class Sampling:
     """How far a sampled result can be trusted."""
 
-    standard_errors: FloatArray  # (slots,)
+    standard_errors: FloatArray  # of Result.marginals
     sample_count: int
     effective_sample_size: float
     doubt: str  # why the estimate is unreliable; empty when it is sound
@@ -55,9 +67,10 @@ class Sampling:
 @dataclass(slots=True)
 class Result:
     algorithm: str
-    marginals: FloatArray  # (slots,)
+    marginals: FloatArray  # (slots,), followed by each forecast finding's chance of being triggered
     log_evidence: float
     sampling: Sampling | None = None
+    operations: float = 0.0  # if exact
 
 
 class Cost(NamedTuple):

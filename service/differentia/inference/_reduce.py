@@ -6,7 +6,7 @@ import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel, subroutine
 from differentia.inference._model import Model
-from differentia.inference._problem import Factors, FloatArray, IntArray, Problem
+from differentia.inference._problem import Factors, FloatArray, Forecasts, IntArray, Problem
 
 UNSEEN = -1
 
@@ -228,6 +228,24 @@ def _slice_tables(
         log_cells[: cell_start[count]],
     )
     return kept, log_constant
+
+
+@kernel
+def forecasts_for(
+    model: Model, observed: IntArray, states: IntArray, problem: Problem, findings: IntArray
+) -> Forecasts:
+    """Every parent of the findings must be observed, or in the problem."""
+    state_of = np.full(len(model.depth), UNSEEN, np.int64)
+    place_of = np.full(len(model.depth), UNSEEN, np.int64)
+    for index, variable in enumerate(observed):
+        state_of[variable] = states[index]
+    for place, variable in enumerate(problem.variables):
+        place_of[variable] = place
+    leaks = np.empty(len(findings))
+    for index, finding in enumerate(findings):
+        leaks[index] = _observed_causes(model, finding, state_of)[0]
+    link_start, link_finding, link_strength = _links_by_slot(model, findings, place_of, problem.slot_start)
+    return Forecasts(link_start, link_finding, link_strength, leaks)
 
 
 @kernel

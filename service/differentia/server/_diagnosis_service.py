@@ -5,6 +5,7 @@ import grpc
 from differentia import _wire
 from differentia._catalog import Catalog
 from differentia.diagnosis._differential import diagnose
+from differentia.diagnosis._query import query
 from differentia.errors import CancelledError
 from differentia.inference._problem import Checkpoint
 from differentia.server._errors import maps_errors
@@ -29,3 +30,9 @@ class DiagnosisService(DiagnosisServiceServicer):
         question = _wire.diagnose_request_of(request)
         prepared = self._catalog.prepared(request.network)
         return _wire.diagnosis_message(diagnose(prepared, question, _while_wanted(context)))
+
+    @maps_errors
+    def Query(self, request: pb.QueryRequest, context: grpc.ServicerContext) -> pb.QueryResponse:
+        question = _wire.query_request_of(request)
+        prepared = self._catalog.prepared(request.network)
+        return _wire.query_result_message(query(prepared, question, _while_wanted(context)))

@@ -79,7 +79,11 @@ class NetworkService(NetworkServiceServicer):
         response = pb.ListVariablesResponse(next_page_token=token, revision=prepared.revision)
         for variable in (prepared.variables[position] for position in positions):
             response.variables.add(
-                id=variable.id, name=variable.name, synonyms=variable.synonyms, states=variable.states
+                id=variable.id,
+                name=variable.name,
+                synonyms=variable.synonyms,
+                states=variable.states,
+                hidden=variable.hidden,
             )
         return response
 

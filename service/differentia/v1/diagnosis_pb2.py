@@ -24,33 +24,53 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x64ifferentia/v1/diagnosis.proto\x12\x0e\x64ifferentia.v1\"\x9b\x01\n\x0f\x44iagnoseRequest\x12\x0f\n\x07network\x18\x01 \x01(\t\x12*\n\x08\x66indings\x18\x02 \x01(\x0b\x32\x18.differentia.v1.Findings\x12\x10\n\x03top\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x31\n\x07options\x18\x04 \x01(\x0b\x32 .differentia.v1.InferenceOptionsB\x06\n\x04_top\"^\n\x08\x46indings\x12\x0f\n\x07present\x18\x01 \x03(\t\x12\x0e\n\x06\x61\x62sent\x18\x02 \x03(\t\x12\x31\n\x0cobservations\x18\x03 \x03(\x0b\x32\x1b.differentia.v1.Observation\"K\n\x0bObservation\x12\x10\n\x08variable\x18\x01 \x01(\t\x12\x0f\n\x05state\x18\x02 \x01(\tH\x00\x12\x10\n\x06number\x18\x03 \x01(\x01H\x00\x42\x07\n\x05value\"\xb0\x01\n\x10InferenceOptions\x12&\n\x06method\x18\x01 \x01(\x0e\x32\x16.differentia.v1.Method\x12\x11\n\x04seed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x1b\n\x0estandard_error\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x0bmax_samples\x18\x04 \x01(\x03H\x02\x88\x01\x01\x42\x07\n\x05_seedB\x11\n\x0f_standard_errorB\x0e\n\x0c_max_samples\"\x94\x01\n\x10\x44iagnoseResponse\x12\x10\n\x08revision\x18\x01 \x01(\t\x12+\n\x08\x64iseases\x18\x02 \x03(\x0b\x32\x19.differentia.v1.Posterior\x12/\n\x06report\x18\x03 \x01(\x0b\x32\x1f.differentia.v1.InferenceReport\x12\x10\n\x08warnings\x18\x04 \x03(\t\"y\n\tPosterior\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\r\n\x05prior\x18\x04 \x01(\x01\x12\x1b\n\x0estandard_error\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x11\n\x0f_standard_error\"\xac\x01\n\x0fInferenceReport\x12(\n\x07quality\x18\x01 \x01(\x0e\x32\x17.differentia.v1.Quality\x12\x11\n\talgorithm\x18\x02 \x01(\t\x12\x19\n\x0clog_evidence\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x30\n\x08sampling\x18\x04 \x01(\x0b\x32\x1e.differentia.v1.SamplingReportB\x0f\n\r_log_evidence\"S\n\x0eSamplingReport\x12\x14\n\x0csample_count\x18\x01 \x01(\x03\x12\x1d\n\x15\x65\x66\x66\x65\x63tive_sample_size\x18\x02 \x01(\x01\x12\x0c\n\x04seed\x18\x03 \x01(\x04*E\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x10\n\x0cMETHOD_EXACT\x10\x01\x12\x11\n\rMETHOD_SAMPLE\x10\x02*d\n\x07Quality\x12\x17\n\x13QUALITY_UNSPECIFIED\x10\x00\x12\x11\n\rQUALITY_EXACT\x10\x01\x12\x15\n\x11QUALITY_ESTIMATED\x10\x02\x12\x16\n\x12QUALITY_UNRELIABLE\x10\x03\x32\x61\n\x10\x44iagnosisService\x12M\n\x08\x44iagnose\x12\x1f.differentia.v1.DiagnoseRequest\x1a .differentia.v1.DiagnoseResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x64ifferentia/v1/diagnosis.proto\x12\x0e\x64ifferentia.v1\"\x9b\x02\n\x0f\x44iagnoseRequest\x12\x0f\n\x07network\x18\x01 \x01(\t\x12*\n\x08\x66indings\x18\x02 \x01(\x0b\x32\x18.differentia.v1.Findings\x12\x10\n\x03top\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x31\n\x07options\x18\x04 \x01(\x0b\x32 .differentia.v1.InferenceOptions\x12\x12\n\ncandidates\x18\x05 \x03(\t\x12;\n\x06priors\x18\x06 \x03(\x0b\x32+.differentia.v1.DiagnoseRequest.PriorsEntry\x1a-\n\x0bPriorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x06\n\x04_top\"^\n\x08\x46indings\x12\x0f\n\x07present\x18\x01 \x03(\t\x12\x0e\n\x06\x61\x62sent\x18\x02 \x03(\t\x12\x31\n\x0cobservations\x18\x03 \x03(\x0b\x32\x1b.differentia.v1.Observation\"K\n\x0bObservation\x12\x10\n\x08variable\x18\x01 \x01(\t\x12\x0f\n\x05state\x18\x02 \x01(\tH\x00\x12\x10\n\x06number\x18\x03 \x01(\x01H\x00\x42\x07\n\x05value\"\xb0\x01\n\x10InferenceOptions\x12&\n\x06method\x18\x01 \x01(\x0e\x32\x16.differentia.v1.Method\x12\x11\n\x04seed\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x1b\n\x0estandard_error\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x18\n\x0bmax_samples\x18\x04 \x01(\x03H\x02\x88\x01\x01\x42\x07\n\x05_seedB\x11\n\x0f_standard_errorB\x0e\n\x0c_max_samples\"\x94\x01\n\x10\x44iagnoseResponse\x12\x10\n\x08revision\x18\x01 \x01(\t\x12+\n\x08\x64iseases\x18\x02 \x03(\x0b\x32\x19.differentia.v1.Posterior\x12/\n\x06report\x18\x03 \x01(\x0b\x32\x1f.differentia.v1.InferenceReport\x12\x10\n\x08warnings\x18\x04 \x03(\t\"y\n\tPosterior\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x13\n\x0bprobability\x18\x03 \x01(\x01\x12\r\n\x05prior\x18\x04 \x01(\x01\x12\x1b\n\x0estandard_error\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x11\n\x0f_standard_error\"\xac\x01\n\x0fInferenceReport\x12(\n\x07quality\x18\x01 \x01(\x0e\x32\x17.differentia.v1.Quality\x12\x11\n\talgorithm\x18\x02 \x01(\t\x12\x19\n\x0clog_evidence\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x30\n\x08sampling\x18\x04 \x01(\x0b\x32\x1e.differentia.v1.SamplingReportB\x0f\n\r_log_evidence\"S\n\x0eSamplingReport\x12\x14\n\x0csample_count\x18\x01 \x01(\x03\x12\x1d\n\x15\x65\x66\x66\x65\x63tive_sample_size\x18\x02 \x01(\x01\x12\x0c\n\x04seed\x18\x03 \x01(\x04\"\xaa\x02\n\x0cQueryRequest\x12\x0f\n\x07network\x18\x01 \x01(\t\x12*\n\x08\x66indings\x18\x02 \x01(\x0b\x32\x18.differentia.v1.Findings\x12\x0f\n\x07targets\x18\x03 \x03(\t\x12\x31\n\x07options\x18\x04 \x01(\x0b\x32 .differentia.v1.InferenceOptions\x12\r\n\x05joint\x18\x05 \x03(\t\x12\x38\n\x06priors\x18\x06 \x03(\x0b\x32(.differentia.v1.QueryRequest.PriorsEntry\x12!\n\x19most_probable_explanation\x18\x07 \x01(\x08\x1a-\n\x0bPriorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"\xe9\x01\n\rQueryResponse\x12\x10\n\x08revision\x18\x01 \x01(\t\x12+\n\tmarginals\x18\x02 \x03(\x0b\x32\x18.differentia.v1.Marginal\x12/\n\x06report\x18\x03 \x01(\x0b\x32\x1f.differentia.v1.InferenceReport\x12\x10\n\x08warnings\x18\x04 \x03(\t\x12$\n\x05joint\x18\x05 \x01(\x0b\x32\x15.differentia.v1.Joint\x12\x30\n\x0b\x65xplanation\x18\x06 \x01(\x0b\x32\x1b.differentia.v1.Explanation\"\\\n\x08Marginal\x12\x10\n\x08variable\x18\x01 \x01(\t\x12\x0e\n\x06states\x18\x02 \x03(\t\x12\x15\n\rprobabilities\x18\x03 \x03(\x01\x12\x17\n\x0fstandard_errors\x18\x04 \x03(\x01\"B\n\x05Joint\x12\x11\n\tvariables\x18\x01 \x03(\t\x12&\n\x04rows\x18\x02 \x03(\x0b\x32\x18.differentia.v1.JointRow\"_\n\x08JointRow\x12\x0e\n\x06states\x18\x01 \x03(\t\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x1b\n\x0estandard_error\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x11\n\x0f_standard_error\"D\n\x0b\x45xplanation\x12\x10\n\x08\x64iseases\x18\x01 \x03(\t\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x0e\n\x06proved\x18\x03 \x01(\x08*E\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\x10\n\x0cMETHOD_EXACT\x10\x01\x12\x11\n\rMETHOD_SAMPLE\x10\x02*d\n\x07Quality\x12\x17\n\x13QUALITY_UNSPECIFIED\x10\x00\x12\x11\n\rQUALITY_EXACT\x10\x01\x12\x15\n\x11QUALITY_ESTIMATED\x10\x02\x12\x16\n\x12QUALITY_UNRELIABLE\x10\x03\x32\xa7\x01\n\x10\x44iagnosisService\x12M\n\x08\x44iagnose\x12\x1f.differentia.v1.DiagnoseRequest\x1a .differentia.v1.DiagnoseResponse\x12\x44\n\x05Query\x12\x1c.differentia.v1.QueryRequest\x1a\x1d.differentia.v1.QueryResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'differentia.v1.diagnosis_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_METHOD']._serialized_start=1094
-  _globals['_METHOD']._serialized_end=1163
-  _globals['_QUALITY']._serialized_start=1165
-  _globals['_QUALITY']._serialized_end=1265
+  _globals['_DIAGNOSEREQUEST_PRIORSENTRY']._loaded_options = None
+  _globals['_DIAGNOSEREQUEST_PRIORSENTRY']._serialized_options = b'8\001'
+  _globals['_QUERYREQUEST_PRIORSENTRY']._loaded_options = None
+  _globals['_QUERYREQUEST_PRIORSENTRY']._serialized_options = b'8\001'
+  _globals['_METHOD']._serialized_start=2088
+  _globals['_METHOD']._serialized_end=2157
+  _globals['_QUALITY']._serialized_start=2159
+  _globals['_QUALITY']._serialized_end=2259
   _globals['_DIAGNOSEREQUEST']._serialized_start=51
-  _globals['_DIAGNOSEREQUEST']._serialized_end=206
-  _globals['_FINDINGS']._serialized_start=208
-  _globals['_FINDINGS']._serialized_end=302
-  _globals['_OBSERVATION']._serialized_start=304
-  _globals['_OBSERVATION']._serialized_end=379
-  _globals['_INFERENCEOPTIONS']._serialized_start=382
-  _globals['_INFERENCEOPTIONS']._serialized_end=558
-  _globals['_DIAGNOSERESPONSE']._serialized_start=561
-  _globals['_DIAGNOSERESPONSE']._serialized_end=709
-  _globals['_POSTERIOR']._serialized_start=711
-  _globals['_POSTERIOR']._serialized_end=832
-  _globals['_INFERENCEREPORT']._serialized_start=835
-  _globals['_INFERENCEREPORT']._serialized_end=1007
-  _globals['_SAMPLINGREPORT']._serialized_start=1009
-  _globals['_SAMPLINGREPORT']._serialized_end=1092
-  _globals['_DIAGNOSISSERVICE']._serialized_start=1267
-  _globals['_DIAGNOSISSERVICE']._serialized_end=1364
+  _globals['_DIAGNOSEREQUEST']._serialized_end=334
+  _globals['_DIAGNOSEREQUEST_PRIORSENTRY']._serialized_start=281
+  _globals['_DIAGNOSEREQUEST_PRIORSENTRY']._serialized_end=326
+  _globals['_FINDINGS']._serialized_start=336
+  _globals['_FINDINGS']._serialized_end=430
+  _globals['_OBSERVATION']._serialized_start=432
+  _globals['_OBSERVATION']._serialized_end=507
+  _globals['_INFERENCEOPTIONS']._serialized_start=510
+  _globals['_INFERENCEOPTIONS']._serialized_end=686
+  _globals['_DIAGNOSERESPONSE']._serialized_start=689
+  _globals['_DIAGNOSERESPONSE']._serialized_end=837
+  _globals['_POSTERIOR']._serialized_start=839
+  _globals['_POSTERIOR']._serialized_end=960
+  _globals['_INFERENCEREPORT']._serialized_start=963
+  _globals['_INFERENCEREPORT']._serialized_end=1135
+  _globals['_SAMPLINGREPORT']._serialized_start=1137
+  _globals['_SAMPLINGREPORT']._serialized_end=1220
+  _globals['_QUERYREQUEST']._serialized_start=1223
+  _globals['_QUERYREQUEST']._serialized_end=1521
+  _globals['_QUERYREQUEST_PRIORSENTRY']._serialized_start=281
+  _globals['_QUERYREQUEST_PRIORSENTRY']._serialized_end=326
+  _globals['_QUERYRESPONSE']._serialized_start=1524
+  _globals['_QUERYRESPONSE']._serialized_end=1757
+  _globals['_MARGINAL']._serialized_start=1759
+  _globals['_MARGINAL']._serialized_end=1851
+  _globals['_JOINT']._serialized_start=1853
+  _globals['_JOINT']._serialized_end=1919
+  _globals['_JOINTROW']._serialized_start=1921
+  _globals['_JOINTROW']._serialized_end=2016
+  _globals['_EXPLANATION']._serialized_start=2018
+  _globals['_EXPLANATION']._serialized_end=2086
+  _globals['_DIAGNOSISSERVICE']._serialized_start=2262
+  _globals['_DIAGNOSISSERVICE']._serialized_end=2429
 # @@protoc_insertion_point(module_scope)

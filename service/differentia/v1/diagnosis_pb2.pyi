@@ -28,16 +28,27 @@ QUALITY_ESTIMATED: Quality
 QUALITY_UNRELIABLE: Quality
 
 class DiagnoseRequest(_message.Message):
-    __slots__ = ("network", "findings", "top", "options")
+    __slots__ = ("network", "findings", "top", "options", "candidates", "priors")
+    class PriorsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     NETWORK_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
     TOP_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
+    PRIORS_FIELD_NUMBER: _ClassVar[int]
     network: str
     findings: Findings
     top: int
     options: InferenceOptions
-    def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., top: _Optional[int] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ...) -> None: ...
+    candidates: _containers.RepeatedScalarFieldContainer[str]
+    priors: _containers.ScalarMap[str, float]
+    def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., top: _Optional[int] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., candidates: _Optional[_Iterable[str]] = ..., priors: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class Findings(_message.Message):
     __slots__ = ("present", "absent", "observations")
@@ -118,3 +129,84 @@ class SamplingReport(_message.Message):
     effective_sample_size: float
     seed: int
     def __init__(self, sample_count: _Optional[int] = ..., effective_sample_size: _Optional[float] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class QueryRequest(_message.Message):
+    __slots__ = ("network", "findings", "targets", "options", "joint", "priors", "most_probable_explanation")
+    class PriorsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    NETWORK_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    TARGETS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    JOINT_FIELD_NUMBER: _ClassVar[int]
+    PRIORS_FIELD_NUMBER: _ClassVar[int]
+    MOST_PROBABLE_EXPLANATION_FIELD_NUMBER: _ClassVar[int]
+    network: str
+    findings: Findings
+    targets: _containers.RepeatedScalarFieldContainer[str]
+    options: InferenceOptions
+    joint: _containers.RepeatedScalarFieldContainer[str]
+    priors: _containers.ScalarMap[str, float]
+    most_probable_explanation: bool
+    def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., joint: _Optional[_Iterable[str]] = ..., priors: _Optional[_Mapping[str, float]] = ..., most_probable_explanation: _Optional[bool] = ...) -> None: ...
+
+class QueryResponse(_message.Message):
+    __slots__ = ("revision", "marginals", "report", "warnings", "joint", "explanation")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    MARGINALS_FIELD_NUMBER: _ClassVar[int]
+    REPORT_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    JOINT_FIELD_NUMBER: _ClassVar[int]
+    EXPLANATION_FIELD_NUMBER: _ClassVar[int]
+    revision: str
+    marginals: _containers.RepeatedCompositeFieldContainer[Marginal]
+    report: InferenceReport
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    joint: Joint
+    explanation: Explanation
+    def __init__(self, revision: _Optional[str] = ..., marginals: _Optional[_Iterable[_Union[Marginal, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., joint: _Optional[_Union[Joint, _Mapping]] = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ...) -> None: ...
+
+class Marginal(_message.Message):
+    __slots__ = ("variable", "states", "probabilities", "standard_errors")
+    VARIABLE_FIELD_NUMBER: _ClassVar[int]
+    STATES_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    STANDARD_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    variable: str
+    states: _containers.RepeatedScalarFieldContainer[str]
+    probabilities: _containers.RepeatedScalarFieldContainer[float]
+    standard_errors: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, variable: _Optional[str] = ..., states: _Optional[_Iterable[str]] = ..., probabilities: _Optional[_Iterable[float]] = ..., standard_errors: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Joint(_message.Message):
+    __slots__ = ("variables", "rows")
+    VARIABLES_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    variables: _containers.RepeatedScalarFieldContainer[str]
+    rows: _containers.RepeatedCompositeFieldContainer[JointRow]
+    def __init__(self, variables: _Optional[_Iterable[str]] = ..., rows: _Optional[_Iterable[_Union[JointRow, _Mapping]]] = ...) -> None: ...
+
+class JointRow(_message.Message):
+    __slots__ = ("states", "probability", "standard_error")
+    STATES_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    STANDARD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    states: _containers.RepeatedScalarFieldContainer[str]
+    probability: float
+    standard_error: float
+    def __init__(self, states: _Optional[_Iterable[str]] = ..., probability: _Optional[float] = ..., standard_error: _Optional[float] = ...) -> None: ...
+
+class Explanation(_message.Message):
+    __slots__ = ("diseases", "probability", "proved")
+    DISEASES_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    PROVED_FIELD_NUMBER: _ClassVar[int]
+    diseases: _containers.RepeatedScalarFieldContainer[str]
+    probability: float
+    proved: bool
+    def __init__(self, diseases: _Optional[_Iterable[str]] = ..., probability: _Optional[float] = ..., proved: _Optional[bool] = ...) -> None: ...

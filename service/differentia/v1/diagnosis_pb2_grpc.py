@@ -42,6 +42,11 @@ class DiagnosisServiceStub:
                 request_serializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseRequest.SerializeToString,
                 response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseResponse.FromString,
                 _registered_method=True)
+        self.Query = channel.unary_unary(
+                '/differentia.v1.DiagnosisService/Query',
+                request_serializer=differentia_dot_v1_dot_diagnosis__pb2.QueryRequest.SerializeToString,
+                response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.QueryResponse.FromString,
+                _registered_method=True)
 
 
 class DiagnosisServiceServicer:
@@ -57,6 +62,13 @@ class DiagnosisServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Query(self, request, context):
+        """Gives the distributions of any variables, or the likeliest set of diseases.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DiagnosisServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -64,6 +76,11 @@ def add_DiagnosisServiceServicer_to_server(servicer, server):
                     servicer.Diagnose,
                     request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseRequest.FromString,
                     response_serializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseResponse.SerializeToString,
+            ),
+            'Query': grpc.unary_unary_rpc_method_handler(
+                    servicer.Query,
+                    request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.QueryRequest.FromString,
+                    response_serializer=differentia_dot_v1_dot_diagnosis__pb2.QueryResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -96,6 +113,33 @@ class DiagnosisService:
             '/differentia.v1.DiagnosisService/Diagnose',
             differentia_dot_v1_dot_diagnosis__pb2.DiagnoseRequest.SerializeToString,
             differentia_dot_v1_dot_diagnosis__pb2.DiagnoseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Query(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/differentia.v1.DiagnosisService/Query',
+            differentia_dot_v1_dot_diagnosis__pb2.QueryRequest.SerializeToString,
+            differentia_dot_v1_dot_diagnosis__pb2.QueryResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -44,16 +44,18 @@ class Metadata(_message.Message):
     def __init__(self, description: _Optional[str] = ..., source: _Optional[str] = ..., licence: _Optional[str] = ..., version: _Optional[str] = ...) -> None: ...
 
 class Variable(_message.Message):
-    __slots__ = ("id", "name", "synonyms", "states")
+    __slots__ = ("id", "name", "synonyms", "states", "hidden")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SYNONYMS_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     synonyms: _containers.RepeatedScalarFieldContainer[str]
     states: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., synonyms: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ...) -> None: ...
+    hidden: bool
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., synonyms: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ..., hidden: _Optional[bool] = ...) -> None: ...
 
 class Disease(_message.Message):
     __slots__ = ("id", "name", "synonyms", "variable", "state")

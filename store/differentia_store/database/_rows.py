@@ -40,7 +40,9 @@ def _packed(conditional: Conditional) -> dict[str, Any]:
 
 def variable_rows(network: Network, revision: int) -> list[dict[str, Any]]:
     return [
-        _labels(variable, revision, position) | {"states": variable.states} | _packed(conditional)
+        _labels(variable, revision, position)
+        | {"states": variable.states, "hidden": variable.hidden}
+        | _packed(conditional)
         for position, (variable, conditional) in enumerate(zip(network.variables, network.conditionals, strict=True))
     ]
 
@@ -63,6 +65,6 @@ def _unpacked(row: sa.Row[Any], variables: Sequence[Variable]) -> Conditional:
 def network_from(
     variable_rows: Sequence[sa.Row[Any]], disease_rows: Sequence[sa.Row[Any]], metadata: Metadata
 ) -> Network:
-    variables = [Variable(row.id, row.states, row.name, row.synonyms) for row in variable_rows]
+    variables = [Variable(row.id, row.states, row.name, row.synonyms, row.hidden) for row in variable_rows]
     diseases = [Disease(row.id, row.variable, row.state, row.name, row.synonyms) for row in disease_rows]
     return Network(variables, [_unpacked(row, variables) for row in variable_rows], diseases, metadata)

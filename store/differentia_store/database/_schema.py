@@ -46,6 +46,7 @@ def _part_of_revision(name: str, *columns: sa.schema.SchemaItem) -> sa.Table:
 variables = _part_of_revision(
     "variables",
     sa.Column("states", sa.JSON, nullable=False),
+    sa.Column("hidden", sa.Boolean, nullable=False),
     sa.Column("kind", sa.String(20), nullable=False),
     sa.Column("structure", sa.LargeBinary, nullable=False),  # little-endian int32; see _rows
     sa.Column("numbers", sa.LargeBinary, nullable=False),  # little-endian float64

@@ -1,12 +1,13 @@
 """Choosing a format by a path's extension."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
-from differentia_store.formats import _document, _tables
+from differentia_store.formats import _bif, _document, _hugin, _tables, _xdsl, _xmlbif
+from differentia_store.formats._declare import declare_diseases
 from differentia_store.formats._files import errors_about, format_suffix, read_bytes, write_bytes
 from differentia_store.network import Network
 
@@ -17,7 +18,13 @@ class _Format:
     write: Callable[[Network], bytes]
 
 
-_FORMATS = {".json": _Format(_document.read, _document.write)}
+_FORMATS = {
+    ".json": _Format(_document.read, _document.write),
+    ".bif": _Format(_bif.read, _bif.write),
+    **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), _Format(_xmlbif.read, _xmlbif.write)),
+    ".net": _Format(_hugin.read, _hugin.write),
+    ".xdsl": _Format(_xdsl.read, _xdsl.write),
+}
 
 
 def _format_of(path: Path) -> _Format:
@@ -34,11 +41,12 @@ def read_network(
     prior: float | None = None,
     leak: float | None = None,
     exclusive: bool = False,
+    diseases: Iterable[str] = (),
 ) -> Network:
     """Read a network from a folder of tables, a links table, or a network file.
 
     For tables, `prior` and `leak` stand in where the tables give none, and `exclusive` says that a patient
-    has exactly one of the diseases.
+    has exactly one of the diseases. `diseases` declares more of them, each as "VARIABLE" or "VARIABLE=STATE".
     """
     path = Path(path)
     for what, value in (("prior", prior), ("leak", leak)):
@@ -46,6 +54,12 @@ def read_network(
             raise InvalidArgumentError(f"The {what} must be between 0 and 1, not {value}.")
     with errors_about(path):
         path.stat()
+    network = _read(path, prior, leak, exclusive)
+    declarations = [diseases] if isinstance(diseases, str) else list(diseases)
+    return declare_diseases(network, declarations) if declarations else network
+
+
+def _read(path: Path, prior: float | None, leak: float | None, exclusive: bool) -> Network:
     if path.is_dir() or format_suffix(path) in _tables.SUFFIXES:
         return _tables.read(path, prior, leak, exclusive)
     with errors_about(path):

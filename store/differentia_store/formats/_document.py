@@ -45,6 +45,7 @@ class _Variable(_Strict, kw_only=True):
     name: str = ""
     synonyms: list[str] = []
     states: list[str] | None = None
+    hidden: bool = False
     conditional: _Table | _NoisyOr
 
 
@@ -156,6 +157,7 @@ def read(content: bytes) -> Network:
             BINARY_STATES if entry.states is None else tuple(entry.states),
             entry.name,
             tuple(entry.synonyms),
+            entry.hidden,
         )
         for entry in document.variables
     ]
@@ -198,6 +200,7 @@ def _entry(variable: Variable, conditional: Conditional, variables: Sequence[Var
         name="" if variable.name == variable.id else variable.name,
         synonyms=list(variable.synonyms),
         states=None if variable.states == BINARY_STATES else list(variable.states),
+        hidden=variable.hidden,
         conditional=written,
     )
 

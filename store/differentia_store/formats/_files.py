@@ -45,14 +45,21 @@ def read_bytes(path: Path) -> bytes:
         return stream.read()
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    """Replace the file in one step, so that a failure leaves the old one."""
+@contextmanager
+def replacing(path: Path) -> Iterator[io.BufferedIOBase]:
+    """Write a file that takes the old one's place only once it is whole."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        partial.write_bytes(gzip.compress(content, mtime=0) if is_gzipped(path) else content)
+        with partial.open("wb") as file, gzip.GzipFile("", "wb", 6, file, 0) if is_gzipped(path) else file as stream:
+            yield stream
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
 
 
 @contextmanager

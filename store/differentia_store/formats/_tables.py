@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from differentia_store import limits
+from differentia_store._numbers import parse_probability
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
 from differentia_store.formats import _sheets
 from differentia_store.formats._files import check_size, errors_about, format_suffix, is_gzipped, write_bytes
@@ -68,7 +69,7 @@ class _Listing:
 
     def _add(self, key: str, number: str, name: str, synonyms: tuple[str, ...]) -> None:
         check_label(key, self.kind)
-        probability = _sheets.parse_probability(number, self.number) if number else self.default
+        probability = parse_probability(number, self.number) if number else self.default
         if probability is None:
             raise InvalidNetworkError(
                 f"The {self.kind} {key!r} has no {self.number}. Give it one in {self.kind}s.csv, "
@@ -156,7 +157,7 @@ def read(path: Path, prior: float | None, leak: float | None, exclusive: bool) -
             _for_each_row(listing.path, (listing.kind,), (listing.number, "name", "synonyms"), listing.add_row)
 
     def add_link(disease: str, finding: str, probability: str) -> None:
-        strength = _sheets.parse_probability(probability, "probability")
+        strength = parse_probability(probability, "probability")
         cause, links = diseases.linked(disease).position, findings.linked(finding).links
         if cause in links:
             raise InvalidNetworkError(f"The link from {disease!r} to {finding!r} is listed twice.")
@@ -241,6 +242,8 @@ def _findings(network: Network) -> Iterator[tuple[Variable, NoisyOr]]:
             raise _refuse(f"the table of {variable.id!r}")
         if variable.states != BINARY_STATES or gate.triggered_state != 1:
             raise _refuse(f"the states of {variable.id!r}")
+        if variable.hidden:
+            raise _refuse(f"the mark that {variable.id!r} is hidden")
         yield variable, gate
 
 

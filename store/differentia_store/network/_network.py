@@ -52,7 +52,7 @@ class Network:
     def digest(self) -> str:
         """The SHA-256 of the content. Stores keep it, so this encoding must never change."""
         labels = [
-            [[each.id, each.name, each.synonyms, each.states] for each in self.variables],
+            [[each.id, each.name, each.synonyms, each.states, *["hidden"] * each.hidden] for each in self.variables],
             [[each.id, each.name, each.synonyms, each.variable, each.state] for each in self.diseases],
             {key: text for key, text in asdict(self.metadata).items() if text},
         ]

@@ -20,14 +20,16 @@ def _frozen_copy(values: ArrayLike, dtype: type) -> NDArray[Any]:
 
 @dataclass(frozen=True, slots=True)
 class Variable:
-    """A disease, finding or risk factor. Its name defaults to its id."""
+    """A disease, finding or risk factor. Its name defaults to its id. A hidden one cannot be seen in a patient."""
 
     id: str
     states: tuple[str, ...] = BINARY_STATES
     name: str = ""
     synonyms: tuple[str, ...] = ()
+    hidden: bool = False
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "hidden", bool(self.hidden))
         object.__setattr__(self, "states", tuple(self.states))
         object.__setattr__(self, "name", self.name or self.id)
         object.__setattr__(self, "synonyms", tuple(self.synonyms))

@@ -57,3 +57,26 @@ def test_names_are_shown_as_they_are(run, store):
 )
 def test_rounding_never_shows_certainty(probability, text):
     assert percent(probability) == text
+
+
+def test_query_prints_every_unobserved_marginal_or_what_was_asked(run, store):
+    store.add("flu", flu_and_cold())
+    answer = json.loads(run("query", "--network", "flu", "--observe", "fever=present", "--json"))
+    assert list(answer["marginals"]) == ["flu", "cold"]
+    assert answer["marginals"]["flu"]["present"] == pytest.approx(0.328885, abs=1e-6)
+    text = run("query", "fever", "--target", "flu", "--joint", "flu", "--joint", "cold", "--mpe", "--prior", "flu=1%")
+    assert "Most probable explanation (proved): cold" in text
+
+
+def test_structure_diff_and_simulate(run, store, tmp_path):
+    store.add("flu", flu_and_cold(0.1))
+    store.add("flu", flu_and_cold(0.2))
+    assert "are independent" in run("structure", "independent", "flu", "cold")
+    assert "can depend" in run("structure", "independent", "flu", "cold", "--given", "fever")
+    assert run("structure", "blanket", "flu").split() == ["cold", "fever"]
+    assert "has 5 parameters" in run("structure", "parameters")
+    assert '"flu" -> "fever"' in run("structure", "graph", "flu")
+    assert run("network", "diff", "flu") == run("network", "diff", "flu@1", "flu@2")
+    assert "P(flu=present)" in run("network", "diff", "flu")
+    run("simulate", "--count", 3, "--disease", "flu", "--output", tmp_path / "cases.jsonl")
+    assert (tmp_path / "cases.jsonl").read_text() == run("simulate", "--count", 3, "--disease", "flu")

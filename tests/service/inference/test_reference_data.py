@@ -1,7 +1,10 @@
+import pyagrum
 import pytest
 
-from differentia import Quality, diagnose, read_network
-from tests.networks import DATA, by_id, json_lines, needs_data
+from benchmarks.harness import DATA, json_lines
+from differentia import Quality, diagnose, query, read_network
+from differentia_store.network import NoisyOr
+from tests.networks import by_id, needs_data
 
 pytestmark = needs_data
 
@@ -49,3 +52,42 @@ def test_promedas_over_grpc(store, client):
 def test_the_health_knowledge_graph_answers_by_symptom_names(run, flags):
     run("network", "load", DATA / "health-knowledge-graph", "--name", "kg", "--prior", 0.01, "--leak", 0.001, *flags)
     assert "appendicitis" in run("diagnose", "Abdominal Pain", "nausea", "loss of appetite", "--absent", "diarrhea")
+
+
+TABLES = DATA / "table-networks"
+
+
+@pytest.mark.filterwarnings("ignore::differentia_store.errors.LeftOutWarning")
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        *((f"{name}.bif", name) for name in ("asia", "cancer", "child", "alarm", "hepar2")),
+        *((f"{name}.bif.gz", name) for name in ("pathfinder", "munin")),
+        ("hugin/agrum-alarm.net", "alarm"),
+    ],
+)
+def test_table_networks(file, name):
+    network = read_network(TABLES / file)
+    for case in json_lines(TABLES / f"{name}.answers.jsonl.gz"):
+        result = query(network, observations=case["findings"])
+        assert result.marginals == {key: pytest.approx(row, abs=1e-6) for key, row in case["marginals"].items()}
+        assert result.report.log_evidence == pytest.approx(case["log_evidence"], abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::differentia_store.errors.LeftOutWarning")
+def test_files_saved_by_other_tools():
+    paths = sorted(TABLES.glob("*/*"))
+    assert len(paths) == 9
+    for path in paths:
+        marginals = query(read_network(path)).marginals
+        if path.name == "dog-problem.xml":  # pyAgrum cannot read its DTD
+            assert marginals["light-on"]["true"] == pytest.approx(0.15 * 0.6 + 0.85 * 0.05)
+        elif path.suffix != ".xdsl":
+            model = pyagrum.loadBN(str(path))
+            engine = pyagrum.LazyPropagation(model)
+            for name, row in marginals.items():
+                assert [*row.values()] == pytest.approx(engine.posterior(name).tolist(), abs=1e-6)
+    gate, table = (read_network(TABLES / f"xdsl/CancerOR2{kind}.xdsl") for kind in ("", "_CPT"))
+    assert isinstance(gate.conditionals[-1], NoisyOr)
+    expected = query(table, ["LungCancer"]).marginals
+    assert query(gate, ["LungCancer"]).marginals == {key: pytest.approx(row) for key, row in expected.items()}

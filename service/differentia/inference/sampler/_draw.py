@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel, subroutine
-from differentia.inference._problem import FloatArray, IntArray, Problem
+from differentia.inference._problem import FloatArray, Forecasts, IntArray, Problem
 from differentia.inference.sampler._block import BLOCK, Block
 from differentia.inference.sampler._general import add_scores, choose, condition, find_cells, score, take_effect
 from differentia.inference.sampler._graph import Graph
@@ -24,7 +24,7 @@ _SHIFT = 1e150
 
 class Tally(NamedTuple):
     scalars: FloatArray  # (5,)
-    sums: FloatArray  # (3, slots)
+    sums: FloatArray  # (3, slots and forecasts)
     heaviest: IntArray  # (variables,) the states of the heaviest sample
 
 
@@ -95,7 +95,15 @@ def _set_odds(block: Block) -> None:
 
 
 @inner_loop
-def _add_to_tally(problem: Problem, graph: Graph, proposal: Proposal, block: Block, tally: Tally) -> None:
+def _add_to_tally(
+    problem: Problem,
+    graph: Graph,
+    proposal: Proposal,
+    forecasts: Forecasts,
+    untriggered: FloatArray,
+    block: Block,
+    tally: Tally,
+) -> None:
     """Count each sample toward every state of a variable, by its chance given the sample's other variables."""
     scalars, sums, weights, heaviest = tally.scalars, tally.sums, block.chance, 0
     scalars[BLOCKS] += 1
@@ -138,18 +146,43 @@ def _add_to_tally(problem: Problem, graph: Graph, proposal: Proposal, block: Blo
             else:
                 for lane in range(BLOCK):
                     share += block.scores[state, lane] * block.mass[lane]
-            sums[SUM_A, slot] = sums[SUM_A, slot] * shrink + share
-            sums[SUM_AA, slot] = sums[SUM_AA, slot] * shrink**2 + share**2
-            sums[SUM_AW, slot] = sums[SUM_AW, slot] * shrink**2 + share * block_weight
+            _add_share(sums, slot, share, block_weight, shrink)
+    _forecast(problem, forecasts, block, untriggered)
+    for finding in range(len(untriggered)):
+        share = 0.0
+        for lane in range(BLOCK):
+            share += weights[lane] * (1 - untriggered[finding, lane])
+        _add_share(sums, len(problem.log_weights) + finding, share, block_weight, shrink)
+
+
+@inner_loop
+def _add_share(sums: FloatArray, column: int, share: float, block_weight: float, shrink: float) -> None:
+    sums[SUM_A, column] = sums[SUM_A, column] * shrink + share
+    sums[SUM_AA, column] = sums[SUM_AA, column] * shrink**2 + share**2
+    sums[SUM_AW, column] = sums[SUM_AW, column] * shrink**2 + share * block_weight
+
+
+@inner_loop
+def _forecast(problem: Problem, forecasts: Forecasts, block: Block, untriggered: FloatArray) -> None:
+    for finding, leak in enumerate(forecasts.leaks):
+        for lane in range(BLOCK):
+            untriggered[finding, lane] = 1 - leak
+    for variable in range(len(block.states) if len(untriggered) else 0):
+        for lane in range(BLOCK):
+            slot = problem.slot_start[variable] + block.states[variable, lane]
+            for link in range(forecasts.link_start[slot], forecasts.link_start[slot + 1]):
+                untriggered[forecasts.link_finding[link], lane] *= 1 - forecasts.link_strength[link]
 
 
 @kernel
-def draw(problem: Problem, graph: Graph, proposal: Proposal, block: Block, tally: Tally, blocks: int) -> None:
-    """Add blocks to the tally. The last one stays in `block`."""
-    nothing = np.empty(0)
+def draw(
+    problem: Problem, graph: Graph, proposal: Proposal, forecasts: Forecasts, block: Block, tally: Tally, blocks: int
+) -> None:
+    """Add blocks to the tally."""
+    nothing, untriggered = np.empty(0), np.empty((len(forecasts.leaks), BLOCK))
     for _ in range(blocks):
         _weigh(problem, graph, proposal, block, nothing)
-        _add_to_tally(problem, graph, proposal, block, tally)
+        _add_to_tally(problem, graph, proposal, forecasts, untriggered, block, tally)
 
 
 @kernel

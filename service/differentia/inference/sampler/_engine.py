@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from differentia._requests import DEFAULT_STANDARD_ERROR, Options
-from differentia.inference._problem import Checkpoint, Problem, Result, Sampling
+from differentia.inference._problem import Checkpoint, Forecasts, Problem, Result, Sampling
 from differentia.inference.sampler._block import BLOCK, empty_block
 from differentia.inference.sampler._draw import draw
 from differentia.inference.sampler._estimate import Estimate, combine
@@ -25,10 +25,10 @@ _CELLS_PER_CALL = 200_000  # blocks times the problem's size, between checkpoint
 
 
 class _Sampler:
-    def __init__(self, problem: Problem, options: Options, checkpoint: Checkpoint) -> None:
-        self.checkpoint = checkpoint
+    def __init__(self, problem: Problem, forecasts: Forecasts, options: Options, checkpoint: Checkpoint) -> None:
+        self.forecasts, self.checkpoint = forecasts, checkpoint
         self.block = empty_block(problem, int(options.seed))
-        self.partition = Partition(problem, self.block, checkpoint)
+        self.partition = Partition(problem, forecasts, self.block, checkpoint)
         self.wanted_error = options.standard_error or DEFAULT_STANDARD_ERROR
         self.hoped_error = options.standard_error or DEFAULT_STANDARD_ERROR / 2
         self.most_blocks, self.blocks_drawn = options.max_samples // BLOCK, 0
@@ -54,7 +54,7 @@ class _Sampler:
         for done in range(0, blocks, per_call):
             self.checkpoint()
             now = min(per_call, blocks - done)
-            draw(partition.problem, partition.graph, stratum.proposal, self.block, stratum.tally, now)
+            draw(partition.problem, partition.graph, stratum.proposal, self.forecasts, self.block, stratum.tally, now)
         self.blocks_drawn += blocks
 
     def first_estimate(self) -> Estimate | None:
@@ -140,9 +140,9 @@ class _Sampler:
         return ""
 
 
-def sample(problem: Problem, options: Options, checkpoint: Checkpoint) -> Result | None:
+def sample(problem: Problem, forecasts: Forecasts, options: Options, checkpoint: Checkpoint) -> Result | None:
     """Estimate the marginals. None means that no sample agreed with the evidence."""
-    sampler = _Sampler(problem, options, checkpoint)
+    sampler = _Sampler(problem, forecasts, options, checkpoint)
     (whole,) = sampler.partition.strata
     sampler.split(whole, whole.confident_slots)
     while (estimate := sampler.first_estimate()) is not None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from differentia.inference._jit import kernel
-from differentia.inference._problem import Checkpoint, FloatArray, IntArray, Problem, slot_owners
+from differentia.inference._problem import Checkpoint, FloatArray, Forecasts, IntArray, Problem, slot_owners
 from differentia.inference.sampler._beliefs import propagate
 from differentia.inference.sampler._block import Block
 from differentia.inference.sampler._draw import BLOCKS, LOG_SCALE, Tally, audit
@@ -75,9 +75,10 @@ def _prepare(
 class Partition:
     """The strata, which always cover every assignment exactly once."""
 
-    def __init__(self, problem: Problem, block: Block, checkpoint: Checkpoint) -> None:
+    def __init__(self, problem: Problem, forecasts: Forecasts, block: Block, checkpoint: Checkpoint) -> None:
         self.problem, self.graph = problem, build_graph(problem)
-        self.size = len(problem.log_weights) + len(self.graph.strengths) + len(self.graph.cells) + 100
+        columns = len(problem.log_weights) + len(forecasts.leaks)
+        self.size = columns + len(self.graph.strengths) + len(self.graph.cells) + 100
         self._block, self._checkpoint = block, checkpoint
         self._firsts, self._owners = problem.slot_start[:-1], slot_owners(problem.slot_start)
         modes = find_modes(problem, self.graph, _SEARCH_STARTS, checkpoint)
@@ -86,7 +87,7 @@ class Partition:
         self._rivals = np.array(rivals, np.int64).reshape(len(rivals), len(self._firsts))
         # The tallies are rows of these, so that one kernel can add them up.
         rows = max(min(_MOST_STRATA, _MOST_BYTES // (64 * self.size)), 1)
-        self.scalars, self.sums = np.empty((rows, 5)), np.empty((rows, 3, len(problem.log_weights)))
+        self.scalars, self.sums = np.empty((rows, 5)), np.empty((rows, 3, columns))
         self._free_rows = list(range(rows))[::-1]
         self.strata: list[Stratum] = []
         self._add(problem.log_weights, modes[0][1])
@@ -118,7 +119,7 @@ class Partition:
 
     def can_split(self, stratum: Stratum, slot: int) -> bool:
         """Does the stratum have assignments both with the slot and without it?"""
-        if not len(self._owners):
+        if slot >= len(self._owners):
             return False
         return bool(stratum.proposal.only_state[self._owners[slot]] < 0 and stratum.log_weights[slot] > -np.inf)
 

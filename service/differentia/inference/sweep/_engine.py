@@ -112,7 +112,8 @@ def _plan(
 
 def plan_sweep(problem: Problem, budget: Cost) -> _SweepPlan | None:
     """Return the cheapest sweep found, which may be over the budget, or None if there is none."""
-    if len(problem.leaks) > _MOST_FINDINGS:
+    only_tables = len(problem.factors.scope) and not len(problem.leaks)
+    if only_tables or len(problem.leaks) > _MOST_FINDINGS:
         return None
     groups, grouped, held, run_operations = None, problem, _NONE_HELD, 25.0 * len(problem.log_weights)
     if len(problem.factors.scope):

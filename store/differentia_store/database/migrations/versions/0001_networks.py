@@ -31,6 +31,7 @@ def upgrade() -> None:
     own_columns: dict[str, list[sa.schema.SchemaItem]] = {
         "variables": [
             sa.Column("states", sa.JSON, nullable=False),
+            sa.Column("hidden", sa.Boolean, nullable=False),
             sa.Column("kind", sa.String(20), nullable=False),
             sa.Column("structure", sa.LargeBinary, nullable=False),
             sa.Column("numbers", sa.LargeBinary, nullable=False),

@@ -1,0 +1,86 @@
+"""`differentia query`."""
+
+from typing import Annotated
+
+import typer
+
+from differentia._requests import Method, deadline_in, findings_from, query_request
+from differentia._results import QueryResult
+from differentia.cli import _options, _output
+
+
+def query(
+    present: _options.Present = None,
+    absent: _options.Absent = None,
+    observe: _options.Observe = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VARIABLE", help="Give its marginal. Repeatable. Default: all unobserved."),
+    ] = None,
+    joint: Annotated[
+        list[str] | None, typer.Option(metavar="VARIABLE", help="Include it in a joint distribution. Repeatable.")
+    ] = None,
+    most_probable_explanation: Annotated[
+        bool, typer.Option("--most-probable-explanation", "--mpe", help="Find the likeliest set of diseases.")
+    ] = False,
+    prior: _options.Priors = None,
+    network: _options.NetworkName = "",
+    as_json: _options.AsJson = False,
+    server: _options.ServerAddress = None,
+    db: _options.Database = None,
+    method: _options.MethodName = Method.AUTO,
+    seed: _options.Seed = None,
+    standard_error: _options.StandardError = None,
+    max_samples: _options.MaxSamples = None,
+    timeout: _options.Timeout = None,
+) -> None:
+    """Give the distributions of any variables, or the most probable explanation."""
+    request = query_request(
+        findings_from(present or (), absent or (), _options.pairs(observe, "--observe")),
+        target or (),
+        joint or (),
+        most_probable_explanation,
+        _options.priors(prior),
+        {"method": method, "seed": seed, "standard_error": standard_error, "max_samples": max_samples},
+    )
+    if server:
+        from differentia.client import Client
+
+        with Client(server) as client:
+            result = client._query(network, request, timeout)
+    else:
+        from differentia.diagnosis import _query
+
+        prepared = _options.open_catalog(db).prepared(network)
+        with _output.explaining_first_run():
+            result = _query.query(prepared, request, deadline_in(timeout))
+    if as_json:
+        _output.print_json(result)
+    else:
+        _print(result)
+
+
+def _print(result: QueryResult) -> None:
+    if result.marginals:
+        grid = _output.table("Variable", "State", "Probability", "", numeric=("Probability",))
+        for variable, states in result.marginals.items():
+            for place, (state, probability) in enumerate(states.items()):
+                error = result.standard_errors[variable][state] if result.standard_errors else None
+                grid.add_row(
+                    "" if place else variable, state, _output.estimate(probability, error), _output.bar(probability)
+                )
+        _output.console().print(grid)
+    if result.joint:
+        grid = _output.table(*result.joint[0].states, "Probability", "", numeric=("Probability",))
+        for row in result.joint:
+            grid.add_row(
+                *row.states.values(),
+                _output.estimate(row.probability, row.standard_error),
+                _output.bar(row.probability),
+            )
+        _output.console().print(grid)
+    if found := result.explanation:
+        standing = "proved" if found.proved else "the best found, and not proved"
+        diseases = ", ".join(found.diseases) or "no disease"
+        _output.say(f"Most probable explanation ({standing}): {diseases}, at {_output.percent(found.probability)}.")
+    _output.print_report(result.report, result.revision, result.warnings)

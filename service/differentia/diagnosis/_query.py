@@ -1,0 +1,101 @@
+"""Query: marginals, a joint distribution and the most probable explanation, for one set of findings."""
+
+import math
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from differentia._requests import MOST_JOINT_STATES, Method, Options, QueryRequest
+from differentia._results import JointProbability, Quality, QueryResult
+from differentia.diagnosis._explanation import most_probable_explanation
+from differentia.diagnosis._marginals import Marginals, joint_of, marginals_of
+from differentia.diagnosis._prepared import NO_TARGETS, Inference, Prepared
+from differentia.diagnosis._prevalence import with_priors
+from differentia.inference._planner import automatic_operations, cheapest_plan
+from differentia.inference._problem import Checkpoint
+from differentia.inference._reduce import reduce
+from differentia_store.limits import require_at_most
+
+
+def query(prepared: Prepared, request: QueryRequest, checkpoint: Checkpoint) -> QueryResult:
+    prepared = with_priors(prepared, request.priors, checkpoint)
+    variables, lexicon, options = prepared.variables, prepared.lexicon, request.options
+    evidence = lexicon.evidence(request.findings)
+    targets, members = (list(dict.fromkeys(map(lexicon.variable, names))) for names in (request.targets, request.joint))
+    require_at_most(math.prod(len(variables[each].states) for each in members), MOST_JOINT_STATES, "states in a joint")
+    require_at_most(len(members), MOST_JOINT_STATES.bit_length(), "variables in a joint")
+    if request.most_probable_explanation:
+        prepared.require_diseases()
+    relevant = evidence
+    if not (targets or members or request.most_probable_explanation):
+        targets = [variable for variable in range(len(variables)) if variable not in evidence]
+    elif not request.most_probable_explanation:
+        relevant = _relevant_evidence(prepared, evidence, targets + members, options, checkpoint)
+
+    explanation, marginals, inferences = None, None, list[Inference]()
+    if targets or members or not request.most_probable_explanation:
+        marginals = marginals_of(prepared, relevant, targets, options, checkpoint)
+        inferences.append(marginals.inference)
+    if request.most_probable_explanation:
+        explanation, inference = most_probable_explanation(prepared, evidence, options, checkpoint)
+        inferences.append(inference)
+    joint = _joint(prepared, relevant, members, options, checkpoint, inferences) if members else None
+
+    weakest = max(inferences, key=lambda each: list(Quality).index(each.report.quality))
+    log_evidence = inferences[0].report.log_evidence if len(relevant) == len(evidence) else None
+    return QueryResult(
+        revision=prepared.revision,
+        marginals=_by_name(prepared, targets, marginals.probabilities if marginals else []),
+        standard_errors=_errors(prepared, targets, marginals),
+        joint=joint,
+        explanation=explanation,
+        report=msgspec.structs.replace(weakest.report, log_evidence=log_evidence),
+        warnings=weakest.warnings + prepared.notices,
+    )
+
+
+def _relevant_evidence(
+    prepared: Prepared, evidence: dict[int, int], targets: list[int], options: Options, checkpoint: Checkpoint
+) -> dict[int, int]:
+    """Drop the findings that are d-separated from the targets, unless they are cheap to keep for the log evidence."""
+    requisite = prepared.graph.reach(targets, evidence.keys()).observed
+    if len(requisite) == len(evidence) or options.method is Method.SAMPLE:
+        return evidence
+    observed, states = np.array(list(evidence), np.int64), np.array(list(evidence.values()), np.int64)
+    whole = reduce(prepared.model, observed, states, NO_TARGETS)
+    if cheapest_plan(whole, automatic_operations(whole))[1]:
+        return evidence
+    prepared.require_possible(observed, states, checkpoint)
+    return {variable: state for variable, state in evidence.items() if variable in requisite}
+
+
+def _by_name(prepared: Prepared, targets: Sequence[int], values: list[list[float]]) -> dict[str, dict[str, float]]:
+    variables = (prepared.variables[target] for target in targets)
+    return {each.id: dict(zip(each.states, row, strict=True)) for each, row in zip(variables, values, strict=True)}
+
+
+def _errors(
+    prepared: Prepared, targets: Sequence[int], marginals: Marginals | None
+) -> dict[str, dict[str, float]] | None:
+    return _by_name(prepared, targets, marginals.standard_errors) if marginals and marginals.standard_errors else None
+
+
+def _joint(
+    prepared: Prepared,
+    evidence: dict[int, int],
+    members: list[int],
+    options: Options,
+    checkpoint: Checkpoint,
+    inferences: list[Inference],
+) -> tuple[JointProbability, ...]:
+    before, variables = len(inferences), [prepared.variables[member] for member in members]
+    joint, variances = joint_of(prepared, evidence, members, options, checkpoint, inferences)
+    return tuple(
+        JointProbability(
+            {variable.id: variable.states[state] for variable, state in zip(variables, states, strict=True)},
+            float(joint[states]),
+            math.sqrt(variances[states]) if len(inferences) > before else None,
+        )
+        for states in np.ndindex(joint.shape)
+    )

@@ -1,0 +1,94 @@
+"""Synthetic cases drawn from a network."""
+
+from collections.abc import Iterator
+from itertools import count as counting
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from differentia._requests import require_whole_number
+from differentia.diagnosis._prepared import NO_TARGETS, Prepared
+from differentia.errors import InvalidArgumentError
+from differentia.inference._forward import draw_variables, log_chances
+from differentia.inference._problem import IntArray
+from differentia.inference._reduce import reduce
+from differentia_store.network import Disease
+from differentia_store.network._states import absent_and_present
+
+_CELLS_PER_CHUNK = 2**20
+_MOST_REJECTED = 50_000_000  # in a row
+
+
+def simulate(
+    prepared: Prepared, count: int, seed: int, disease: str | None, max_absent: int | None
+) -> Iterator[dict[str, Any]]:
+    require_whole_number(count, "count", 0, 10**10)
+    require_whole_number(seed, "seed", 0, 2**64 - 1)
+    require_whole_number(max_absent or 0, "max_absent", 0, 10**10)
+    given = None if disease is None else prepared.diseases[prepared.lexicon.diseases.find(disease)]
+    # Two generators, so that reporting fewer absent findings does not change the patients.
+    patients, reporting = np.random.default_rng(seed).spawn(2)
+    return islice(_cases(prepared, _chunks(prepared, given, patients), max_absent, reporting), count)
+
+
+def _chunks(prepared: Prepared, given: Disease | None, rng: np.random.Generator) -> Iterator[NDArray[np.int32]]:
+    """Yield (variables, cases) states. A chunk's size is fixed, so a longer run begins with the same cases."""
+    model = prepared.model
+    width = int(np.clip(_CELLS_PER_CHUNK // len(model.depth), 16, 4096))
+    order, ancestors = np.argsort(model.depth), NO_TARGETS
+    if given:
+        lineage = reduce(model, NO_TARGETS, NO_TARGETS, np.array([given.variable])).variables
+        ancestors, order = order[np.isin(order, lineage[1:])], order[~np.isin(order, lineage)]
+    while True:
+        states = np.zeros((len(model.depth), width), np.int32)
+        if given:
+            states = _with_disease(prepared, given, ancestors, states, rng)
+        draw_variables(model, order, rng.random((len(order), states.shape[1])), states)
+        yield states
+
+
+def _with_disease(
+    prepared: Prepared, disease: Disease, ancestors: IntArray, states: NDArray[np.int32], rng: np.random.Generator
+) -> NDArray[np.int32]:
+    """Draw the ancestors given the disease, by rejection, so that its risk factors are as common as they should be."""
+    tables, width = prepared.model.tables, states.shape[1]
+    cells = tables.log_cells[tables.cell_start[disease.variable] : tables.cell_start[disease.variable + 1]]
+    log_most = cells[disease.state :: len(prepared.variables[disease.variable].states)].max()
+    for _ in range(_MOST_REJECTED // width if log_most > -np.inf else 0):
+        draw_variables(prepared.model, ancestors, rng.random((len(ancestors), width)), states)
+        kept = rng.random(width) < np.exp(
+            log_chances(prepared.model, disease.variable, disease.state, states) - log_most
+        )
+        if kept.any():
+            states[disease.variable] = disease.state
+            return np.ascontiguousarray(states[:, kept])
+    raise InvalidArgumentError(f"{disease.id!r} is impossible in this network, or too rare to simulate.")
+
+
+def _cases(
+    prepared: Prepared, chunks: Iterator[NDArray[np.int32]], max_absent: int | None, rng: np.random.Generator
+) -> Iterator[dict[str, Any]]:
+    variables, of_diseases = prepared.variables, set(prepared.disease_variables.tolist())
+    seen = [at for at, variable in enumerate(variables) if at not in of_diseases and not variable.hidden]
+    poles = {at: absent_and_present(variables[at].states) for at in seen if len(variables[at].states) == 2}
+    binary = [at for at, (absent, present) in poles.items() if absent is not None and present is not None]
+    present_state, graded = np.array([poles[at][1] for at in binary]), sorted(set(seen) - set(binary))
+    binary_ids = np.array([variables[at].id for at in binary], object)
+    disease_ids, numbers = np.array([disease.id for disease in prepared.diseases], object), counting(1)
+    for states in chunks:
+        ill = prepared.disease_states == states[prepared.disease_variables].T
+        for has, present, others in zip(ill, present_state == states[binary].T, states[graded].T.tolist(), strict=True):
+            absent = np.flatnonzero(~present)
+            if max_absent is not None and max_absent < len(absent):
+                absent = np.sort(rng.choice(absent, max_absent, replace=False))
+            yield {
+                "id": f"case-{next(numbers)}",
+                "present": binary_ids[present].tolist(),
+                "absent": binary_ids[absent].tolist(),
+                "findings": {
+                    variables[at].id: variables[at].states[state] for at, state in zip(graded, others, strict=True)
+                },
+                "diagnosis": disease_ids[has].tolist(),
+            }

@@ -1,0 +1,54 @@
+"""Drawing whole cases from a model, parents first."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from differentia.inference._jit import inner_loop, kernel
+from differentia.inference._model import Model
+from differentia.inference._problem import FloatArray, IntArray
+
+
+@inner_loop
+def _row_of(model: Model, variable: int, states: NDArray[np.int32], case: int) -> int:
+    row, tables = 0, model.tables
+    for parent in tables.scope[tables.scope_start[variable] : tables.scope_start[variable + 1] - 1]:
+        row = (row * (model.slot_start[parent + 1] - model.slot_start[parent])) + states[parent, case]
+    return int(tables.cell_start[variable] + row * (model.slot_start[variable + 1] - model.slot_start[variable]))
+
+
+@kernel
+def draw_variables(model: Model, order: IntArray, uniforms: FloatArray, states: NDArray[np.int32]) -> None:
+    """Fill in these rows of `states`, a column for each case, using a row of `uniforms` for each."""
+    kept = np.empty(states.shape[1])
+    for index, variable in enumerate(order):
+        if model.tables.scope_start[variable] == model.tables.scope_start[variable + 1]:
+            kept.fill(1 - model.leaks[variable])
+            for link in range(model.link_start[variable], model.link_start[variable + 1]):
+                parent, state, keep = (
+                    states[model.link_parent[link]],
+                    model.link_state[link],
+                    1 - model.link_strength[link],
+                )
+                for case in range(len(kept)):
+                    kept[case] *= keep if parent[case] == state else 1.0
+            for case in range(len(kept)):
+                states[variable, case] = model.triggered_state[variable] ^ (uniforms[index, case] < kept[case])
+            continue
+        for case in range(len(kept)):
+            row, left = _row_of(model, variable, states, case), uniforms[index, case]
+            for state in range(model.slot_start[variable + 1] - model.slot_start[variable]):
+                if model.tables.log_cells[row + state] > -np.inf:
+                    states[variable, case], left = state, left - math.exp(model.tables.log_cells[row + state])
+                    if left < 0:
+                        break
+
+
+@kernel
+def log_chances(model: Model, variable: int, state: int, states: NDArray[np.int32]) -> FloatArray:
+    """Return log P(state | the variable's parents) for each case."""
+    logs = np.empty(states.shape[1])
+    for case in range(len(logs)):
+        logs[case] = model.tables.log_cells[_row_of(model, variable, states, case) + state]
+    return logs

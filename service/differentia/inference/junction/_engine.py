@@ -1,0 +1,105 @@
+"""Planning and running a junction tree."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+
+import numpy as np
+
+from differentia.inference._chains import noisy_or_chain
+from differentia.inference._memory import EXACT_MEMORY
+from differentia.inference._problem import (
+    Checkpoint,
+    Cost,
+    Factors,
+    FloatArray,
+    IntArray,
+    Problem,
+    Result,
+    pack_factors,
+    slot_owners,
+)
+from differentia.inference.junction._tree import IMPOSSIBLE, UNDERFLOW, Tree, build_tree, load_numbers, propagate
+from differentia.inference.junction._triangulate import eliminate
+
+_OPERATIONS_PER_LINK = 20_000  # to turn a present finding into tables
+_OPERATIONS_PER_VARIABLE = 3_000  # for one try at an elimination order
+_MOST_TRIES = 16
+_LARGEST_CACHED = 50_000  # variables and members, which keeps the cache to tens of megabytes
+
+
+@dataclass(slots=True)
+class _JunctionPlan:
+    cost: Cost
+    tree: Tree
+    helper_slots: int  # of the chains that stand for present findings
+    chain_log_cells: FloatArray
+
+    def run(self, problem: Problem, checkpoint: Checkpoint) -> Result | None:
+        parts = (problem.log_weights, np.zeros(self.helper_slots), problem.factors.log_cells, self.chain_log_cells)
+        log_numbers, marginals = np.concatenate(parts), np.empty(len(problem.log_weights) + self.helper_slots)
+        with EXACT_MEMORY.workspace(int(self.cost.bytes), checkpoint) as numbers:
+            for in_logs in (False, True):  # logarithms are ten times slower, and seldom needed
+                log_evidence = problem.log_constant + load_numbers(self.tree, log_numbers, numbers, in_logs)
+                step = UNDERFLOW if math.isnan(log_evidence) else IMPOSSIBLE if log_evidence == -math.inf else 0
+                while 0 <= step < 2 * len(self.tree.variable):
+                    checkpoint()
+                    step, log_scale = propagate(self.tree, step, numbers, marginals, in_logs)
+                    log_evidence += log_scale
+                if step >= 0:
+                    return Result("junction-tree", marginals[: len(problem.log_weights)], log_evidence)
+                if step == IMPOSSIBLE:
+                    break
+        return None
+
+
+def plan_junction_tree(problem: Problem, budget: Cost) -> _JunctionPlan | None:
+    """Return None if the tree is too wide, or if planning alone would take much of the budget."""
+    planning = _OPERATIONS_PER_LINK * len(problem.link_finding) + _OPERATIONS_PER_VARIABLE * len(problem.variables)
+    if 4 * planning + 1e5 > budget.operations:
+        return None
+    sizes = problem.slot_start[1:] - problem.slot_start[:-1]
+    scope_start, scope = problem.factors.scope_start, problem.factors.scope
+    helpers, chain_log_cells = 0, np.empty(0)
+    if len(problem.leaks):
+        chains, helpers = _chains(problem, sizes)
+        sizes, chain_log_cells = np.append(sizes, np.full(helpers, 2)), chains.log_cells
+        scope_start, scope = np.append(scope_start, len(scope) + chains.scope_start[1:]), np.append(scope, chains.scope)
+    compile_tree = _compile if len(sizes) + len(scope) <= _LARGEST_CACHED else _compile.__wrapped__
+    tree = compile_tree(sizes.tobytes(), scope_start.tobytes(), scope.tobytes())
+    if tree is None:
+        return None
+    cost = Cost(tree.operations + 10.0 * tree.first_message, 8 * (tree.first_message + 2 * tree.message_cells))
+    return _JunctionPlan(cost, tree, 2 * helpers, chain_log_cells)
+
+
+def _chains(problem: Problem, sizes: IntArray) -> tuple[Factors, int]:
+    """Return tables that stand for the present findings, and how many helper variables they add."""
+    link_slot = slot_owners(problem.link_start)
+    link_variable = slot_owners(problem.slot_start)[link_slot]
+    link_state = link_slot - problem.slot_start[link_variable]
+    causes: list[dict[int, FloatArray]] = [{} for _ in problem.leaks]
+    for finding, variable, state, strength in zip(
+        problem.link_finding.tolist(), link_variable.tolist(), link_state.tolist(), problem.link_strength, strict=True
+    ):
+        causes[finding].setdefault(variable, np.zeros(sizes[variable]))[state] = strength
+    helpers, tables = count(len(sizes)), []
+    for leak, strengths in zip(problem.leaks.tolist(), causes, strict=True):
+        *chain, (scope, table) = noisy_or_chain(leak, list(strengths.items()), helpers)
+        tables += [*chain, (scope, table[..., 1])]
+    return pack_factors(*zip(*tables, strict=True)), next(helpers) - len(sizes)
+
+
+@lru_cache(maxsize=64)
+def _compile(*structure: bytes) -> Tree | None:
+    """Queries that observe the same variables share a tree, whatever states they observe."""
+    sizes, scope_start, scope = (np.frombuffer(part, np.int64).copy() for part in structure)
+    best = eliminate(sizes, scope_start, scope, 0.0, np.zeros(len(sizes)))
+    for attempt in range(1, _MOST_TRIES):
+        if not attempt * _OPERATIONS_PER_VARIABLE * len(sizes) < best.cells < math.inf:
+            break
+        noise = np.random.default_rng(attempt).random(len(sizes)) * 0.3 * (attempt > 3)
+        other = eliminate(sizes, scope_start, scope, attempt % 4 / 3, noise)
+        best = min(best, other, key=lambda elimination: elimination.cells)
+    return None if best.cells == math.inf else build_tree(sizes, scope_start, scope, best)

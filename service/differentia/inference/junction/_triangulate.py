@@ -1,0 +1,121 @@
+"""Choosing an elimination order that keeps the cliques small."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from differentia.inference._jit import inner_loop, kernel, subroutine
+from differentia.inference._problem import FloatArray, IntArray
+
+LARGEST_CLIQUE = 2.0**31
+_MOST_NEIGHBOURS = 64  # variables with one state add no cells, so their number needs a limit of its own
+
+
+class Elimination(NamedTuple):
+    order: IntArray  # (variables,)
+    neighbour_start: IntArray  # (variables + 1,) by place in the order
+    neighbours: IntArray  # those left when each variable goes
+    cells: float  # in all cliques; infinite if one would be too large
+
+
+class _Lists(NamedTuple):
+    """Each variable's neighbours as a linked list. Eliminated ones are unlinked when they are next met."""
+
+    head: IntArray
+    entries: IntArray  # (room, 2): the neighbour, and the next entry
+    gone: IntArray
+
+
+@inner_loop
+def _gather(lists: _Lists, sizes: IntArray, variable: int, found: IntArray) -> tuple[int, float]:
+    """List the neighbours in `found`. Return their count and the clique's cells, or infinity if it is too large."""
+    count, cells, previous, entry = 0, float(sizes[variable]), -1, lists.head[variable]
+    while entry >= 0:
+        neighbour, following = lists.entries[entry, 0], lists.entries[entry, 1]
+        if not lists.gone[neighbour]:
+            cells *= sizes[neighbour]
+            if cells > LARGEST_CLIQUE or count == _MOST_NEIGHBOURS:
+                return count, np.inf
+            found[count], count, previous = neighbour, count + 1, entry
+        elif previous < 0:
+            lists.head[variable] = following
+        else:
+            lists.entries[previous, 1] = following
+        entry = following
+    return count, cells
+
+
+@subroutine
+def _connect(lists: _Lists, edges: set[int], members: IntArray) -> _Lists:
+    """Join every pair of the members. The lists move when they need more room."""
+    if 2 * len(edges) + len(members) ** 2 > len(lists.entries):
+        grown = np.empty((2 * len(lists.entries) + len(members) ** 2, 2), np.int64)
+        for entry in range(len(lists.entries)):
+            grown[entry, 0], grown[entry, 1] = lists.entries[entry, 0], lists.entries[entry, 1]
+        lists = _Lists(lists.head, grown, lists.gone)
+    for one in members:
+        for other in members:
+            if one < other and one * len(lists.head) + other not in edges:
+                entry = 2 * len(edges) - 2
+                edges.add(one * len(lists.head) + other)
+                lists.entries[entry, 0], lists.entries[entry, 1], lists.head[one] = other, lists.head[one], entry
+                entry += 1
+                lists.entries[entry, 0], lists.entries[entry, 1], lists.head[other] = one, lists.head[other], entry
+    return lists
+
+
+@subroutine
+def _score(lists: _Lists, edges: set[int], sizes: IntArray, variable: int, found: IntArray, blend: float) -> float:
+    """Mix the edges that eliminating the variable would add, weighted by their states, with its clique's size."""
+    count, cells = _gather(lists, sizes, variable, found)
+    if cells == np.inf:
+        return 1e300
+    fill = 0.0
+    for one in found[:count]:
+        for other in found[:count]:
+            if one < other and one * len(sizes) + other not in edges:
+                fill += sizes[one] * sizes[other]
+    return -1.0 if fill == 0 else (1 - blend) * math.log(fill) + blend * math.log(cells)
+
+
+@inner_loop
+def _set_score(scores: FloatArray, winners: IntArray, variable: int, score: float) -> None:
+    """`winners` is a tournament tree, whose root at 1 is the variable of least score."""
+    scores[variable], node = score, (len(scores) + variable) // 2
+    while node:
+        left, right = winners[2 * node], winners[2 * node + 1]
+        winners[node], node = left if scores[left] <= scores[right] else right, node // 2
+
+
+@kernel
+def eliminate(sizes: IntArray, scope_start: IntArray, scope: IntArray, blend: float, noise: FloatArray) -> Elimination:
+    """Greedily eliminate the variable of least score. `blend` and each variable's `noise` vary the search."""
+    count = len(sizes)
+    lists = _Lists(np.full(count, -1, np.int64), np.empty((len(scope), 2), np.int64), np.zeros(count, np.int64))
+    edges = {-count}  # Numba infers a set's type from a member
+    for factor in range(len(scope_start) - 1):
+        lists = _connect(lists, edges, scope[scope_start[factor] : scope_start[factor + 1]])
+    found, clique = np.empty(_MOST_NEIGHBOURS, np.int64), np.empty(_MOST_NEIGHBOURS, np.int64)
+    scores, winners = np.full(count, np.inf), np.zeros(2 * count, np.int64)
+    for variable in range(count):
+        winners[count + variable] = variable
+    for variable in range(count):
+        _set_score(scores, winners, variable, _score(lists, edges, sizes, variable, found, blend) + noise[variable])
+
+    order, start, total = np.empty(count, np.int64), np.zeros(count + 1, np.int64), 0.0
+    neighbours = np.empty(count * _MOST_NEIGHBOURS, np.int64)
+    for place in range(count):
+        variable = order[place] = winners[1]
+        width, cells = _gather(lists, sizes, variable, clique)
+        total += cells
+        if total == np.inf:
+            break
+        start[place + 1], lists.gone[variable] = start[place] + width, 1
+        _set_score(scores, winners, variable, np.inf)
+        lists = _connect(lists, edges, clique[:width])
+        for index, neighbour in enumerate(clique[:width]):
+            neighbours[start[place] + index] = neighbour
+            score = _score(lists, edges, sizes, neighbour, found, blend)
+            _set_score(scores, winners, neighbour, score + noise[neighbour])
+    return Elimination(order, start, neighbours, total)

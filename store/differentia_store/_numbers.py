@@ -1,0 +1,22 @@
+"""Numbers as people type them."""
+
+import re
+
+from differentia_store.errors import InvalidArgumentError
+
+_NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:[eE]([+-]?\d{1,4}))?\s*(%?)", re.ASCII)
+
+
+def parse_probability(text: str, what: str) -> float:
+    """Read 0.8, 0,8, 8e-1 or 80%. Below 1 a comma cannot be a thousands separator."""
+    match = _NUMBER.fullmatch(text)
+    if not match:
+        problem = f"{text[:40]!r} is not a number" if text else "is blank"
+        raise InvalidArgumentError(f"The {what} {problem}.")
+    digits, exponent, percent = match.groups()
+    # Shifting the exponent rounds once, so 0.7% is the same float as 0.007.
+    value = float(f"{digits.replace(',', '.')}e{int(exponent or 0) - 2 * bool(percent)}")
+    if not 0 <= value <= 1:
+        hint = f" Write {text}% if it is a percentage." if 1 < value <= 100 and not percent else ""
+        raise InvalidArgumentError(f"The {what} {text[:40]} is not between 0 and 1.{hint}")
+    return value

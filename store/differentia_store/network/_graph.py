@@ -1,0 +1,52 @@
+"""A network's graph, without its numbers."""
+
+from collections.abc import Container, Iterable
+from typing import NamedTuple
+
+from differentia_store.network._network import Network
+
+
+class Reach(NamedTuple):
+    unobserved: set[int]  # d-connected to a source
+    observed: set[int]  # whose values can matter to the sources
+
+
+class Graph:
+    def __init__(self, network: Network) -> None:
+        self._conditionals = network.conditionals
+        self._parents: list[tuple[int, ...]] = []
+        self._children: list[list[int]] = []
+
+    def _lists(self) -> tuple[list[tuple[int, ...]], list[list[int]]]:
+        """Built on first use, since most requests never need them."""
+        if not self._children:
+            parents = [conditional.parents for conditional in self._conditionals]
+            children: list[list[int]] = [[] for _ in parents]
+            for child, own in enumerate(parents):
+                for parent in own:
+                    children[parent].append(child)
+            self._parents, self._children = parents, children
+        return self._parents, self._children
+
+    def parents(self, variable: int) -> tuple[int, ...]:
+        return self._lists()[0][variable]
+
+    def children(self, variable: int) -> list[int]:
+        return self._lists()[1][variable]
+
+    def reach(self, sources: Iterable[int], observed: Container[int]) -> Reach:
+        """Shachter's Bayes ball. A visit comes from a child, or from a parent."""
+        parents, children = self._lists()
+        reach, passed_up, passed_down = Reach(set(), set()), set(), set()
+        visits = [(source, True) for source in sources]
+        while visits:
+            variable, from_child = visits.pop()
+            is_observed = variable in observed
+            (reach.observed if is_observed else reach.unobserved).add(variable)
+            if from_child != is_observed and variable not in passed_up:
+                passed_up.add(variable)
+                visits += [(parent, True) for parent in parents[variable]]
+            if not is_observed and variable not in passed_down:
+                passed_down.add(variable)
+                visits += [(child, False) for child in children[variable]]
+        return reach
