@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from benchmarks.generator import layered
 from benchmarks.hard_cases import KINDS, Kind
 from benchmarks.harness import column, print_table
-from differentia import Quality, diagnose
+from differentia import Quality, diagnose, query, simulate
 
 
 def measure(kind: Kind, networks: range, seeds: range) -> tuple[list[float], list[bool], int]:
@@ -26,11 +27,34 @@ def measure(kind: Kind, networks: range, seeds: range) -> tuple[list[float], lis
     return errors, covered, unreliable
 
 
+def _table_row(sharpness: float) -> list[object]:
+    errors, covered, unreliable = [], [], 0
+    for index in range(100, 115):
+        network = layered(np.random.default_rng(index), 8, 14, 3, sharpness)
+        present = next(simulate(network, 1))["present"]
+        findings = {f"v{position}": f"v{position}" in present for position in range(84, 112)}
+        truth, answer = (query(network, observations=findings, method=method) for method in ("exact", "sample"))
+        if answer.report.quality is Quality.UNRELIABLE:
+            unreliable += 1
+            continue
+        tables = (truth.marginals, answer.marginals, answer.standard_errors)
+        exact, found, spread = (np.array([[*row.values()] for row in table.values()]) for table in tables)
+        errors.append(np.abs(found - exact).max())
+        covered.extend((np.abs(found - exact) <= 3 * spread + 0.001)[np.maximum(found, exact) > 0.01])
+    return _row(f"tables, Dirichlet({sharpness})", errors, covered, unreliable)
+
+
+def _row(name: str, errors: list[float], covered: list[bool], unreliable: int) -> list[object]:
+    return [
+        name,
+        f"{np.median(errors):.4f}",
+        f"{max(errors):.4f}",
+        f"{np.mean(covered):.1%}",
+        f"{unreliable} of {unreliable + len(errors)}",
+    ]
+
+
 def main() -> None:
-    rows = []
-    for kind in KINDS:
-        errors, covered, unreliable = measure(kind, range(100, 130), range(3))
-        rows.append(
-            [kind.__name__, f"{np.median(errors):.4f}", f"{max(errors):.4f}", f"{np.mean(covered):.1%}", unreliable]
-        )
-    print_table("Hard cases", ["Kind", "Median error", "Worst error", "Covered", "Unreliable, of 90"], rows)
+    rows = [_row(kind.__name__, *measure(kind, range(100, 130), range(3))) for kind in KINDS]
+    rows += [_table_row(sharpness) for sharpness in (1, 0.3, 0.1, 0.03)]
+    print_table("Hard cases", ["Kind", "Median error", "Worst error", "Covered", "Unreliable"], rows)

@@ -80,7 +80,9 @@ def mixed() -> None:
                 ]
             )
     print_table(
-        "With tables and risk factors", ["Group", "Age and sex", "Exact", "Median", "Checked", "Median error", "Worst error"], rows
+        "With tables and risk factors",
+        ["Group", "Age and sex", "Exact", "Median", "Checked", "Median error", "Worst error"],
+        rows,
     )
 
 

@@ -1,6 +1,5 @@
 """Networks for tests: a builder, Hypothesis strategies, and the reference data."""
 
-
 import numpy as np
 import pytest
 from hypothesis import strategies as st

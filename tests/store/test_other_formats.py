@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.generator import layered
 from differentia import query
 from differentia_store import limits
 from differentia_store.errors import InvalidNetworkError, LeftOutWarning, LimitExceededError
@@ -90,22 +91,41 @@ def test_a_name_with_a_space_survives(tmp_path, suffix):
     assert read_network(tmp_path / f"n{suffix}").diseases[0].name == "hay fever"
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+def readable_elsewhere(network):
+    """Neither pyAgrum nor pgmpy has variables of one state."""
+    return all(len(variable.states) > 1 for variable in network.variables)
+
+
+@pytest.mark.parametrize("suffix", [".bif", ".bifxml", ".net"])
 @settings(max_examples=25)
-@given(case=mixed_cases())
-def test_pyagrum_reads_what_is_written(tmp_path, suffix, case):
-    network = case[0]
-    # pyAgrum has neither variables of one state nor XDSL's noisy-MAX.
-    conditionals = [
-        each if isinstance(each, Table) or suffix != ".xdsl" else Table([], [0.5, 0.5]) for each in network.conditionals
-    ]
-    network = Network(network.variables, conditionals, network.diseases, Metadata(source="a test"))
-    if all(len(variable.states) > 1 for variable in network.variables):
-        write_network(network, tmp_path / f"network{suffix}")
-        model = pyagrum.loadBN(str(tmp_path / f"network{suffix}"))
-        engine = pyagrum.LazyPropagation(model)
-        for variable, expected in zip(network.variables, oracle.posterior(network, {})[1], strict=True):
-            assert engine.posterior(variable.id).tolist() == pytest.approx(expected, abs=1e-6)
+@given(network=mixed_cases().map(lambda case: case[0]).filter(readable_elsewhere))
+def test_pyagrum_reads_what_is_written(tmp_path, suffix, network):
+    write_network(
+        Network(network.variables, network.conditionals, network.diseases, Metadata(source="a test")),
+        tmp_path / f"n{suffix}",
+    )
+    model = pyagrum.loadBN(str(tmp_path / f"n{suffix}"))
+    engine = pyagrum.LazyPropagation(model)
+    for variable, expected in zip(network.variables, oracle.posterior(network, {})[1], strict=True):
+        assert engine.posterior(variable.id).tolist() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_pgmpy_reads_the_tables_of_xdsl(tmp_path):
+    readers = pytest.importorskip("pgmpy.readwrite", reason="pgmpy is not installed")
+    from pgmpy.inference import VariableElimination
+
+    network = layered(np.random.default_rng(0), 3, 3, 2, 1)
+    write_network(network, tmp_path / "n.xdsl")
+    engine = VariableElimination(readers.XDSLReader(str(tmp_path / "n.xdsl")).get_model())
+    found = engine.query(["v0"], {"v8": "present", "v7": "absent"}, show_progress=False).values
+    assert found.tolist() == pytest.approx(oracle.posterior(network, {8: 1, 7: 0})[1][0], abs=1e-9)
+
+
+def test_xdsl_from_agrum_is_not_misread(tmp_path):
+    pyagrum.saveBN(pyagrum.fastBN("a->c<-b"), str(tmp_path / "n.xdsl"))
+    with pytest.raises(InvalidNetworkError, match="Save it as BIF"):
+        read_network(tmp_path / "n.xdsl")
 
 
 def test_an_edit_made_elsewhere_beats_the_note(tmp_path):

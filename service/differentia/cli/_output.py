@@ -84,7 +84,7 @@ def explaining_first_run() -> Iterator[None]:
 
     def explain() -> None:
         if len(compiles.buffer) and console(stderr=True).is_terminal:
-            warn("Compiling the engines for this machine. This happens once, and takes under a minute.")
+            warn("Compiling the engines for this machine. This happens once, and takes a minute or two.")
 
     with event.install_recorder("numba:compile") as compiles:
         timer = threading.Timer(_PATIENCE_SECONDS, explain)

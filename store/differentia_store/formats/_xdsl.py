@@ -107,6 +107,11 @@ def read(content: bytes) -> Network:
     names = {each.get("id", ""): " ".join(each.findtext("name", "").split()) for each in shown}
     has_roles = any("diagtype" in element.attrib for element in elements)
     nodes = [_node(element, names, has_roles, left_out) for element in elements]
+    by_agrum = any(each.get("app", "").startswith("aGrUM") for each in root.iterfind("extensions/genie"))
+    if by_agrum and any(len(node.parents) > 1 for node in nodes):
+        raise InvalidNetworkError(
+            "aGrUM wrote this file, and it can order a table's parents differently from GeNIe. Save it as BIF instead."
+        )
     left_out.update(f"<{each.tag}>" for each in root if each.tag not in ("nodes", "extensions", "properties"))
     properties = root.findall("properties/*")
     left_out.update(f"property {each.get('id')}" for each in properties if each.get("id") != _notes.PROPERTY)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.generator import layered, patient, qmr_like, with_tables
 from benchmarks.harness import column
-from differentia import Quality, diagnose, query
+from differentia import Quality, diagnose, query, simulate
 from differentia.errors import ImpossibleEvidenceError, InvalidArgumentError, LimitExceededError, UnknownStateError
 from differentia.inference.junction._engine import _compile
 from differentia_store.network import Disease, Network, NoisyOr, Table, Variable
@@ -123,13 +123,24 @@ def test_findings_that_are_d_separated_cost_nothing_but_the_log_evidence():
 def test_sampling_a_deep_table_network_is_right_within_its_errors(sharpness):
     network = layered(np.random.default_rng(1), 6, 14, 3, sharpness)
     findings = {f"v{position}": position % 3 == 0 for position in range(70, 84)}
-    truth, result = (query(network, observations=findings, method=method) for method in ("exact", "sample"))
+    truth = query(network, observations=findings, method="exact")
+    result = query(network, observations=findings, method="sample", max_samples=5_000_000)
     assert result.report.quality is Quality.ESTIMATED
     for name, found in result.marginals.items():
         assert (
             abs(found["present"] - truth.marginals[name]["present"])
             <= 4 * result.standard_errors[name]["present"] + 0.001
         )
+
+
+@pytest.mark.parametrize("index", range(5))
+def test_nearly_certain_tables_are_right_or_unreliable(index):
+    network = layered(np.random.default_rng(index), 8, 14, 3, 0.03)
+    present = next(simulate(network, 1))["present"]
+    findings = {f"v{position}": f"v{position}" in present for position in range(84, 112)}
+    truth, result = (query(network, observations=findings, method=method) for method in ("exact", "sample"))
+    error = max(abs(row["present"] - truth.marginals[name]["present"]) for name, row in result.marginals.items())
+    assert error <= 0.02 or result.report.quality is Quality.UNRELIABLE
 
 
 @pytest.mark.parametrize("risks", [{}, {"age": "old", "sex": "f"}])

@@ -17,6 +17,7 @@ _PILOT_BLOCKS = 2
 _LEAST_EFFECTIVE_SAMPLES = 400
 _LEAST_DEGREES = 12  # of freedom in the errors, so that they are themselves well measured
 _CHEAP_BLOCKS = 160  # with no error asked for, this many may go toward half the default one
+_LEAST_BLOCKS_WITH_TABLES = 128  # their rare, heavy weights take this long to show
 _WORTH_SPLITTING_BLOCKS = 20  # a stratum that needs more is split instead
 _EVEN_WEIGHTS = 20  # no weight above this many times the mean: the proposal needs little patience
 _LITTLE_PATIENCE = 0.04
@@ -32,6 +33,7 @@ class _Sampler:
         self.wanted_error = options.standard_error or DEFAULT_STANDARD_ERROR
         self.hoped_error = options.standard_error or DEFAULT_STANDARD_ERROR / 2
         self.most_blocks, self.blocks_drawn = options.max_samples // BLOCK, 0
+        self.least_blocks = _LEAST_BLOCKS_WITH_TABLES if len(problem.factors.scope) else 0
 
     @property
     def spare_blocks(self) -> int:
@@ -43,7 +45,7 @@ class _Sampler:
         return max(min(self.partition.room, self.spare_blocks // (4 * _PILOT_BLOCKS) - unpiloted), 0)
 
     def split(self, stratum: Stratum, slots: list[int]) -> bool:
-        slots = slots[: self.room()]
+        slots = [slot for slot in slots if self.partition.can_split(stratum, slot)][: self.room()]
         if slots:
             self.partition.split(stratum, slots)
         return bool(slots)
@@ -85,6 +87,7 @@ class _Sampler:
             elif share > self.hoped_error and stratum.confident_slots:
                 yield stratum, stratum.confident_slots, share
             elif heaviest_share > heavy and (slots := partition.audit(stratum, stratum.tally.heaviest)[1]):
+                stratum.suspects.append(stratum.tally.heaviest.copy())
                 yield stratum, slots, 0.0
 
     def shortfall(self, estimate: Estimate, error: float) -> float:
@@ -93,6 +96,7 @@ class _Sampler:
             (estimate.largest_error / error) ** 2,
             _LEAST_EFFECTIVE_SAMPLES / estimate.effective_sample_size,
             min(_LEAST_DEGREES / estimate.degrees_of_freedom, 2),
+            self.least_blocks / self.blocks_drawn,
         )
 
     def share_out(self, estimate: Estimate, error: float, most: int) -> list[int]:
@@ -103,7 +107,7 @@ class _Sampler:
         deviations = np.sqrt(estimate.variances * estimate.blocks)
         ideal = deviations / deviations.sum()
         as_if_ideal = 1 / float((ideal**2 / estimate.blocks).sum())
-        goal = min(1.1 * as_if_ideal * shortfall, 3 * estimate.blocks.sum())
+        goal = min(max(1.1 * as_if_ideal * shortfall, self.least_blocks), 3 * estimate.blocks.sum())
         extra = np.maximum(goal * ideal - estimate.blocks, 0)
         blocks = np.floor(extra * min(1, most / max(extra.sum(), 1))).astype(int)
         blocks[np.argmax(ideal / estimate.blocks)] += not blocks.any()
@@ -135,7 +139,7 @@ class _Sampler:
             return "too few samples carry the weight"
         if estimate.largest_error > self.wanted_error:
             return "the samples ran out before the wanted standard error was reached"
-        if estimate.degrees_of_freedom < _LEAST_DEGREES:
+        if estimate.degrees_of_freedom < _LEAST_DEGREES or self.blocks_drawn < self.least_blocks:
             return "the samples ran out before their errors could be measured"
         return ""
 

@@ -13,6 +13,7 @@ from differentia.inference.sampler._graph import Graph
 TERMS_PER_CHUNK = 8  # a product of this many look-ahead terms cannot underflow
 _SUREST_LATER_CAUSE = 0.9
 _LEAST_SLOPE = 1e-4
+_MESSAGE_POWER, _LEAST_MESSAGE = 0.55, 0.03
 _HEDGED_DRAWS = 24
 _HEDGE = 0.005
 PATIENCE = 0.3
@@ -107,7 +108,9 @@ def _look_ahead(
         if only_state[variable] < 0 and background[variable] > 0 and hedged < _HEDGED_DRAWS:
             hedge[variable], hedged = _HEDGE, hedged + 1
     plain = _plain_form(problem, graph, beliefs.priors, base, slope)
-    drawn_order, outlook_start, outlooks = _factor_outlooks(problem, graph, beliefs.messages, order)
+    drawn_order, outlook_start, outlooks = _factor_outlooks(
+        problem, graph, _humbled(problem, graph, beliefs.messages), order
+    )
     return Proposal(
         order,
         only_state,
@@ -152,6 +155,17 @@ def _plain_form(
         if least > 1e-150 and most < 1e150 and 1e-150 < odds[variable] < 1e150:
             states[variable] = linked
     return states, odds, offsets
+
+
+@subroutine
+def _humbled(problem: Problem, graph: Graph, messages: FloatArray) -> FloatArray:
+    """Flatten the messages, since loops of tables count evidence twice. What they rule out stays out."""
+    humbled = messages.copy()
+    for member, variable in enumerate(problem.factors.scope):
+        if graph.edge_start[variable] == graph.edge_start[variable + 1]:
+            for cell in range(graph.message_start[member], graph.message_start[member + 1]):
+                humbled[cell] = messages[cell] ** _MESSAGE_POWER + _LEAST_MESSAGE * (messages[cell] > 1e-20)
+    return humbled
 
 
 @subroutine

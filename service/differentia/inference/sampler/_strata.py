@@ -18,6 +18,7 @@ _MOST_STRATA = 300
 _MOST_BYTES = 256 * 2**20
 _SEARCH_STARTS = 16
 _RIVAL_LOG_ODDS = math.log(1e5)  # modes within this of the likeliest must be within the proposals' reach
+_SUSPECTS_KEPT = 2
 _CONFIDENT = 0.7
 
 
@@ -30,6 +31,7 @@ class Stratum:
     row: int  # of the tally, in the partition's arrays
     confident_slots: list[int]  # causes that belief propagation has settled on, and so perhaps wrongly
     rivals: list[IntArray]  # the likely modes that lie in it
+    suspects: list[IntArray]  # heavy samples of the strata that it was split from
     audits: dict[bytes, tuple[float, int]] = field(default_factory=dict)
 
     @property
@@ -90,19 +92,20 @@ class Partition:
         self.scalars, self.sums = np.empty((rows, 5)), np.empty((rows, 3, columns))
         self._free_rows = list(range(rows))[::-1]
         self.strata: list[Stratum] = []
-        self._add(problem.log_weights, modes[0][1])
+        self._add(problem.log_weights, modes[0][1], [])
 
     @property
     def room(self) -> int:
         return len(self._free_rows)
 
-    def _add(self, log_weights: FloatArray, nearby_mode: IntArray) -> None:
+    def _add(self, log_weights: FloatArray, nearby_mode: IntArray, suspects: list[IntArray]) -> None:
         self._checkpoint()
         row = self._free_rows.pop()
         tally = Tally(self.scalars[row], self.sums[row], nearby_mode.copy())
         mode, proposal, confident, inside = _prepare(self.problem, self.graph, log_weights, self._rivals, tally)
         rivals = [self._rivals[index] for index in inside.tolist()]
-        self.strata.append(Stratum(log_weights, mode, proposal, tally, row, confident.tolist(), rivals))
+        suspects = [states for states in suspects if log_weights[self._firsts + states].min() > -np.inf]
+        self.strata.append(Stratum(log_weights, mode, proposal, tally, row, confident.tolist(), rivals, suspects))
 
     def split(self, stratum: Stratum, slots: list[int]) -> None:
         """Replace a stratum by one with all these slots, and one for each slot that is the first to fail."""
@@ -112,16 +115,22 @@ class Partition:
         for slot in slots:
             without = log_weights.copy()
             without[slot] = -np.inf
-            self._add(without, stratum.mode)
+            self._add(without, stratum.mode, stratum.suspects)
             first, end = self.problem.slot_start[self._owners[slot] :][:2]
             log_weights[first:slot] = log_weights[slot + 1 : end] = -np.inf
-        self._add(log_weights, stratum.mode)
+        self._add(log_weights, stratum.mode, stratum.suspects)
 
     def can_split(self, stratum: Stratum, slot: int) -> bool:
-        """Does the stratum have assignments both with the slot and without it?"""
+        """Is the slot a cause's, with assignments in the stratum both for and against it?
+
+        Splitting throws away the samples that prompted it, which are the heavy ones. Fixing a cause mends the
+        proposal's fault; fixing another variable seldom does, and would only hide it.
+        """
         if slot >= len(self._owners):
             return False
-        return bool(stratum.proposal.only_state[self._owners[slot]] < 0 and stratum.log_weights[slot] > -np.inf)
+        variable = self._owners[slot]
+        is_cause = self.graph.edge_start[variable] < self.graph.edge_start[variable + 1]
+        return bool(is_cause and stratum.proposal.only_state[variable] < 0 and stratum.log_weights[slot] > -np.inf)
 
     def audit(self, stratum: Stratum, states: IntArray) -> tuple[float, list[int]]:
         """Return an assignment's log weight, and the slot of it that the proposal makes too rare, if any."""
@@ -129,9 +138,10 @@ class Partition:
         if key not in stratum.audits:
             stratum.audits[key] = audit(self.problem, self.graph, stratum.proposal, self._block, states)
         log_weight, culprit = stratum.audits[key]
-        return log_weight, [int(self._firsts[culprit] + states[culprit])] if culprit >= 0 else []
+        slots = [int(self._firsts[culprit] + states[culprit])] if culprit >= 0 else []
+        return log_weight, [slot for slot in slots if self.can_split(stratum, slot)]
 
     def slots_toward_rivals(self, stratum: Stratum, log_heavy: float) -> list[int]:
-        """If a likely mode would weigh more than this, the stratum's samples are missing it. Say where to split."""
-        audits = (self.audit(stratum, mode) for mode in stratum.rivals)
+        """Say where to split if a rival or suspect would weigh more than this, and so is being missed."""
+        audits = (self.audit(stratum, mode) for mode in (*stratum.rivals, *stratum.suspects[-_SUSPECTS_KEPT:]))
         return next((slots for log_weight, slots in audits if log_weight > log_heavy and slots), [])
