@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from differentia._api import diagnose as diagnose
     from differentia._api import query as query
     from differentia._api import simulate as simulate
+    from differentia._cases import CaseError as CaseError
+    from differentia._cases import CaseResult as CaseResult
     from differentia._requests import Method as Method
     from differentia._results import Diagnosis as Diagnosis
     from differentia._results import Explanation as Explanation
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 # Names are imported on first use, so that the client and `--help` load neither Numba nor SQLAlchemy.
 _EXPORTS = {
     "differentia._api": ["diagnose", "query", "simulate"],
+    "differentia._cases": ["CaseError", "CaseResult"],
     "differentia._requests": ["Method"],
     "differentia._results": [
         "Diagnosis",

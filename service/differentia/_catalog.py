@@ -43,6 +43,10 @@ def is_demo(revision: Revision) -> bool:
     return revision.number == 0
 
 
+def notices_of(revision: Revision) -> tuple[str, ...]:
+    return (DEMO_NOTICE,) if is_demo(revision) else ()
+
+
 class Catalog:
     """Safe to share between threads. What a name means is asked of the store again after `refresh_seconds`."""
 
@@ -92,8 +96,9 @@ class Catalog:
         with self._lock:
             loading = self._loading.setdefault(key, threading.Lock())
         with loading:  # one thread loads a revision, and holds up only those that want the same one
-            notices = (DEMO_NOTICE,) if is_demo(revision) else ()
-            prepared = self._prepared.get(key) or Prepared(self.network(revision), revision.reference, notices)
+            prepared = self._prepared.get(key) or Prepared(
+                self.network(revision), revision.reference, notices_of(revision)
+            )
             with self._lock:
                 self._prepared[key] = prepared
                 self._prepared.move_to_end(key)

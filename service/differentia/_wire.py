@@ -3,6 +3,7 @@
 from datetime import UTC
 from typing import Any
 
+from differentia._cases import CaseError, CaseResult
 from differentia._requests import (
     DEFAULT_OPTIONS,
     DEFAULT_TOP,
@@ -161,6 +162,20 @@ def diagnosis_of(message: pb.DiagnoseResponse) -> Diagnosis:
         for each in message.diseases
     ]
     return Diagnosis(message.revision, tuple(diseases), report, tuple(message.warnings))
+
+
+def case_result_message(result: CaseResult) -> pb.DiagnoseBatchResponse:
+    return pb.DiagnoseBatchResponse(
+        id=result.id,
+        diagnosis=diagnosis_message(result.diagnosis) if result.diagnosis else None,
+        error=result.error.to_dict() if result.error else None,
+    )
+
+
+def case_result_of(message: pb.DiagnoseBatchResponse) -> CaseResult:
+    if message.HasField("diagnosis"):
+        return CaseResult(message.id, diagnosis_of(message.diagnosis))
+    return CaseResult(message.id, error=CaseError(message.error.reason, message.error.message))
 
 
 def query_request_message(network: str, request: QueryRequest) -> pb.QueryRequest:

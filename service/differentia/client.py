@@ -1,16 +1,22 @@
 """The Python client of a Differentia server."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from queue import SimpleQueue
 from typing import Any, Self, Unpack
 
 import grpc
+import msgspec
 from google.rpc.error_details_pb2 import ErrorInfo
 from grpc_status import rpc_status
 
 from differentia import _wire, errors
+from differentia._cases import Case, CaseResult, case_from
 from differentia._requests import (
     DEFAULT_TOP,
     DiagnosisRequest,
+    Findings,
     Observations,
     OptionArguments,
     QueryRequest,
@@ -22,14 +28,16 @@ from differentia._requests import (
 )
 from differentia._results import Diagnosis, QueryResult
 from differentia.v1 import network_pb2
+from differentia.v1.diagnosis_pb2 import DiagnoseBatchRequest
 from differentia.v1.diagnosis_pb2_grpc import DiagnosisServiceStub
 from differentia.v1.network_pb2_grpc import NetworkServiceStub
-from differentia_store.network import Variable
+from differentia_store.network import Disease, Variable
 from differentia_store.revision import Revision
 
 __all__ = ["Client"]
 
 _PAGE_SIZE = 1000
+_CASES_AHEAD = 64
 _BY_REASON = {getattr(errors, name).reason: getattr(errors, name) for name in errors.__all__}
 # For failures that gRPC reports itself, without reaching the service.
 _BY_CODE = {
@@ -88,6 +96,71 @@ class Client:
     def _diagnose(self, network: str, request: DiagnosisRequest, timeout: float | None) -> Diagnosis:
         message = _wire.diagnose_request_message(network, request)
         return _wire.diagnosis_of(self._call(self._diagnosis.Diagnose, message, timeout))
+
+    def diagnose_batch(
+        self,
+        cases: Iterable[Mapping[str, Any]],
+        *,
+        network: str | None = None,
+        top: int = DEFAULT_TOP,
+        skip_unknown: bool = False,
+        timeout: float | None = None,
+        **options: Unpack[OptionArguments],
+    ) -> Iterator[CaseResult]:
+        """Stream cases, each a dict of `id`, `present`, `absent` and `findings`, and yield their results in order.
+
+        Cases are taken only a little ahead of the results that have been read. A bad case gets a result with an
+        `error`. `timeout` is for the whole stream, and there is none by default.
+        """
+        read = (case_from(case, number) for number, case in enumerate(cases, start=1))
+        shared = DiagnosisRequest(Findings(), top, options_from(options))
+        return self._diagnose_batch(network or "", read, shared, skip_unknown, timeout)
+
+    def _diagnose_batch(
+        self, network: str, cases: Iterator[Case], shared: DiagnosisRequest, skip_unknown: bool, timeout: float | None
+    ) -> Iterator[CaseResult]:
+        # The caller's iterator is only ever run in the caller's thread, so its errors reach the caller.
+        outbox: SimpleQueue[DiagnoseBatchRequest | None] = SimpleQueue()
+        responses = self._diagnosis.DiagnoseBatch(iter(outbox.get, None), timeout=timeout)
+        waiting: deque[Case] = deque()
+        try:
+            while True:
+                for case in islice(cases, _CASES_AHEAD - len(waiting)):
+                    waiting.append(case)
+                    if not case.error:
+                        request = _wire.diagnose_request_message(
+                            network, msgspec.structs.replace(shared, findings=case.findings)
+                        )
+                        outbox.put(DiagnoseBatchRequest(id=case.id, request=request, skip_unknown=skip_unknown))
+                if not waiting:
+                    return
+                case = waiting.popleft()
+                yield CaseResult(case.id, error=case.error) if case.error else _wire.case_result_of(next(responses))
+        except grpc.RpcError as failure:
+            raise self._error(failure) from None
+        finally:
+            outbox.put(None)
+            responses.cancel()
+
+    def _pin(self, network: str) -> tuple[Revision, Sequence[Variable], Sequence[Disease]]:
+        """Return the revision that a name means now, with its variables and diseases."""
+        pages = list(self._pages(self._networks.ListDiseases, network_pb2.ListDiseasesRequest(network=network)))
+        reference = pages[0].revision
+        variables = self.variables(reference)
+        place = {variable.id: position for position, variable in enumerate(variables)}
+        diseases = [
+            Disease(
+                each.id,
+                place[each.variable],
+                variables[place[each.variable]].states.index(each.state),
+                each.name,
+                each.synonyms,
+            )
+            for page in pages
+            for each in page.diseases
+        ]
+        (revision,) = (each for each in self.revisions(reference) if each.reference == reference)
+        return revision, variables, diseases
 
     def query(
         self,

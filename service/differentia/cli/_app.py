@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
-from differentia.cli import _diagnose, _network, _query, _serve, _simulate, _structure
+from differentia.cli import _batch, _diagnose, _network, _query, _serve, _simulate, _structure
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(_diagnose.diagnose)
 app.command()(_query.query)
+app.command()(_batch.batch)
+app.command()(_batch.evaluate)
 app.command()(_simulate.simulate)
 app.command()(_serve.serve)
 app.add_typer(_network.app, name="network")

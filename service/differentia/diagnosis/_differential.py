@@ -16,10 +16,15 @@ _TIE = 1 - 1e-13
 
 
 def diagnose(prepared: Prepared, request: DiagnosisRequest, checkpoint: Checkpoint) -> Diagnosis:
+    return differential(prepared, prepared.lexicon.evidence(request.findings), request, checkpoint)
+
+
+def differential(
+    prepared: Prepared, evidence: dict[int, int], request: DiagnosisRequest, checkpoint: Checkpoint
+) -> Diagnosis:
     prepared.require_diseases()
     prepared, diseases = with_priors(prepared, request.priors, checkpoint), prepared.diseases
     candidates = [*{prepared.lexicon.diseases.find(name) for name in request.candidates}]
-    evidence = prepared.lexicon.evidence(request.findings)
     inference = prepared.infer(evidence, prepared.dependent_diseases, request.options, checkpoint)
     priors, prior_warnings = prepared.priors
     probabilities = inference.of_states(prepared.disease_variables, prepared.disease_states, priors)

@@ -1,7 +1,8 @@
 """From the names that callers type to variables and states."""
 
+import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from rapidfuzz import fuzz, process
 
@@ -56,11 +57,23 @@ class Names:
             raise UnknownFindingError(f"{name[:_LONGEST_ECHO]!r} could mean {ids}. Use one of those ids.")
         return next(iter(matches), None)
 
+    def has(self, name: str) -> bool:
+        return name in self.by_id or fold(name) in self._by_label
+
+    def _nearest(self, name: str) -> str:
+        labels = (next(iter(self._by_label[label].values())) for label in _nearest(fold(name), self._by_label))
+        return " or ".join(map(repr, labels))
+
+    def with_nearest(self, name: str) -> str:
+        near = self._nearest(name)
+        return repr(name[:_LONGEST_ECHO]) + (f" (near {near})" if near else "")
+
     def find(self, name: str) -> int:
         position = self.get(name)
         if position is None:
-            near = [repr(next(iter(self._by_label[label].values()))) for label in _nearest(fold(name), self._by_label)]
-            way_out = f"Did you mean {' or '.join(near)}?" if near else "`differentia network show` lists them."
+            way_out = (
+                f"Did you mean {near}?" if (near := self._nearest(name)) else "`differentia network show` lists them."
+            )
             raise UnknownFindingError(f"The network has no {self._kind} {name[:_LONGEST_ECHO]!r}. {way_out}")
         return position
 
@@ -71,6 +84,7 @@ class Lexicon:
         self.variables, self.diseases = Names(variables, "finding or variable"), Names(diseases, "disease")
         by_states = {states: absent_and_present(states) for states in {each.states for each in variables}}
         self._absent_and_present = [by_states[variable.states] for variable in variables]
+        self._remembered = lru_cache(maxsize=2**15, typed=True)(self.observe)
         # Most requests are ids that are present or absent, and take this one look-up.
         self._plain = [
             {
@@ -86,7 +100,9 @@ class Lexicon:
         absent, present = self._plain
         pairs = [present.get(name) or self.observe(name, True) for name in findings.present]
         pairs += [absent.get(name) or self.observe(name, False) for name in findings.absent]
-        pairs += [self.observe(name, value) for name, value in findings.observations]
+        for name, value in findings.observations:  # a wide table repeats the same few, thousands of times
+            is_short = len(name) + len(str(value)) < 200
+            pairs.append(self._remembered(name, value) if is_short else self.observe(name, value))
         evidence = dict(sorted(pairs))
         if len(evidence) < len(pairs):
             for variable, state in pairs:
@@ -94,6 +110,22 @@ class Lexicon:
                     both = f"{self.describe(variable, state)} and {self.describe(variable, evidence[variable])}"
                     raise ContradictoryEvidenceError(f"Both {both} were given. Keep one.")
         return evidence
+
+    def knows(self, name: str) -> bool:
+        return self.variables.has(name) or self.diseases.has(name)
+
+    def known(self, findings: Findings) -> tuple[Findings, tuple[str, ...]]:
+        """Return the findings that the network has, and a warning if there were others."""
+        names = (*findings.present, *findings.absent, *(name for name, _ in findings.observations))
+        unknown = [repr(name[:_LONGEST_ECHO]) for name in names if not self.knows(name)]
+        if not unknown:
+            return findings, ()
+        present, absent = (tuple(filter(self.knows, each)) for each in (findings.present, findings.absent))
+        observations = tuple(pair for pair in findings.observations if self.knows(pair[0]))
+        return Findings(present, absent, observations), (f"Left out, since the network lacks them: {listed(unknown)}.",)
+
+    def state_names(self, name: str) -> frozenset[str]:
+        return frozenset(state.casefold() for state in self._variables[self.variable(name)].states)
 
     def variable(self, name: str) -> int:
         """Find a variable by its own names, or by those of a disease that is one of its states."""
@@ -128,6 +160,8 @@ class Lexicon:
             return states.index(value)
         if isinstance(value, str):
             matches = [position for position, state in enumerate(states) if fold(state) == fold(value)]
+            if not matches and (number := _number(value)) is not None:
+                matches = [position for position, state in enumerate(states) if _number(state) == number]
         elif isinstance(value, bool):
             matches = []
         else:
@@ -155,8 +189,9 @@ class Lexicon:
 
 
 def _number(text: str) -> float | None:
+    """Read 1, 1.0 or 1,0, but not 1,000, which could be a thousand."""
     try:
-        return float(text)
+        return float(re.sub(r",(?!\d{3}$)", ".", text))
     except ValueError:
         return None
 

@@ -210,3 +210,31 @@ class Explanation(_message.Message):
     probability: float
     proved: bool
     def __init__(self, diseases: _Optional[_Iterable[str]] = ..., probability: _Optional[float] = ..., proved: _Optional[bool] = ...) -> None: ...
+
+class DiagnoseBatchRequest(_message.Message):
+    __slots__ = ("id", "request", "skip_unknown")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    SKIP_UNKNOWN_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    request: DiagnoseRequest
+    skip_unknown: bool
+    def __init__(self, id: _Optional[str] = ..., request: _Optional[_Union[DiagnoseRequest, _Mapping]] = ..., skip_unknown: _Optional[bool] = ...) -> None: ...
+
+class DiagnoseBatchResponse(_message.Message):
+    __slots__ = ("id", "diagnosis", "error")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    DIAGNOSIS_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    diagnosis: DiagnoseResponse
+    error: CaseError
+    def __init__(self, id: _Optional[str] = ..., diagnosis: _Optional[_Union[DiagnoseResponse, _Mapping]] = ..., error: _Optional[_Union[CaseError, _Mapping]] = ...) -> None: ...
+
+class CaseError(_message.Message):
+    __slots__ = ("reason", "message")
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    reason: str
+    message: str
+    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...

@@ -42,6 +42,11 @@ class DiagnosisServiceStub:
                 request_serializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseRequest.SerializeToString,
                 response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseResponse.FromString,
                 _registered_method=True)
+        self.DiagnoseBatch = channel.stream_stream(
+                '/differentia.v1.DiagnosisService/DiagnoseBatch',
+                request_serializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseBatchRequest.SerializeToString,
+                response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseBatchResponse.FromString,
+                _registered_method=True)
         self.Query = channel.unary_unary(
                 '/differentia.v1.DiagnosisService/Query',
                 request_serializer=differentia_dot_v1_dot_diagnosis__pb2.QueryRequest.SerializeToString,
@@ -62,6 +67,14 @@ class DiagnosisServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DiagnoseBatch(self, request_iterator, context):
+        """Ranks the diseases for many patients. Each request gets one response, in order, and the server reads a request
+        only when it has answered the last. A bad case gets an error in its response, and the stream goes on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Query(self, request, context):
         """Gives the distributions of any variables, or the likeliest set of diseases.
         """
@@ -76,6 +89,11 @@ def add_DiagnosisServiceServicer_to_server(servicer, server):
                     servicer.Diagnose,
                     request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseRequest.FromString,
                     response_serializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseResponse.SerializeToString,
+            ),
+            'DiagnoseBatch': grpc.stream_stream_rpc_method_handler(
+                    servicer.DiagnoseBatch,
+                    request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseBatchRequest.FromString,
+                    response_serializer=differentia_dot_v1_dot_diagnosis__pb2.DiagnoseBatchResponse.SerializeToString,
             ),
             'Query': grpc.unary_unary_rpc_method_handler(
                     servicer.Query,
@@ -113,6 +131,33 @@ class DiagnosisService:
             '/differentia.v1.DiagnosisService/Diagnose',
             differentia_dot_v1_dot_diagnosis__pb2.DiagnoseRequest.SerializeToString,
             differentia_dot_v1_dot_diagnosis__pb2.DiagnoseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiagnoseBatch(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/differentia.v1.DiagnosisService/DiagnoseBatch',
+            differentia_dot_v1_dot_diagnosis__pb2.DiagnoseBatchRequest.SerializeToString,
+            differentia_dot_v1_dot_diagnosis__pb2.DiagnoseBatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

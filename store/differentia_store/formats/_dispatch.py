@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
-from differentia_store.formats import _bif, _document, _hugin, _tables, _xdsl, _xmlbif
+from differentia_store.formats import _bif, _document, _hugin, _sheets, _tables, _xdsl, _xmlbif
 from differentia_store.formats._declare import declare_diseases
 from differentia_store.formats._files import errors_about, format_suffix, read_bytes, write_bytes
 from differentia_store.network import Network
@@ -60,7 +60,7 @@ def read_network(
 
 
 def _read(path: Path, prior: float | None, leak: float | None, exclusive: bool) -> Network:
-    if path.is_dir() or format_suffix(path) in _tables.SUFFIXES:
+    if path.is_dir() or format_suffix(path) in _sheets.SUFFIXES:
         return _tables.read(path, prior, leak, exclusive)
     with errors_about(path):
         if prior is not None or leak is not None or exclusive:

@@ -2,10 +2,11 @@
 
 import gzip
 import io
+import os
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from differentia_store import limits
@@ -46,12 +47,15 @@ def read_bytes(path: Path) -> bytes:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[io.BufferedIOBase]:
-    """Write a file that takes the old one's place only once it is whole."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+def replacing(path: Path, scratch: Path | None = None) -> Iterator[io.BufferedIOBase]:
+    """Write a file that takes the old one's place only once it is whole. Until then it is hidden, or in `scratch`."""
+    partial = (scratch or path.parent) / f".{path.name}.{uuid.uuid4().hex}"
     try:
-        with partial.open("wb") as file, gzip.GzipFile("", "wb", 6, file, 0) if is_gzipped(path) else file as stream:
-            yield stream
+        with partial.open("wb") as file:
+            with gzip.GzipFile("", "wb", 6, file, 0) if is_gzipped(path) else nullcontext(file) as stream:
+                yield stream
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,10 +16,11 @@ import pyarrow.csv
 from differentia_store.errors import InvalidArgumentError
 from differentia_store.formats._files import open_bytes
 
+SUFFIXES = (".csv", ".tsv", ".txt")
 _DELIMITERS = ",;\t|"
-_LINES_ABOVE_HEADER = 50
+LINES_ABOVE_HEADER = 50
 _LINE_CHARACTERS = 2**22
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES = 2**21
 # Spreadsheets run a cell that starts with one of these; an apostrophe in front keeps it text.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _PROTECTED_FORMULA = r"^'('*\s*[=+\-@])"
@@ -31,24 +33,35 @@ class Header:
     delimiter: str
 
 
+Cells = tuple[str, ...] | InvalidArgumentError  # the error of a row that cannot be read
+
+
 def find_header(path: Path, score: Callable[[Sequence[str]], int]) -> Header | None:
-    """Return the top row, split by whichever delimiter, whose cells score highest and above 0."""
+    """Find the header and the delimiter together. `score` is above 0 for cells that could be a header."""
     with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", newline="") as text:  # type: ignore[type-var]
-        lines = list(islice(iter(lambda: text.readline(_LINE_CHARACTERS), ""), _LINES_ABOVE_HEADER))
-    best, best_score = None, 0
+        lines = list(islice(iter(lambda: text.readline(_LINE_CHARACTERS), ""), LINES_ABOVE_HEADER))
+    splits = []
     for row, line in enumerate(lines, start=1):
         for delimiter in _DELIMITERS:
-            try:
+            with suppress(csv.Error):
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            except csv.Error:
-                continue
-            names = tuple(cell.strip() for cell in cells)
-            if (points := score(names)) > best_score:
-                best, best_score = Header(names, row, delimiter), points
+                splits.append(Header(tuple(cell.strip() for cell in cells), row, delimiter))
+    return best_header(splits, score)
+
+
+def best_header(rows: Iterable[Header], score: Callable[[Sequence[str]], int]) -> Header | None:
+    """Take the first row that scores, unless it looks like a title: a wider one below it scores higher."""
+    best, best_score = None, 0
+    for row in rows:
+        could_replace = (
+            best is None or row.row == best.row or sum(map(bool, best.names)) < min(sum(map(bool, row.names)), 3)
+        )
+        if could_replace and (points := score(row.names)) > best_score:
+            best, best_score = row, points
     return best
 
 
-def read_rows(path: Path, header: Header) -> Iterator[tuple[int, tuple[str, ...]]]:
+def read_rows(path: Path, header: Header) -> Iterator[tuple[int, Cells]]:
     """Stream the rows below the header that are not empty: each one's number, and its trimmed cells."""
     ragged: dict[int, str] = {}
 
@@ -74,7 +87,7 @@ def read_rows(path: Path, header: Header) -> Iterator[tuple[int, tuple[str, ...]
             )
             rows = (row for batch in batches for row in zip(*map(_texts, batch.columns), strict=True))
             for number, cells in _in_file_order(rows, ragged, header):
-                if number > header.row and any(cells):
+                if number > header.row and (isinstance(cells, Exception) or any(cells)):
                     yield number, cells
         except pa.ArrowInvalid as error:
             cause = "The file is not UTF-8 text. Save it again as UTF-8" if "UTF8" in str(error) else error
@@ -92,7 +105,7 @@ def _texts(column: pa.Array) -> list[str]:
 
 def _in_file_order(
     rows: Iterator[tuple[str, ...]], ragged: dict[int, str], header: Header
-) -> Iterator[tuple[int, tuple[str, ...]]]:
+) -> Iterator[tuple[int, Cells]]:
     """Number the rows, putting back those that the parser set aside for their number of cells."""
     number = header.row
     while True:
@@ -106,22 +119,24 @@ def _in_file_order(
         number += 1
 
 
-def _fit(line: str, number: int, header: Header) -> tuple[str, ...]:
+def _fit(line: str, number: int, header: Header) -> Cells:
     """Pad a short row with blanks, and drop the blank end of a long one."""
     try:
         cells = next(csv.reader([line], delimiter=header.delimiter, skipinitialspace=True), [])
     except csv.Error as error:
         raise InvalidArgumentError(f"row {number}: {error}. Look for a quote that is never closed.") from None
     width = len(header.names)
+    if line.count('"') % 2 and "\n" in line.strip():
+        raise InvalidArgumentError(f"row {number}: A quote is never closed.")
     if any(cell.strip() for cell in cells[width:]):
-        raise InvalidArgumentError(
+        return InvalidArgumentError(
             f"row {number}: There are {len(cells)} cells, and the header has {width}. "
             f"Put quotes around any cell that holds {header.delimiter!r}."
         )
     return tuple(_texts(pa.array((cells + [""] * width)[:width], pa.string())))
 
 
-def write_rows(rows: Iterable[Sequence[str | float]]) -> bytes:
+def write_rows(rows: Iterable[Sequence[str | float | None]]) -> bytes:
     """Return CSV in which no text can run as a formula. `read_rows` takes the protection off again."""
     text = io.StringIO()
     csv.writer(text).writerows(

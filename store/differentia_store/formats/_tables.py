@@ -16,7 +16,6 @@ from differentia_store.network._states import fold
 from differentia_store.network._validation import FLOAT_TOLERANCE, check_label
 from differentia_store.network._values import BINARY_STATES
 
-SUFFIXES = (".csv", ".tsv", ".txt")
 _SYNONYM_SEPARATOR = "|"
 _EXCLUSIVE = "exclusive"
 
@@ -103,6 +102,8 @@ def _for_each_row(path: Path, required: Sequence[str], optional: Sequence[str], 
         places = [names.index(column) if column in names else -1 for column in (*required, *optional)]
         unnamed = [place for place, name in enumerate(names) if not name and place > max(places)]
         for number, cells in _sheets.read_rows(path, header):
+            if isinstance(cells, Exception):
+                raise cells
             try:
                 if unnamed and any(cells[place] for place in unnamed):
                     raise InvalidNetworkError("There is a value in a column that has no header.")
@@ -115,7 +116,7 @@ def _find(folder: Path, table: str) -> Path | None:
     matches = sorted(
         path
         for path in folder.iterdir()
-        if format_suffix(path) in SUFFIXES
+        if format_suffix(path) in _sheets.SUFFIXES
         and (path.with_suffix("") if is_gzipped(path) else path).stem.casefold() == table
     )
     if len(matches) > 1:

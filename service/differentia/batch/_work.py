@@ -1,0 +1,76 @@
+"""What is done to each chunk of a batch job."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from differentia._cases import CaseResult
+from differentia._requests import DiagnosisRequest, deadline_in
+from differentia.batch._runners import Chunk, Runner, in_order
+from differentia_store.network import Network
+
+if TYPE_CHECKING:
+    from differentia.client import Client
+    from differentia.diagnosis._prepared import Prepared
+
+
+class Lines(NamedTuple):
+    text: bytes
+    outcomes: Counter[str]
+
+
+def as_lines(results: Iterable[CaseResult]) -> Lines:
+    listed = list(results)
+    outcomes = Counter(each.diagnosis.report.quality.value for each in listed if each.diagnosis)
+    outcomes.update(each.error.reason for each in listed if each.error)
+    return Lines(msgspec.json.Encoder().encode_lines([each.line() for each in listed]), outcomes)
+
+
+@dataclass(frozen=True)
+class Diagnoser:
+    """Can be sent to another process, which prepares the network for itself."""
+
+    network: Network
+    revision: str
+    notices: tuple[str, ...]
+    shared: DiagnosisRequest
+    skip_unknown: bool
+
+    @cached_property
+    def prepared(self) -> "Prepared":
+        from differentia.diagnosis._prepared import Prepared
+
+        return Prepared(self.network, self.revision, self.notices)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "prepared"}
+
+    def results(self, chunk: Chunk) -> Iterator[CaseResult]:
+        from differentia.diagnosis._each_case import diagnose_case
+
+        return (diagnose_case(self.prepared, case, self.shared, self.skip_unknown, deadline_in(None)) for case in chunk)
+
+    def __call__(self, chunk: Chunk) -> Lines:
+        return as_lines(self.results(chunk))
+
+
+@contextmanager
+def on_server(
+    client: "Client", revision: str, shared: DiagnosisRequest, skip_unknown: bool, streams: int
+) -> Iterator[Runner[Lines]]:
+    """Each chunk is a stream of its own, so that several keep several of the server's cores busy."""
+
+    def work(chunk: Chunk) -> Lines:
+        return as_lines(client._diagnose_batch(revision, iter(chunk), shared, skip_unknown, None))
+
+    threads = ThreadPoolExecutor(streams)
+    try:
+        yield lambda chunks: in_order(lambda chunk: threads.submit(work, chunk), chunks, 2 * streams)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
