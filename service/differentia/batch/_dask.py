@@ -11,6 +11,7 @@ from differentia.errors import DifferentiaError
 
 try:
     import distributed
+    from distributed.comm.core import CommClosedError
 except ImportError:
     raise DifferentiaError("--dask needs an extra. In Differentia's folder, run: pip install '.[dask]'") from None
 
@@ -45,7 +46,7 @@ def on_dask(work: Work[Outcome], address: str) -> Iterator[Runner[Outcome]]:
             yield lambda chunks: in_order(
                 lambda chunk: client.submit(_run_on_worker, name, chunk, pure=False), chunks, window
             )
-        except (distributed.KilledWorker, distributed.comm.CommClosedError, CancelledError, ImportError) as error:
+        except (distributed.KilledWorker, CommClosedError, CancelledError, ImportError) as error:
             raise DifferentiaError(
                 f"The cluster failed ({type(error).__name__}). Its workers need this release of Differentia."
             ) from None

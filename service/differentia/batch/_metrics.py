@@ -132,7 +132,7 @@ def summarise(scored: Iterable[list[Score] | Skipped], revisions: Sequence[str],
 
     figures, rng = [_Figures(sheet) for sheet in sheets], np.random.default_rng(seed)
     draws = (
-        np.bincount(rng.integers(count, size=count), minlength=count) * 1.0
+        np.bincount(rng.integers(count, size=count), minlength=count).astype(np.float64)
         for _ in range(1000 if count < 50_000 else 200)
     )
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a resample can lack a disease

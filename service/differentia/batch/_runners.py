@@ -77,6 +77,19 @@ def _run_in_worker(chunk: Chunk) -> Any:
 
 
 @contextmanager
+def _holding_interrupts() -> Iterator[None]:
+    """Python swallows a Ctrl-C that arrives during a fork, so keep it until afterwards."""
+    held: list[int] = []
+    before = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+    if held:
+        signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
 def on_this_machine(work: Work[Outcome], workers: int) -> Iterator[Runner[Outcome]]:
     if workers == 1:
         yield lambda chunks: map(work, chunks)
@@ -85,9 +98,13 @@ def on_this_machine(work: Work[Outcome], workers: int) -> Iterator[Runner[Outcom
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool, earlier = ProcessPoolExecutor(workers, context, _start_worker, (work,)), multiprocessing.active_children()
 
+    def submit(chunk: Chunk) -> Pending[Outcome]:
+        with _holding_interrupts():
+            return pool.submit(_run_in_worker, chunk)
+
     def run(chunks: Iterator[Chunk]) -> Iterator[Outcome]:
         yield from map(work, islice(chunks, 1))
-        yield from in_order(lambda chunk: pool.submit(_run_in_worker, chunk), chunks, 4 * workers)
+        yield from in_order(submit, chunks, 4 * workers)
 
     try:
         yield run

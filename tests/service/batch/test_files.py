@@ -60,7 +60,8 @@ def test_a_line_is_the_diagnosis_with_its_id(batch):
         ("a.csv", "id,fever,cough,stage\n007,yes,no,2\né,1,TRUE,\n3,NA,?,NA\n"),
         (
             "a.csv",
-            "\ufeffOur patients;;;\r\n\r\nStage;FIÈVRE, HAUTE; Cough ;Patient ID\r\n2,0;Y; n ;007\r\n;;;\r\n;1,0;+1;é\r\nNA;;;3\r\n",
+            "\ufeffOur patients;;;\r\n\r\nStage;FIÈVRE, HAUTE; Cough ;Patient ID\r\n"
+            "2,0;Y; n ;007\r\n;;;\r\n;1,0;+1;é\r\nNA;;;3\r\n",
         ),
         ("a.csv", "Fever\n,fever,cough,stage\n007,present,absent,2\né,present,present\n3,,,NA\n"),
         ("a.tsv", "id\tpresent\tabsent\tstage\n007\tFièvre, haute\tcough\t2\né\tfever; cough\t\t\n3\tnone\t\tNA\n"),

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+import dask
 import distributed
 import numpy as np
 import pytest
@@ -127,7 +128,10 @@ def test_a_dask_worker_killed_midway_changes_nothing(job, undisturbed):
         "threads_per_worker": 1,
         "silence_logs": 50,
     }
-    with distributed.LocalCluster(**options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster:
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "3s"}),  # how long a dead worker is waited for
+        distributed.LocalCluster(**options, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}) as cluster,
+    ):
         victim = cluster.workers[0].pid
         with job.start("--dask", cluster.scheduler_address) as process:
             job.wait_until_midway(process)
