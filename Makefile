@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS ?= service
 
-.PHONY: setup serve test lint bench proto clean
+.PHONY: setup serve test lint bench proto pin clean
 
 setup: .venv/.installed
 
@@ -33,6 +33,12 @@ bench: setup
 proto: setup
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=$(STUBS) --pyi_out=$(STUBS) --grpc_python_out=$(STUBS) \
 		proto/differentia/v1/*.proto
+
+# The versions that go into the container image.
+pin: setup
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --upgrade --extra otel --extra postgres --python-version 3.11 --python-platform linux \
+		--generate-hashes --no-annotate --custom-compile-command 'make pin' --output-file deploy/requirements.txt pyproject.toml
 
 # Drops the compiled kernels too.
 clean:

@@ -20,22 +20,23 @@ from differentia import Client, Store
 
 
 @contextmanager
-def server(cores: int) -> Iterator[str]:
+def server(cores: int) -> Iterator[tuple[str, int]]:
+    """Yield the address and the process's id."""
     with tempfile.TemporaryDirectory() as folder:
         url = f"sqlite:///{folder}/store.db"
         with Store(url) as store:
             store.add("bench", workload().network)
         command = [sys.executable, "-m", "differentia", "serve", "--port", "0", "--db", url]
         with on_cores(cores):
-            process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+            process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
         with process:
             try:
-                yield re.search(r" on (\S+:\d+)\.", process.stdout.readline())[1]
+                yield re.search(r" on (\S+:\d+)\.", process.stdout.readline())[1], process.pid
             finally:
                 process.terminate()
 
 
-def _rate(address: str) -> float:
+def rate(address: str) -> float:
     cases = workload().groups["k40"] * 5
     with Client(address) as client, ThreadPoolExecutor(4) as callers:
         start = time.perf_counter()
@@ -44,7 +45,7 @@ def _rate(address: str) -> float:
 
 
 def main() -> None:
-    with server(2) as address, Client(address) as client, grpc.insecure_channel(address) as channel:
+    with server(2) as (address, _), Client(address) as client, grpc.insecure_channel(address) as channel:
         empty = partial(health_pb2_grpc.HealthStub(channel).Check, health_pb2.HealthCheckRequest())
         pairs = [
             seconds(empty, partial(client.diagnose, case.present, case.absent)) for case in workload().groups["k10"]
@@ -52,7 +53,7 @@ def main() -> None:
         floor, call = np.median(pairs, axis=0)
         rows = [["Diagnose at k10, against an empty call", duration(call), duration(floor), f"{call / floor:.2f}"]]
         if (os.cpu_count() or 1) > 1:
-            with server(1) as pinned:
-                two, one = np.median([(_rate(address), _rate(pinned)) for _ in range(5)], axis=0)
+            with server(1) as (pinned, _):
+                two, one = np.median([(rate(address), rate(pinned)) for _ in range(5)], axis=0)
             rows.append(["k40 on two cores, against one", f"{two:.0f}/s", f"{one:.0f}/s", f"{two / one:.2f}"])
     print_table("Over gRPC", ["What", "Measured", "Against", "Ratio"], rows)

@@ -2,7 +2,7 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -40,13 +40,25 @@ def store(database_url):
 
 
 @pytest.fixture
-def address(store):
+def start_server(store):
+    """Start a server in this process, with any settings, and return its address."""
     from differentia.server._server import Server
+    from differentia.server._settings import Settings
 
-    server = Server(store, "127.0.0.1", 0)
-    server.start()
-    yield server.address
-    server.stop()
+    with ExitStack() as stack:
+
+        def start(**settings):
+            server = Server(store, Settings(port=0, **settings))
+            server.start()
+            stack.callback(server.stop)
+            return server.address
+
+        yield start
+
+
+@pytest.fixture
+def address(start_server):
+    return start_server()
 
 
 @pytest.fixture
@@ -73,13 +85,19 @@ def run(monkeypatch, capsys):
 
 
 @pytest.fixture
-def serve():
+def serve(tmp_path):
+    """Start a server in its own process. Its log goes to server.log."""
+
     @contextmanager
     def serve(*arguments):
         command = [*COMMAND, "serve", "--port", "0", *map(str, arguments)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        with (
+            (tmp_path / "server.log").open("w") as log,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+        ):
             try:
                 greeting = process.stdout.readline()
+                assert greeting, (tmp_path / "server.log").read_text()
                 yield process, re.search(r" on (\S+:\d+)\.", greeting)[1]
             finally:
                 process.kill()

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Unpack
 from weakref import WeakKeyDictionary
 
+from differentia._answering import answer
 from differentia._requests import (
     DEFAULT_TOP,
     DiagnosisRequest,
@@ -19,7 +20,7 @@ from differentia._requests import (
     query_request,
 )
 from differentia._results import Diagnosis, QueryResult
-from differentia.diagnosis import _differential, _query, _simulation
+from differentia.diagnosis import _simulation
 from differentia.diagnosis._prepared import Prepared
 from differentia_store.network import Network
 
@@ -72,7 +73,7 @@ def diagnose(
         names_from(candidates),
         priors_from(priors),
     )
-    return _differential.diagnose(_prepared(network), request, deadline_in(timeout))
+    return answer(_prepared(network), request, deadline_in(timeout))
 
 
 def query(
@@ -94,7 +95,7 @@ def query(
     """
     findings = findings_from(present, absent, observations)
     request = query_request(findings, targets, joint, most_probable_explanation, priors, options)
-    return _query.query(_prepared(network), request, deadline_in(timeout))
+    return answer(_prepared(network), request, deadline_in(timeout))
 
 
 def simulate(

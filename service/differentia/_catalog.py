@@ -1,13 +1,12 @@
 """The networks that can be asked for by name: the store's, or the packaged demo while the store is empty."""
 
-import threading
-import time
-from collections import OrderedDict
+from collections.abc import Container
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from differentia._revision_cache import RevisionCache
 from differentia.errors import InvalidArgumentError
 from differentia_store.database import Revision, Store
 from differentia_store.formats import read_network
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
 DEMO_NOTICE = "This is the demo network. Its numbers are illustrative and model-written, and not for clinical use."
 _DEMO_REFERENCES = ("demo", "demo@0")
-_MOST_CACHED = 32
+_DEFAULT_MEMORY = 2**30
 
 
 @cache
@@ -39,6 +38,10 @@ def _demo() -> tuple[Revision, Network]:
     return revision, network
 
 
+def demo_revision() -> Revision:
+    return _demo()[0]
+
+
 def is_demo(revision: Revision) -> bool:
     return revision.number == 0
 
@@ -48,25 +51,25 @@ def notices_of(revision: Revision) -> tuple[str, ...]:
 
 
 class Catalog:
-    """Safe to share between threads. What a name means is asked of the store again after `refresh_seconds`."""
+    """Safe to share between threads. What a name means is asked of the store each time."""
 
-    def __init__(self, store: Store, refresh_seconds: float = 0.0) -> None:
-        self._store, self._refresh_seconds = store, refresh_seconds
-        self._resolved: dict[str, tuple[float, Prepared]] = {}
-        self._prepared: OrderedDict[tuple[str, str], Prepared] = OrderedDict()
-        self._loading: dict[tuple[str, str], threading.Lock] = {}
-        self._lock = threading.Lock()
+    def __init__(self, store: Store, memory: int = _DEFAULT_MEMORY) -> None:
+        self._store, self._cache = store, RevisionCache(memory)
+
+    @property
+    def store(self) -> Store:
+        return self._store
 
     def networks(self) -> list[Revision]:
-        return self._store.networks() or [_demo()[0]]
+        return self.store.networks() or [demo_revision()]
 
     def revision(self, reference: str) -> Revision:
         """Resolve "flu", "flu@3", or "" for the only network."""
         if reference and reference not in _DEMO_REFERENCES:
-            return self._store.revision(reference)
+            return self.store.revision(reference)
         networks = self.networks()
         if reference and not is_demo(networks[0]):
-            return self._store.revision(reference)
+            return self.store.revision(reference)
         if len(networks) > 1:
             names = ", ".join(revision.network for revision in networks[:20])
             raise InvalidArgumentError(f"The store has several networks. Say which to use: {names}.")
@@ -74,35 +77,25 @@ class Catalog:
 
     def revisions(self, reference: str) -> list[Revision]:
         revision = self.revision(reference)
-        return [revision] if is_demo(revision) else self._store.revisions(revision.network)
+        return [revision] if is_demo(revision) else self.store.revisions(revision.network)
 
     def network(self, revision: Revision) -> Network:
-        return _demo()[1] if is_demo(revision) else self._store.get(revision.reference)
+        return _demo()[1] if is_demo(revision) else self.store.get(revision.reference)
 
     def prepared(self, reference: str) -> "Prepared":
-        resolved = self._resolved.get(reference)
-        if resolved and time.monotonic() < resolved[0]:
-            return resolved[1]
-        expiry = time.monotonic() + self._refresh_seconds
-        prepared = self._prepare(self.revision(reference))
-        self._resolved[reference] = expiry, prepared
-        return prepared
+        return self._prepare(self.revision(reference))
+
+    def _favoured(self) -> Container[str]:
+        """Return the revisions that should stay loaded longest."""
+        return ()
 
     def _prepare(self, revision: Revision) -> "Prepared":
-        # Listing and exporting networks should not wait for Numba to load.
-        from differentia.diagnosis._prepared import Prepared
+        def load() -> "Prepared":
+            # Listing and exporting networks should not wait for Numba to load.
+            from differentia.diagnosis._prepared import Prepared
 
-        key = revision.reference, revision.digest
-        with self._lock:
-            loading = self._loading.setdefault(key, threading.Lock())
-        with loading:  # one thread loads a revision, and holds up only those that want the same one
-            prepared = self._prepared.get(key) or Prepared(
-                self.network(revision), revision.reference, notices_of(revision)
-            )
-            with self._lock:
-                self._prepared[key] = prepared
-                self._prepared.move_to_end(key)
-                if len(self._prepared) > _MOST_CACHED:
-                    self._loading.pop(self._prepared.popitem(last=False)[0], None)
-                    self._resolved = {}
-        return prepared
+            return Prepared(self.network(revision), revision.reference, notices_of(revision))
+
+        return self._cache.peek(revision.reference, revision.digest) or self._cache.get(
+            revision, load, self._favoured()
+        )

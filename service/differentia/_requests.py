@@ -4,10 +4,11 @@ import numbers
 import time
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
-from typing import Literal, TypeAlias, TypedDict
+from typing import Generic, Literal, Protocol, TypeAlias, TypedDict, TypeVar
 
 import msgspec
 
+from differentia._results import Diagnosis, QueryResult
 from differentia.errors import DeadlineExceededError, InvalidArgumentError
 from differentia_store.limits import require_at_most
 
@@ -21,6 +22,15 @@ DEFAULT_STANDARD_ERROR = 0.004
 Value: TypeAlias = str | float | bool
 Priors: TypeAlias = tuple[tuple[str, float], ...]
 Observations: TypeAlias = Mapping[str, Value] | Iterable[tuple[str, Value]]
+Reply = TypeVar("Reply")
+
+
+class Question(msgspec.Struct, Generic[Reply], frozen=True):
+    """A request about one network, whose type says what its reply is."""
+
+
+class Ask(Protocol):
+    def __call__(self, question: Question[Reply], /) -> Reply: ...
 
 
 class Method(StrEnum):
@@ -110,7 +120,7 @@ def priors_from(priors: Mapping[str, float] | Iterable[tuple[str, float]] | None
     return pairs
 
 
-class QueryRequest(msgspec.Struct, frozen=True):
+class QueryRequest(Question[QueryResult], frozen=True):
     findings: Findings
     targets: tuple[str, ...] = ()
     joint: tuple[str, ...] = ()
@@ -132,7 +142,7 @@ def query_request(
     )
 
 
-class DiagnosisRequest(msgspec.Struct, frozen=True):
+class DiagnosisRequest(Question[Diagnosis], frozen=True):
     findings: Findings
     top: int = DEFAULT_TOP
     options: Options = DEFAULT_OPTIONS

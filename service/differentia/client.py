@@ -1,5 +1,6 @@
 """The Python client of a Differentia server."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -9,10 +10,13 @@ from typing import Any, Self, Unpack
 import grpc
 import msgspec
 from google.rpc.error_details_pb2 import ErrorInfo
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_status import rpc_status
 
 from differentia import _wire, errors
+from differentia._addresses import is_loopback
 from differentia._cases import Case, CaseResult, case_from
+from differentia._channel import File, bearer, open_channel, read_file
 from differentia._requests import (
     DEFAULT_TOP,
     DiagnosisRequest,
@@ -20,6 +24,8 @@ from differentia._requests import (
     Observations,
     OptionArguments,
     QueryRequest,
+    Question,
+    Reply,
     findings_from,
     names_from,
     options_from,
@@ -38,6 +44,10 @@ __all__ = ["Client"]
 
 _PAGE_SIZE = 1000
 _CASES_AHEAD = 64
+_RPCS: dict[type, tuple[str, Callable[[str, Any], Any], Callable[[Any], Any]]] = {
+    DiagnosisRequest: ("Diagnose", _wire.diagnose_request_message, _wire.diagnosis_of),
+    QueryRequest: ("Query", _wire.query_request_message, _wire.query_result_of),
+}
 _BY_REASON = {getattr(errors, name).reason: getattr(errors, name) for name in errors.__all__}
 # For failures that gRPC reports itself, without reaching the service.
 _BY_CODE = {
@@ -46,18 +56,37 @@ _BY_CODE = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgumentError,
     grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
     grpc.StatusCode.RESOURCE_EXHAUSTED: errors.ServerBusyError,
+    grpc.StatusCode.UNAUTHENTICATED: errors.UnauthenticatedError,
 }
 
 
 class Client:
     """A connection to a server, safe to share between threads. `timeout` is each call's default, in seconds.
 
+    `token_file` is read for each call, so a token can be rotated. With neither it nor `token`, DIFFERENTIA_TOKEN is
+    used. `tls` defaults to on if there is a certificate, or a token for a server beyond loopback.
     Failures raise the classes of `differentia.errors`.
     """
 
-    def __init__(self, address: str = "127.0.0.1:50051", *, timeout: float | None = 120.0) -> None:
+    def __init__(
+        self,
+        address: str = "127.0.0.1:50051",
+        *,
+        timeout: float | None = 120.0,
+        tls: bool | None = None,
+        server_ca: File | None = None,
+        client_cert: File | None = None,
+        client_key: File | None = None,
+        token: str | None = None,
+        token_file: File | None = None,
+    ) -> None:
+        if token and token_file:
+            raise errors.InvalidArgumentError("Give a token or a token's file, not both.")
+        self._token, self._token_file = token or os.environ.get("DIFFERENTIA_TOKEN"), token_file
+        token_travels = bool(self._headers()) and not is_loopback(address.rpartition(":")[0])
+        self._tls = bool(server_ca or client_cert or client_key or token_travels) if tls is None else tls
         self._address, self._timeout = address, timeout
-        self._channel = grpc.insecure_channel(address, options=[("grpc.max_receive_message_length", -1)])
+        self._channel = open_channel(address, self._tls, server_ca, client_cert, client_key)
         self._diagnosis = DiagnosisServiceStub(self._channel)
         self._networks = NetworkServiceStub(self._channel)
 
@@ -91,11 +120,12 @@ class Client:
             names_from(candidates),
             priors_from(priors),
         )
-        return self._diagnose(network or "", request, timeout)
+        return self._ask(network or "", request, timeout)
 
-    def _diagnose(self, network: str, request: DiagnosisRequest, timeout: float | None) -> Diagnosis:
-        message = _wire.diagnose_request_message(network, request)
-        return _wire.diagnosis_of(self._call(self._diagnosis.Diagnose, message, timeout))
+    def _ask(self, network: str, question: Question[Reply], timeout: float | None) -> Reply:
+        rpc, message_of, reply_of = _RPCS[type(question)]
+        reply: Reply = reply_of(self._call(getattr(self._diagnosis, rpc), message_of(network, question), timeout))
+        return reply
 
     def diagnose_batch(
         self,
@@ -121,7 +151,7 @@ class Client:
     ) -> Iterator[CaseResult]:
         # The caller's iterator is only ever run in the caller's thread, so its errors reach the caller.
         outbox: SimpleQueue[DiagnoseBatchRequest | None] = SimpleQueue()
-        responses = self._diagnosis.DiagnoseBatch(iter(outbox.get, None), timeout=timeout)
+        responses = self._diagnosis.DiagnoseBatch(iter(outbox.get, None), timeout=timeout, metadata=self._headers())
         waiting: deque[Case] = deque()
         try:
             while True:
@@ -179,11 +209,7 @@ class Client:
         """Give marginals, a joint or the likeliest set of diseases. The arguments are those of `differentia.query`."""
         findings = findings_from(present, absent, observations)
         request = query_request(findings, targets, joint, most_probable_explanation, priors, options)
-        return self._query(network or "", request, timeout)
-
-    def _query(self, network: str, request: QueryRequest, timeout: float | None) -> QueryResult:
-        message = _wire.query_request_message(network, request)
-        return _wire.query_result_of(self._call(self._diagnosis.Query, message, timeout))
+        return self._ask(network or "", request, timeout)
 
     def networks(self) -> list[Revision]:
         """Return each network's active revision."""
@@ -204,6 +230,16 @@ class Client:
             for each in page.variables
         ]
 
+    def _is_ready(self, timeout: float) -> bool:
+        stub: Any = health_pb2_grpc.HealthStub(self._channel)
+        reply = self._call(stub.Check, health_pb2.HealthCheckRequest(), timeout)
+        return bool(reply.status == health_pb2.HealthCheckResponse.SERVING)
+
+    def _headers(self) -> tuple[tuple[str, str], ...]:
+        if self._token_file:
+            return bearer(read_file(self._token_file, "the token").decode("utf-8-sig", "replace"))
+        return bearer(self._token) if self._token else ()
+
     def _pages(self, method: Callable[..., Any], request: Any) -> Iterator[Any]:
         request.page_size = _PAGE_SIZE
         while True:
@@ -215,7 +251,7 @@ class Client:
 
     def _call(self, method: Callable[..., Any], request: object, timeout: float | None) -> Any:
         try:
-            return method(request, timeout=self._timeout if timeout is None else timeout)
+            return method(request, timeout=self._timeout if timeout is None else timeout, metadata=self._headers())
         except grpc.RpcError as failure:
             raise self._error(failure) from None
 
@@ -226,8 +262,9 @@ class Client:
             error: errors.DifferentiaError = _BY_REASON[info.reason](message)
             return error
         if code == grpc.StatusCode.UNAVAILABLE:
+            hint = "and does each side trust the other's certificate" if self._tls else "without TLS"
             return errors.ServerUnavailableError(
-                f"No server answers at {self._address}. Is `differentia serve` running there? ({message})"
+                f"No server answers at {self._address}. Is `differentia serve` running there, {hint}? ({message})"
             )
         if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in message:
             return errors.LimitExceededError(message)

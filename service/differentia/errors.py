@@ -28,6 +28,7 @@ __all__ = [
     "ServerUnavailableError",
     "StoreError",
     "TooExpensiveError",
+    "UnauthenticatedError",
     "UnknownFindingError",
     "UnknownStateError",
 ]
@@ -67,6 +68,12 @@ class NoEstimateError(DifferentiaError):
     """No sample agreed with the findings, and they could not be proved impossible either."""
 
     reason = "NO_ESTIMATE"
+
+
+class UnauthenticatedError(DifferentiaError):
+    """The token is missing, wrong or revoked."""
+
+    reason = "UNAUTHENTICATED"
 
 
 class ServerBusyError(DifferentiaError):

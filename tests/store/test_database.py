@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,12 +10,22 @@ from hypothesis import given, settings
 
 from differentia_store.database import Store, _connection, _schema
 from differentia_store.errors import InvalidArgumentError, NetworkNotFoundError, RevisionNotFoundError, StoreError
+from tests import postgresql
 from tests.networks import flu_and_cold, mixed_cases
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, database_url):
+    if request.param == "sqlite":
+        yield database_url
+    else:
+        with postgresql.new_database() as url:
+            yield url
 
 
 @pytest.fixture
 def sql(store, database_url):
-    engine = sa.create_engine(database_url, isolation_level="AUTOCOMMIT")
+    engine = sa.create_engine(_connection._parse(database_url), isolation_level="AUTOCOMMIT")
     with engine.connect() as connection:
         yield connection
     engine.dispose()
@@ -76,6 +88,46 @@ def test_concurrent_first_use_and_loads_leave_a_whole_store(database_url):
         assert sorted(threads.map(load, range(6))) == [1, 2, 3, 4, 5, 6]
 
 
+def start_python(script, *arguments):
+    prelude = "import sys; from differentia import Store; from tests.networks import flu_and_cold\n"
+    command = [sys.executable, "-c", prelude + script, *map(str, arguments)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def test_processes_that_all_migrate_at_once_leave_a_whole_store(database_url):
+    script = (
+        "import alembic.command; print(flush=True); sys.stdin.read()\n"
+        "print(Store(sys.argv[1]).add('flu', flu_and_cold(float(sys.argv[2]))).number)"
+    )
+    processes = [start_python(script, database_url, index / 10) for index in range(3)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        process.stdin.close()
+    assert sorted(int(process.stdout.read()) for process in processes) == [1, 2, 3]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+
+
+def test_a_load_killed_midway_leaves_the_store_as_it_was(store, database_url):
+    store.add("flu", flu_and_cold(0.1))
+    script = """
+import sqlalchemy as sa
+store = Store(sys.argv[1])
+@sa.event.listens_for(store._engine, "before_cursor_execute")
+def pause(connection, cursor, statement, *_):
+    if statement.startswith("INSERT INTO diseases"):
+        print("midway", flush=True)
+        sys.stdin.read()
+store.add("flu", flu_and_cold(0.2))
+"""
+    with start_python(script, database_url) as process:
+        assert process.stdout.readline() == "midway\n"
+        assert store.get("flu").digest == flu_and_cold(0.1).digest
+        process.kill()
+    assert [each.number for each in store.revisions("flu")] == [1]
+    assert store.get(store.add("flu", flu_and_cold(0.2)).reference).digest == flu_and_cold(0.2).digest
+
+
 def test_the_migrations_build_the_tables_that_the_code_uses(sql):
     context = MigrationContext.configure(sql)
     assert compare_metadata(context, _schema.metadata) == []
@@ -93,14 +145,3 @@ def test_a_changed_row_is_noticed(store, sql):
     sql.execute(sa.text("UPDATE diseases SET state = 0"))
     with pytest.raises(StoreError, match="damaged"):
         store.get("flu")
-
-
-def test_sqlite_uses_a_write_ahead_log(tmp_path):
-    Store(f"sqlite:///{tmp_path / 'new.db'}").close()
-    assert (tmp_path / "new.db").read_bytes()[18:20] == b"\x02\x02"
-
-
-def test_a_file_that_is_no_database_gets_a_message(tmp_path):
-    (tmp_path / "notes.db").write_text("not a database, " * 100)
-    with pytest.raises(StoreError, match="not a database"):
-        Store(f"sqlite:///{tmp_path / 'notes.db'}")

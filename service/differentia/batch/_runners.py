@@ -1,10 +1,8 @@
 """Running chunks of cases here, in worker processes, or on a Dask cluster, with results in the input's order."""
 
 import multiprocessing
-import os
 import signal
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -13,6 +11,7 @@ from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 from differentia._cases import Case
+from differentia._machine import leave_with_parent
 from differentia.errors import DifferentiaError
 
 Outcome = TypeVar("Outcome", covariant=True)
@@ -56,20 +55,11 @@ def in_order(submit: Callable[[Chunk], Pending[Outcome]], chunks: Iterable[Chunk
         yield pending.popleft().result()
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _start_worker(work: Work[Any]) -> None:
-    def leave_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+    leave_with_parent()
 
 
 def _run_in_worker(chunk: Chunk) -> Any:

@@ -6,14 +6,21 @@ from typing import Annotated
 import typer
 
 from differentia.cli import _batch, _diagnose, _network, _query, _serve, _simulate, _structure
+from differentia.cli._groups import with_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(_diagnose.diagnose)
-app.command()(_query.query)
-app.command()(_batch.batch)
-app.command()(_batch.evaluate)
-app.command()(_simulate.simulate)
-app.command()(_serve.serve)
+for _command in (
+    _diagnose.diagnose,
+    _query.query,
+    _batch.batch,
+    _batch.evaluate,
+    _simulate.simulate,
+    _serve.serve,
+    _serve.health,
+    _serve.token,
+    _serve.migrate,
+):
+    app.command()(with_groups(_command))
 app.add_typer(_network.app, name="network")
 app.add_typer(_structure.app, name="structure")
 

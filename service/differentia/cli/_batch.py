@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from differentia._requests import DEFAULT_TOP, DiagnosisRequest, Findings, Method, options_from
+from differentia._machine import usable_cores
+from differentia._requests import DEFAULT_TOP, DiagnosisRequest, Findings
 from differentia._results import Quality
 from differentia.cli import _options, _output
+from differentia.cli._groups import Connection, Inference
 from differentia.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -63,40 +65,33 @@ def _progress_bar(file: "CaseFile") -> Iterator[Callable[[int], None]]:
 def batch(
     cases: _Cases,
     output: Annotated[Path, typer.Option(help="A .jsonl, .csv or .parquet file.")],
+    inference: Inference,
+    connection: Connection,
     network: _options.NetworkName = "",
     top: _options.Top = DEFAULT_TOP,
     skip_unknown: _SkipUnknown = False,
     label: _Label = "diagnosis",
     sheet: _Sheet = None,
     workers: _Workers = None,
-    server: _options.ServerAddress = None,
     dask: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     ] = None,
     db: _options.Database = None,
-    method: _options.MethodName = Method.AUTO,
-    seed: _options.Seed = None,
-    standard_error: _options.StandardError = None,
-    max_samples: _options.MaxSamples = None,
 ) -> None:
     """Diagnose every case in a file. If the job is stopped, the same command resumes it."""
     from differentia.batch import _input, _job, _runners, _work
     from differentia.batch._output import check_output
     from differentia.diagnosis._lexicon import Lexicon
 
-    if server and dask:
+    if connection.server and dask:
         raise InvalidArgumentError("Use --server or --dask, not both.")
     check_output(output, cases)
-    options = options_from(
-        {"method": method, "seed": seed, "standard_error": standard_error, "max_samples": max_samples}
-    )
+    options = inference.options()
     shared, reading = DiagnosisRequest(Findings(), top, options), _input.Reading(label, skip_unknown, sheet)
-    workers, started, first = workers or _runners.usable_cores(), time.monotonic(), list[int]()
+    workers, started, first = workers or usable_cores(), time.monotonic(), list[int]()
     with ExitStack() as stack:
-        if server:
-            from differentia.client import Client
-
-            client = stack.enter_context(Client(server))
+        if connection.server:
+            client = stack.enter_context(connection.open())
             revision, variables, diseases = client._pin(network)
             runner = _work.on_server(client, revision.reference, shared, skip_unknown, workers)
         else:
@@ -140,6 +135,7 @@ def batch(
 
 def evaluate(
     cases: _Cases,
+    inference: Inference,
     network: _options.NetworkName = "",
     against: Annotated[
         str | None, typer.Option(metavar="NAME@N", help="Another revision to compare on the same cases.")
@@ -151,10 +147,6 @@ def evaluate(
     sheet: _Sheet = None,
     workers: _Workers = None,
     db: _options.Database = None,
-    method: _options.MethodName = Method.AUTO,
-    seed: _options.Seed = None,
-    standard_error: _options.StandardError = None,
-    max_samples: _options.MaxSamples = None,
 ) -> None:
     """Score a network on cases whose diagnoses are known."""
     from differentia.batch import _input, _metrics, _report, _runners, _scores
@@ -163,9 +155,7 @@ def evaluate(
 
     if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
         raise InvalidArgumentError(f"{report}: The report must be an .html file in a folder that exists.")
-    options = options_from(
-        {"method": method, "seed": seed, "standard_error": standard_error, "max_samples": max_samples}
-    )
+    options = inference.options()
     catalog, shared = _options.open_catalog(db), DiagnosisRequest(Findings(), 0, options)
     references = [network or against.partition("@")[0], against] if against else [network]
     works = [_diagnoser(catalog, catalog.revision(reference), shared, skip_unknown) for reference in references]
@@ -174,7 +164,7 @@ def evaluate(
     lexicon = Lexicon(list(variables.values()), works[0].network.diseases)
     file = _input.open_cases(cases, lexicon, _input.Reading(label, skip_unknown, sheet))
     with (
-        _runners.on_this_machine(_scores.Scorer(works), workers or _runners.usable_cores()) as run,
+        _runners.on_this_machine(_scores.Scorer(works), workers or usable_cores()) as run,
         _progress_bar(file) as show,
     ):
 

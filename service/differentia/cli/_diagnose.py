@@ -4,22 +4,16 @@ from typing import Annotated
 
 import typer
 
-from differentia._requests import (
-    DEFAULT_TOP,
-    DiagnosisRequest,
-    Method,
-    deadline_in,
-    findings_from,
-    options_from,
-)
+from differentia._requests import DEFAULT_TOP, DiagnosisRequest
 from differentia._results import Diagnosis
 from differentia.cli import _options, _output
+from differentia.cli._groups import Connection, Inference, Patient
 
 
 def diagnose(
-    present: _options.Present = None,
-    absent: _options.Absent = None,
-    observe: _options.Observe = None,
+    patient: Patient,
+    inference: Inference,
+    connection: Connection,
     network: _options.NetworkName = "",
     top: _options.Top = DEFAULT_TOP,
     candidate: Annotated[
@@ -27,33 +21,15 @@ def diagnose(
     ] = None,
     prior: _options.Priors = None,
     as_json: _options.AsJson = False,
-    server: _options.ServerAddress = None,
     db: _options.Database = None,
-    method: _options.MethodName = Method.AUTO,
-    seed: _options.Seed = None,
-    standard_error: _options.StandardError = None,
-    max_samples: _options.MaxSamples = None,
     timeout: _options.Timeout = None,
 ) -> None:
     """Rank the diseases for one patient. Findings that are not named are unknown."""
     request = DiagnosisRequest(
-        findings_from(present or (), absent or (), _options.pairs(observe, "--observe")),
-        top,
-        options_from({"method": method, "seed": seed, "standard_error": standard_error, "max_samples": max_samples}),
-        tuple(candidate or ()),
-        _options.priors(prior),
+        patient.findings(), top, inference.options(), tuple(candidate or ()), _options.priors(prior)
     )
-    if server:
-        from differentia.client import Client
-
-        with Client(server) as client:
-            diagnosis = client._diagnose(network, request, timeout)
-    else:
-        from differentia.diagnosis import _differential
-
-        prepared = _options.open_catalog(db).prepared(network)
-        with _output.explaining_first_run():
-            diagnosis = _differential.diagnose(prepared, request, deadline_in(timeout))
+    with connection.asking(db, network, timeout) as ask:
+        diagnosis = ask(request)
     if as_json:
         _output.print_json(diagnosis)
     else:

@@ -4,15 +4,16 @@ from typing import Annotated
 
 import typer
 
-from differentia._requests import Method, deadline_in, findings_from, query_request
+from differentia._requests import QueryRequest
 from differentia._results import QueryResult
 from differentia.cli import _options, _output
+from differentia.cli._groups import Connection, Inference, Patient
 
 
 def query(
-    present: _options.Present = None,
-    absent: _options.Absent = None,
-    observe: _options.Observe = None,
+    patient: Patient,
+    inference: Inference,
+    connection: Connection,
     target: Annotated[
         list[str] | None,
         typer.Option(metavar="VARIABLE", help="Give its marginal. Repeatable. Default: all unobserved."),
@@ -26,34 +27,20 @@ def query(
     prior: _options.Priors = None,
     network: _options.NetworkName = "",
     as_json: _options.AsJson = False,
-    server: _options.ServerAddress = None,
     db: _options.Database = None,
-    method: _options.MethodName = Method.AUTO,
-    seed: _options.Seed = None,
-    standard_error: _options.StandardError = None,
-    max_samples: _options.MaxSamples = None,
     timeout: _options.Timeout = None,
 ) -> None:
     """Give the distributions of any variables, or the most probable explanation."""
-    request = query_request(
-        findings_from(present or (), absent or (), _options.pairs(observe, "--observe")),
-        target or (),
-        joint or (),
+    request = QueryRequest(
+        patient.findings(),
+        tuple(target or ()),
+        tuple(joint or ()),
         most_probable_explanation,
         _options.priors(prior),
-        {"method": method, "seed": seed, "standard_error": standard_error, "max_samples": max_samples},
+        inference.options(),
     )
-    if server:
-        from differentia.client import Client
-
-        with Client(server) as client:
-            result = client._query(network, request, timeout)
-    else:
-        from differentia.diagnosis import _query
-
-        prepared = _options.open_catalog(db).prepared(network)
-        with _output.explaining_first_run():
-            result = _query.query(prepared, request, deadline_in(timeout))
+    with connection.asking(db, network, timeout) as ask:
+        result = ask(request)
     if as_json:
         _output.print_json(result)
     else:

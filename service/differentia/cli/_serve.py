@@ -1,58 +1,150 @@
-"""`differentia serve`."""
+"""`differentia serve`, and the commands that go with it: `health`, `token` and `migrate`."""
 
-import logging
+import os
+import re
+import secrets
 import shlex
-import signal
 import sys
-import threading
-from typing import TYPE_CHECKING, Annotated
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from differentia.cli import _options, _output
+from differentia.cli._groups import Connection
+from differentia.errors import InvalidArgumentError, ServerUnavailableError
+from differentia.server._settings import Settings
 
 if TYPE_CHECKING:
-    from differentia._catalog import Catalog
+    from differentia_store.database import Store
+
+_DEFAULT = Settings()
+_SECURITY, _CAPACITY, _MONITORING = "Security", "Capacity", "Monitoring"
+
+
+def _setting(name: str, text: str, panel: str | None = None, **details: Any) -> Any:
+    variable = f"DIFFERENTIA_{name.upper().replace('-', '_')}"
+    return typer.Option(f"--{name}", envvar=variable, help=text, rich_help_panel=panel, **details)
+
+
+def _count(name: str, text: str, least: int, most: int = 10_000, **details: Any) -> Any:
+    return _setting(name, text, _CAPACITY, min=least, max=most, **details)
+
+
+_Hashes = _setting("token-hashes", "A file of the hashes of the tokens that may call.", _SECURITY)
 
 
 def serve(
-    host: Annotated[str, typer.Option(envvar="DIFFERENTIA_HOST", help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(envvar="DIFFERENTIA_PORT", min=0, max=65535, help="0 picks a free one.")] = 50051,
-    exact_memory: Annotated[
-        int,
-        typer.Option(
-            envvar="DIFFERENTIA_EXACT_MEMORY",
-            min=16,
-            metavar="MIB",
-            help="For all exact answers in progress.",
-        ),
-    ] = 2048,
+    host: Annotated[str, _setting("host", "The address to listen on.")] = _DEFAULT.host,
+    port: Annotated[int, _setting("port", "0 picks a free one.", min=0, max=65535)] = _DEFAULT.port,
     db: _options.Database = None,
+    tls_cert: Annotated[Path | None, _setting("tls-cert", "The server's certificate chain, as PEM.", _SECURITY)] = None,
+    tls_key: Annotated[Path | None, _setting("tls-key", "Its private key, as PEM.", _SECURITY)] = None,
+    client_ca: Annotated[Path | None, _setting("client-ca", "Demand certificates signed by this.", _SECURITY)] = None,
+    token_hashes: Annotated[Path | None, _Hashes] = None,
+    insecure: Annotated[bool, _setting("insecure", "Listen beyond loopback unprotected.", _SECURITY)] = False,
+    workers: Annotated[int, _count("workers", "Server processes.", 1, 1024)] = _DEFAULT.workers,
+    concurrency: Annotated[
+        int | None, _count("concurrency", "Calls that compute at once. Default: two for each core, and 4 at least.", 1)
+    ] = None,
+    queue: Annotated[int, _count("queue", "Calls that may wait.", 0)] = _DEFAULT.queue,
+    streams: Annotated[int, _count("streams", "Streams that may be open.", 1)] = _DEFAULT.streams,
+    exact_memory: Annotated[
+        int, _count("exact-memory", "For all exact answers in progress.", 16, 2**24, metavar="MIB")
+    ] = _DEFAULT.exact_memory,
+    cache_memory: Annotated[
+        int, _count("cache-memory", "For loaded networks.", 1, 2**24, metavar="MIB")
+    ] = _DEFAULT.cache_memory,
+    drain_delay: Annotated[
+        float, _count("drain-delay", "Go on taking calls this long after SIGTERM.", 0, metavar="SECONDS")
+    ] = _DEFAULT.drain_delay,
+    drain_timeout: Annotated[
+        float, _count("drain-timeout", "Then give those in flight this long.", 0, metavar="SECONDS")
+    ] = _DEFAULT.drain_timeout,
+    health_port: Annotated[
+        int | None, _setting("health-port", "Also serve health here, without TLS.", _MONITORING, min=1, max=65535)
+    ] = None,
+    metrics_port: Annotated[
+        int | None, _setting("metrics-port", "Serve Prometheus metrics here.", _MONITORING, min=1, max=65535)
+    ] = None,
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"],
+        _setting("log-level", "info logs every call.", _MONITORING, case_sensitive=False),
+    ] = "info",
+    otlp_endpoint: Annotated[
+        str | None, _setting("otlp-endpoint", "Send traces here, by OTLP over gRPC.", _MONITORING, metavar="URL")
+    ] = None,
 ) -> None:
     """Answer gRPC calls from the store's networks, or from a demo while the store is empty."""
-    from differentia.inference._memory import EXACT_MEMORY
-    from differentia.server._server import Server
+    settings = Settings(**{name: value for name, value in locals().items() if name != "db"})
+    from differentia.server import _lifecycle
+
+    with ExitStack() as starting:
+        starting.enter_context(_output.explaining_first_run())
+
+        def greet(store: "Store", address: str) -> None:
+            starting.close()
+            _greet(store, address, settings)
+
+        _lifecycle.serve(db, settings, greet)
+
+
+def _greet(store: "Store", address: str, settings: Settings) -> None:
+    from differentia._catalog import Catalog, is_demo
+
+    networks = Catalog(store).networks()
+    greeting = f"Serving {', '.join(revision.reference for revision in networks)} on {address}."
+    if not (settings.tls_cert or settings.token_hashes or settings.insecure):
+        command = [sys.argv[0]] if not sys.argv[0].endswith(".py") else [sys.executable, "-m", "differentia"]
+        first = networks[0]
+        question = ["cough", "fever", "--absent", "vomiting"] if is_demo(first) else ["--network", first.network]
+        greeting += (
+            f" In another terminal, try:\n  {shlex.join([*command, 'diagnose', *question, '--server', address])}"
+        )
+    _output.say(greeting)
+
+
+def health(
+    connection: Connection,
+    timeout: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Give up after this.")] = 5.0,
+) -> None:
+    """Exit 0 if a server is ready, and 1 if not. Without --server, ask the one that the environment sets up here."""
+    port = os.environ.get("DIFFERENTIA_HEALTH_PORT") or os.environ.get("DIFFERENTIA_PORT") or _DEFAULT.port
+    with connection.open(f"127.0.0.1:{port}") as client:
+        if not client._is_ready(timeout):
+            raise ServerUnavailableError("The server is starting or stopping.")
+    _output.say("SERVING")
+
+
+def token(
+    name: Annotated[str, typer.Argument(help="Who it is for. The log shows this beside each call.")],
+    token_hashes: Annotated[Path, _Hashes],
+    output: Annotated[Path, typer.Option(help="A new file for the token itself, which is never printed.")],
+) -> None:
+    """Make a bearer token, and add its hash to a server's file. To revoke it, delete its line."""
+    from differentia.server._tokens import hash_of
+
+    if not re.fullmatch(r"\w[\w.@\- ]{0,99}", name):
+        raise InvalidArgumentError("Name the token with up to 100 letters, digits, spaces, '_', '.', '@' and '-'.")
+    if output.resolve() == token_hashes.resolve():
+        raise InvalidArgumentError("The token and the hashes must go in different files.")
+    secret = secrets.token_urlsafe(32)
+    try:
+        with token_hashes.open("a+b") as hashes:
+            output.touch(0o600, exist_ok=False)
+            output.write_text(f"{secret}\n")
+            hashes.seek(0)
+            line_break = "" if hashes.read()[-1:] in (b"", b"\n") else "\n"
+            hashes.write(f"{line_break}{hash_of(secret)} {name}\n".encode())
+    except OSError as error:
+        raise InvalidArgumentError(f"{error.filename or output}: {error.strerror}.") from None
+    _output.say(f"The token for {name} is in {output}, and its hash in {token_hashes}.")
+
+
+def migrate(db: _options.Database = None) -> None:
+    """Create or upgrade the database's tables, so that servers need only read them."""
     from differentia_store.database import Store
 
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    EXACT_MEMORY.limit = exact_memory * 2**20
-    server = Server(Store(db), host, port)
-    stopping = threading.Event()
-    with _output.explaining_first_run():
-        server.start()
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_signal, lambda *_: stopping.set())
-    names = ", ".join(revision.reference for revision in server.catalog.networks())
-    _output.say(f"Serving {names} on {server.address}. In another terminal, try:")
-    _output.say(f"  {_example(server.catalog)} --server {server.address}")
-    stopping.wait()
-    server.stop()
-
-
-def _example(catalog: "Catalog") -> str:
-    from differentia._catalog import is_demo
-
-    command = [sys.argv[0]] if not sys.argv[0].endswith(".py") else [sys.executable, "-m", "differentia"]
-    first = catalog.networks()[0]
-    question = ["cough", "fever", "--absent", "vomiting"] if is_demo(first) else ["--network", first.network]
-    return shlex.join([*command, "diagnose", *question])
+    Store(db).close()
+    _output.say("The database is up to date.")

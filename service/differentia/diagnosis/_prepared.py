@@ -14,10 +14,18 @@ from differentia.inference._model import Model, compile_model
 from differentia.inference._planner import proved_impossible, solve
 from differentia.inference._problem import NO_FORECASTS, Checkpoint, FloatArray, IntArray, Problem, Result
 from differentia.inference._reduce import forecasts_for, reduce, spread_marginals
-from differentia_store.network import Network, Table
+from differentia_store.network import Disease, Network, Table, Variable
 from differentia_store.network._graph import Graph
 
 NO_TARGETS = np.empty(0, np.int64)
+
+
+def _estimated_bytes(network: Network, model: Model) -> int:
+    """Count the model's arrays, the network's own, and the names with their indexes."""
+    arrays = sum(each.nbytes for each in (*model[:-1], *model.tables))
+    items: list[Variable | Disease] = [*network.variables, *network.diseases]
+    labels = [label for item in items for label in (item.id, item.name, *item.synonyms)]
+    return 2 * arrays + 600 * len(items) + 300 * len(labels) + 2 * sum(map(len, labels))
 
 
 class Prepared:
@@ -41,6 +49,12 @@ class Prepared:
             else:
                 dependent.add(disease.variable)
         self.dependent_diseases = np.array(sorted(dependent), np.int64)
+        self.size = _estimated_bytes(network, self.model)
+
+    def warm(self) -> None:
+        """Do now what the first questions would otherwise wait for."""
+        self.lexicon.knows("")
+        _ = self.priors
 
     @cached_property
     def priors(self) -> tuple[FloatArray, tuple[str, ...]]:

@@ -11,7 +11,6 @@ from differentia import _wire
 from differentia._catalog import Catalog
 from differentia.diagnosis._prepared import Prepared
 from differentia.errors import InvalidArgumentError
-from differentia.server._errors import maps_errors
 from differentia.v1 import network_pb2 as pb
 from differentia.v1.network_pb2_grpc import NetworkServiceServicer
 
@@ -58,14 +57,12 @@ class NetworkService(NetworkServiceServicer):
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
 
-    @maps_errors
     def ListNetworks(self, request: pb.ListNetworksRequest, _: grpc.ServicerContext) -> pb.ListNetworksResponse:
         after = _cursor(request).name
         remaining = [each for each in self._catalog.networks() if each.network > after]
         page, token = _page(request, remaining, lambda last: (last.network, 0))
         return pb.ListNetworksResponse(networks=map(_wire.revision_message, page), next_page_token=token)
 
-    @maps_errors
     def ListRevisions(self, request: pb.ListRevisionsRequest, _: grpc.ServicerContext) -> pb.ListRevisionsResponse:
         cursor = _cursor(request)
         revisions = self._catalog.revisions(cursor.name or request.network)
@@ -73,7 +70,6 @@ class NetworkService(NetworkServiceServicer):
         page, token = _page(request, remaining, lambda last: (last.network, last.number))
         return pb.ListRevisionsResponse(revisions=map(_wire.revision_message, page), next_page_token=token)
 
-    @maps_errors
     def ListVariables(self, request: pb.ListVariablesRequest, _: grpc.ServicerContext) -> pb.ListVariablesResponse:
         prepared, positions, token = self._positions(request, lambda prepared: len(prepared.variables))
         response = pb.ListVariablesResponse(next_page_token=token, revision=prepared.revision)
@@ -87,7 +83,6 @@ class NetworkService(NetworkServiceServicer):
             )
         return response
 
-    @maps_errors
     def ListDiseases(self, request: pb.ListDiseasesRequest, _: grpc.ServicerContext) -> pb.ListDiseasesResponse:
         prepared, positions, token = self._positions(request, lambda prepared: len(prepared.diseases))
         response = pb.ListDiseasesResponse(next_page_token=token, revision=prepared.revision)

@@ -1,62 +1,94 @@
 """Putting the services on a port."""
 
-import logging
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from differentia._catalog import Catalog
+from differentia._addresses import join
+from differentia._machine import usable_cores
 from differentia.diagnosis._warm_up import warm_up
-from differentia.errors import DifferentiaError, ServerUnavailableError
+from differentia.errors import ServerUnavailableError
+from differentia.inference._memory import EXACT_MEMORY
 from differentia.server._diagnosis_service import DiagnosisService
+from differentia.server._guard import Guard
+from differentia.server._health import SERVICES, Health
+from differentia.server._live_catalog import LiveCatalog
 from differentia.server._network_service import NetworkService
+from differentia.server._settings import Settings
+from differentia.server._telemetry import Telemetry
+from differentia.server._tls import server_credentials
+from differentia.server._tokens import Tokens
 from differentia.v1.diagnosis_pb2_grpc import add_DiagnosisServiceServicer_to_server
 from differentia.v1.network_pb2_grpc import add_NetworkServiceServicer_to_server
 from differentia_store.database import Store
 
-_LOG = logging.getLogger("differentia.server")
-_SERVICES = ("differentia.v1.DiagnosisService", "differentia.v1.NetworkService")
-_THREADS = 32
-_REQUEST_BYTES = 16 * 2**20
-_REFRESH_SECONDS = 0.1
-_DRAIN_SECONDS = 20.0
+_OPTIONS = [
+    ("grpc.max_receive_message_length", 16 * 2**20),
+    ("grpc.keepalive_time_ms", 60_000),
+    # Clients look the name up again when they reconnect, which is how they find new replicas. Calls are not cut off.
+    ("grpc.max_connection_age_ms", 300_000),
+]
+
+
+def cannot_listen(host: str, port: int, flag: str) -> ServerUnavailableError:
+    return ServerUnavailableError(
+        f"Cannot listen on {join(host, port)}. If the port is in use, choose another with {flag}."
+    )
 
 
 class Server:
     """Takes its port when it is built, and answers once started."""
 
-    def __init__(self, store: Store, host: str, port: int) -> None:
-        self.catalog = Catalog(store, _REFRESH_SECONDS)
-        # Without the first option, a second server would silently share the port.
-        options = [("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", _REQUEST_BYTES)]
-        self._server = grpc.server(ThreadPoolExecutor(_THREADS), options=options)
-        self._health = health.HealthServicer()
-        add_DiagnosisServiceServicer_to_server(DiagnosisService(self.catalog), self._server)
-        add_NetworkServiceServicer_to_server(NetworkService(self.catalog), self._server)
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._settings, tracer = settings, None
+        if settings.otlp_endpoint:
+            from differentia.server._tracing import Tracer
+
+            tracer = Tracer(settings.otlp_endpoint)
+        self._telemetry, self._health = Telemetry(tracer), Health()
+        self.registry = self._telemetry.registry
+        self._catalog = LiveCatalog(store, settings.cache_memory * 2**20, self._telemetry)
+        EXACT_MEMORY.limit = settings.exact_memory * 2**20
+        tokens = Tokens(settings.token_hashes) if settings.token_hashes else None
+        concurrency = settings.concurrency or max(2 * usable_cores() // settings.workers, 4)
+        self._guard = Guard(concurrency, settings.queue, settings.streams, tokens, self._telemetry)
+        # Left to its default, this option would let a second server share the port silently.
+        options = [("grpc.so_reuseport", int(settings.workers > 1)), *_OPTIONS]
+        self._server = grpc.server(ThreadPoolExecutor(self._guard.threads), None, [self._guard], options)
+        add_DiagnosisServiceServicer_to_server(DiagnosisService(self._catalog), self._server)
+        add_NetworkServiceServicer_to_server(NetworkService(self._catalog), self._server)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        reflection.enable_server_reflection((*_SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME), self._server)
-        host = f"[{host}]" if ":" in host and not host.startswith("[") else host
+        reflection.enable_server_reflection((*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME), self._server)
+        wanted = join(settings.host, settings.port)
         try:
-            self.address = f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
+            if settings.tls_cert or settings.tls_key:
+                port = self._server.add_secure_port(wanted, server_credentials(settings))
+            else:
+                port = self._server.add_insecure_port(wanted)
         except RuntimeError:
-            raise ServerUnavailableError(
-                f"Cannot listen on {host}:{port}. If the port is in use, choose another with --port."
-            ) from None
+            raise cannot_listen(settings.host, settings.port, "--port") from None
+        self.address = join(settings.host, port)
 
     def start(self) -> None:
         warm_up()
-        for revision in self.catalog.networks():
-            try:
-                self.catalog.prepared(revision.reference)
-            except DifferentiaError as error:
-                _LOG.error("%s cannot be served: %s", revision.reference, error)
-        for service in _SERVICES:
-            self._health.set(service, health_pb2.HealthCheckResponse.SERVING)
+        self._catalog.start()
+        self._health.set_ready(True)
         self._server.start()
+
+    def check(self) -> None:
+        """A server in this process cannot die unnoticed."""
+
+    def announce_stop(self) -> None:
+        self._health.enter_graceful_shutdown()
 
     def stop(self) -> None:
         """Refuse new calls, and let those in flight finish."""
-        self._health.enter_graceful_shutdown()
-        self._server.stop(_DRAIN_SECONDS).wait()
+        self.announce_stop()
+        stopped = self._server.stop(self._settings.drain_timeout)
+        while not stopped.wait(0.1):
+            self._health.end_watches()
+            self._guard.cancel_idle()
+        self._catalog.stop()
+        self._telemetry.close()

@@ -16,6 +16,10 @@ from differentia_store.errors import StoreError
 SCHEMA_REVISION = "0001"
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _LOCK_WAIT_SECONDS = 60
+_WRITERS_LOCK = 0x44494646  # any number that other programs are unlikely to use
+# Without these, a host that has vanished is waited for almost for ever.
+_POSTGRESQL_DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
+_NOT_A_URL = "The database must be a URL like sqlite:///networks.db or postgresql://user:password@host/name."
 _ALEMBIC_LOCK = threading.Lock()  # Alembic keeps the running migration in module globals
 
 
@@ -30,17 +34,33 @@ def default_url() -> str:
     return f"sqlite:///{folder / 'differentia.db'}"
 
 
-def create_engine(url: str) -> sa.Engine:
+def _parse(text: str) -> sa.URL:
+    """Messages never repeat the text, since it may hold a password."""
     try:
-        engine = sa.create_engine(url, hide_parameters=True)
+        url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
-        # The text is not repeated, since it may hold a password.
-        raise StoreError("The database must be a SQLAlchemy URL, such as sqlite:///networks.db.") from None
-    except ImportError as error:
-        raise StoreError(f"This database needs a driver: pip install {error.name}") from None
-    if engine.dialect.name == "sqlite":
+        raise StoreError(_NOT_A_URL) from None
+    if url.get_backend_name() == "sqlite":
+        return url
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise StoreError(_NOT_A_URL)
+    if "@" in f"{url.host}{url.database}{url.query}" and url.password:  # the rest of the password would be shown
+        raise StoreError("The database's URL has a second '@'. Write one in a password as %40.")
+    return url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
+
+
+def create_engine(text: str) -> sa.Engine:
+    url = _parse(text)
+    is_sqlite = url.get_backend_name() == "sqlite"
+    try:
+        engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=not is_sqlite)
+    except (sa.exc.ArgumentError, ValueError):
+        raise StoreError(_NOT_A_URL) from None
+    except ImportError:
+        raise StoreError("PostgreSQL needs an extra. In Differentia's folder, run: pip install '.[postgres]'") from None
+    if is_sqlite:
         sa.event.listen(engine, "connect", _prepare_sqlite)
-        sa.event.listen(engine, "begin", _begin_sqlite)
+    sa.event.listen(engine, "begin", _begin_sqlite if is_sqlite else _begin_postgresql)
     return engine
 
 
@@ -64,6 +84,15 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
 def _begin_sqlite(connection: sa.Connection) -> None:
     writes = connection.get_execution_options().get("writes")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+
+def _begin_postgresql(connection: sa.Connection) -> None:
+    """A writer must see what the one before it committed, and a reader one moment throughout."""
+    if connection.get_execution_options().get("writes"):
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
+    else:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
 
 @contextmanager
@@ -102,6 +131,9 @@ def migrate(engine: sa.Engine) -> None:
             f"The database has schema {stored}, from a newer release of Differentia; this release knows "
             f"schemas up to {SCHEMA_REVISION}. Upgrade Differentia. The database was not changed."
         )
-    with _ALEMBIC_LOCK, transaction(engine, writes=True) as connection:
-        settings.attributes["connection"] = connection
-        command.upgrade(settings, "head")
+    try:
+        with _ALEMBIC_LOCK, transaction(engine, writes=True) as connection:
+            settings.attributes["connection"] = connection
+            command.upgrade(settings, "head")
+    except StoreError as error:
+        raise StoreError(f"{error} Its tables need `differentia migrate`, run by a user who may write.") from None

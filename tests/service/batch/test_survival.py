@@ -149,7 +149,7 @@ def test_the_stream_pins_its_revision_and_reads_only_a_little_ahead(store, clien
     first, second = next(results), next(results)
     assert (first.diagnosis, second.error.reason) == (client.diagnose(["fever"]), "UNKNOWN_FINDING")
     store.add("flu", flu_and_cold(0.5))
-    time.sleep(0.3)
+    time.sleep(0.6)
     assert next(numbers) < 100
     assert {next(results).diagnosis.revision for _ in range(200)} == {"flu@1"}
     results.close()

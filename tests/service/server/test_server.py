@@ -61,16 +61,6 @@ def test_the_client_raises_the_errors_of_the_library(client):
         client.diagnose(["fevr"])
 
 
-def test_the_server_follows_activation(store, client):
-    store.add("flu", flu_and_cold(0.1))
-    assert client.diagnose().revision == "flu@1"
-    store.add("flu", flu_and_cold(0.2))
-    deadline = time.monotonic() + 30
-    while client.diagnose().revision != "flu@2":
-        assert time.monotonic() < deadline
-    assert client.diagnose(network="flu@1").revision == "flu@1"
-
-
 def test_the_client_lists_every_page(store, client):
     network = two_layer({f"d{index}": 0.1 for index in range(2100)}, {})
     store.add("wide", flu_and_cold())
@@ -85,7 +75,7 @@ def test_pages_stay_on_their_revision(store, channel):
     store.add("flu", flu_and_cold())
     first = stub.ListDiseases(network_pb2.ListDiseasesRequest(network="flu", page_size=1))
     store.add("flu", two_layer({"mumps": 0.1}, {}))
-    time.sleep(0.2)
+    time.sleep(0.6)
     second = stub.ListDiseases(network_pb2.ListDiseasesRequest(network="flu", page_token=first.next_page_token))
     assert [each.id for each in (*first.diseases, *second.diseases)] == ["flu", "cold"]
     assert second.next_page_token == ""

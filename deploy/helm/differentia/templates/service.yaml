@@ -1,0 +1,12 @@
+# Headless, so that its name resolves to every ready replica. Behind one address, a client would use only one.
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "differentia.metadata" . | nindent 2 }}
+spec:
+  clusterIP: None
+  selector:
+    {{- include "differentia.selector" . | nindent 4 }}
+  ports:
+    - { name: grpc, port: 50051, targetPort: grpc }
+    - { name: metrics, port: 9464, targetPort: metrics }

@@ -1,0 +1,111 @@
+"""Who may hold a thread, and who may compute."""
+
+import math
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+import grpc
+
+from differentia.errors import CancelledError, ServerBusyError
+
+_IDLE_SECONDS = 1.0
+_POLL_SECONDS = 0.25
+_BUSY = "The server is busy. Try again shortly."
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """One RPC in progress."""
+
+    rpc: str
+    context: grpc.ServicerContext
+    request_id: str
+    headers: dict[str, str]
+    started: float = field(default_factory=time.monotonic)
+    idle_since: float = math.inf  # while it waits for its caller to send or to read
+    has_turn: bool = False
+    facts: dict[str, str] = field(default_factory=dict)  # for the log and the trace, so never findings
+
+
+def require_wanted(context: grpc.ServicerContext) -> None:
+    if not context.is_active():
+        raise CancelledError("The call was cancelled, or its deadline passed.")
+
+
+class Seats:
+    """Bounds the calls of one kind that are open. When all are taken, an idle call gives way to a new one."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._calls: set[Call] = set()
+        self._lock = threading.Lock()
+
+    def take(self, call: Call) -> None:
+        with self._lock:
+            if len(self._calls) >= self.count:
+                idlest = min(self._calls, key=lambda each: each.idle_since)
+                if not _cancel_if_idle(idlest):
+                    raise ServerBusyError(_BUSY)
+                self._calls.remove(idlest)
+            self._calls.add(call)
+
+    def leave(self, call: Call) -> None:
+        with self._lock:
+            self._calls.discard(call)
+
+    def cancel_idle(self) -> None:
+        with self._lock:
+            for call in self._calls:
+                _cancel_if_idle(call)
+
+
+def _cancel_if_idle(call: Call) -> bool:
+    idle = time.monotonic() - call.idle_since > _IDLE_SECONDS
+    if idle:
+        call.context.cancel()
+    return idle
+
+
+class Turns:
+    """Bounds the calls that compute at once. The rest wait, first come first served."""
+
+    def __init__(self, count: int) -> None:
+        self._free = count
+        self._waiting: deque[threading.Event] = deque()
+        self._lock = threading.Lock()
+
+    def take_if_free(self, call: Call) -> bool:
+        with self._lock:
+            call.has_turn = self._free > 0
+            self._free -= call.has_turn
+        return call.has_turn
+
+    def wait(self, call: Call, patience: float) -> None:
+        ticket, deadline = threading.Event(), time.monotonic() + patience
+        with self._lock:
+            self._waiting.append(ticket)
+            self._hand_out()
+        try:
+            while not ticket.wait(min(deadline - time.monotonic(), _POLL_SECONDS)):
+                require_wanted(call.context)
+                if time.monotonic() >= deadline:
+                    raise ServerBusyError(_BUSY)
+        finally:
+            with self._lock:
+                call.has_turn = ticket.is_set()
+                if not call.has_turn:
+                    self._waiting.remove(ticket)
+
+    def give_back(self, call: Call) -> None:
+        if call.has_turn:
+            call.has_turn = False
+            with self._lock:
+                self._free += 1
+                self._hand_out()
+
+    def _hand_out(self) -> None:
+        if self._free and self._waiting:
+            self._free -= 1
+            self._waiting.popleft().set()

@@ -1,0 +1,54 @@
+"""The server's log: a JSON object on each line of standard error."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from queue import Full, Queue
+
+import msgspec
+
+_MOST_UNWRITTEN = 10_000
+_FLUSH_SECONDS = 2.0
+
+
+class _JsonHandler(logging.Handler):
+    """Lines are dropped once the log's reader has fallen far behind, so that it can never hold up a call."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: Queue[bytes | None] = Queue(_MOST_UNWRITTEN)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            # gRPC puts exceptions' texts in its messages, and those could quote findings.
+            "message": f"{record.name} failed" if record.exc_info else record.getMessage(),
+            **getattr(record, "fields", {}),
+        }
+        with suppress(Full):
+            self.lines.put_nowait(msgspec.json.encode(line) + b"\n")
+
+    def write_lines(self) -> None:
+        for line in iter(self.lines.get, None):
+            with suppress(OSError):
+                os.write(2, line)
+
+
+@contextmanager
+def json_logs(level: str) -> Iterator[None]:
+    handler = _JsonHandler()
+    writer = threading.Thread(target=handler.write_lines, daemon=True)
+    writer.start()
+    logging.getLogger("differentia").setLevel(level.upper())
+    logging.root.addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(handler)
+        with suppress(Full):
+            handler.lines.put_nowait(None)
+        writer.join(_FLUSH_SECONDS)

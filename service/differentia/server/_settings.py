@@ -1,0 +1,42 @@
+"""How a server is set up."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from differentia._addresses import is_loopback
+from differentia.errors import InvalidArgumentError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`differentia serve --help` explains each."""
+
+    host: str = "127.0.0.1"
+    port: int = 50051
+    health_port: int | None = None
+    metrics_port: int | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    client_ca: Path | None = None
+    token_hashes: Path | None = None
+    insecure: bool = False
+    workers: int = 1
+    concurrency: int | None = None
+    queue: int = 128
+    streams: int = 128
+    exact_memory: int = 2048
+    cache_memory: int = 2048
+    drain_delay: float = 0.0
+    drain_timeout: float = 20.0
+    log_level: str = "info"
+    otlp_endpoint: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.client_ca and not self.tls_cert:
+            raise InvalidArgumentError("--client-ca needs --tls-cert and --tls-key.")
+        protected = self.tls_cert and (self.client_ca or self.token_hashes)
+        if not (protected or self.insecure or is_loopback(self.host)):
+            raise InvalidArgumentError(
+                f"Other machines can reach {self.host or 'this host'}, and findings are patient data. Give --tls-cert "
+                "and --tls-key, with --token-hashes or --client-ca; or else --insecure, if something else protects it."
+            )

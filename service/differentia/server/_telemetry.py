@@ -1,0 +1,57 @@
+"""Metrics, the log of calls, and traces. They get names of RPCs and revisions, and never a request's content."""
+
+import logging
+import time
+from typing import TYPE_CHECKING, Any
+
+import grpc
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from differentia.server._admission import Call
+from differentia.v1 import diagnosis_pb2 as pb
+
+if TYPE_CHECKING:
+    from differentia.server._tracing import Tracer
+
+_LOG = logging.getLogger("differentia.calls")
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+class Telemetry:
+    def __init__(self, tracer: "Tracer | None" = None) -> None:
+        self.registry, self._tracer = CollectorRegistry(), tracer
+        ProcessCollector(registry=self.registry)
+        shared: dict[str, Any] = {"namespace": "differentia", "registry": self.registry}
+        summed: dict[str, Any] = {"multiprocess_mode": "livesum", **shared}
+        least: dict[str, Any] = {"multiprocess_mode": "livemin", **shared}
+        self._calls = Counter("calls", "Calls that have ended.", ["rpc", "code"], **shared)
+        self._seconds = Histogram("call_seconds", "Successful calls' times.", ["rpc"], buckets=_BUCKETS, **shared)
+        self._answers = Counter("answers", "Answers, by how they were computed.", ["algorithm", "quality"], **shared)
+        self.open_calls = Gauge("open_calls", "Calls and streams in progress.", **summed)
+        self.waiting = Gauge("queued_calls", "Calls that wait for a turn to compute.", **summed)
+        self.cache_bytes = Gauge("cache_bytes", "The estimated size of the loaded networks.", **summed)
+        self.revision = Gauge("revision", "The revision being served; 0 for none.", ["network"], **least)
+        self.database_up = Gauge("database_up", "Whether the database answered the latest poll.", **least)
+        self.load_failures = Counter("load_failures", "Active revisions that could not be loaded.", **shared)
+
+    def answered(self, call: Call, response: Any) -> None:
+        answer = getattr(response, "diagnosis", response)
+        if (report := getattr(answer, "report", None)) and report.quality:
+            quality = pb.Quality.Name(report.quality)
+            self._answers.labels(report.algorithm, quality).inc()
+            call.facts.update(revision=answer.revision, algorithm=report.algorithm, quality=quality)
+
+    def ended(self, call: Call, code: grpc.StatusCode) -> None:
+        seconds = time.monotonic() - call.started
+        self.open_calls.dec()
+        self._calls.labels(call.rpc, code.name).inc()
+        if code is grpc.StatusCode.OK:
+            self._seconds.labels(call.rpc).observe(seconds)
+        if self._tracer:
+            call.facts["trace_id"] = self._tracer.record(call, code, seconds)
+        fields = {"request_id": call.request_id, "rpc": call.rpc, "code": code.name, "seconds": round(seconds, 6)}
+        _LOG.info("call", extra={"fields": fields | call.facts})
+
+    def close(self) -> None:
+        if self._tracer:
+            self._tracer.close()

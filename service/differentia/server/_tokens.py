@@ -1,0 +1,66 @@
+"""Bearer tokens, kept as SHA-256 hashes. They are long and random, so a slow hash would add nothing."""
+
+import hashlib
+import hmac
+import logging
+import re
+from pathlib import Path
+
+from differentia.errors import InvalidArgumentError, UnauthenticatedError
+
+_LOG = logging.getLogger("differentia.server")
+_ENTRY = re.compile(r"([0-9a-fA-F]{64})(?:\s+(.*))?")
+
+
+def hash_of(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def read_hashes(path: Path) -> tuple[dict[str, str], str]:
+    """Return each hash's caller, and what is wrong with the file, if anything. A bad line is never quoted."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    except OSError as error:
+        return {}, f"{path}: {error.strerror}."
+    callers, fault = {}, ""
+    for number, line in enumerate(map(str.strip, lines), start=1):
+        if entry := _ENTRY.fullmatch(line):
+            callers[entry[1].lower()] = entry[2] or ""
+        elif line and not line.startswith("#"):
+            fault = fault or f"{path}: line {number} is not a SHA-256 hash and a name. Use `differentia token`."
+    return callers, fault
+
+
+class Tokens:
+    """Reads its file again whenever it changes. A line or a file that cannot be read admits nobody."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, stamp = path, _stamp(path)
+        callers, fault = read_hashes(path)
+        if fault:
+            raise InvalidArgumentError(fault)
+        self._loaded = stamp, callers
+
+    def caller(self, authorization: str) -> str:
+        """Return the name that goes with the header's token."""
+        if (stamp := _stamp(self._path)) != self._loaded[0]:
+            callers, fault = read_hashes(self._path)
+            self._loaded = stamp, callers
+            if fault:
+                _LOG.error("%s", fault)
+        scheme, _, token = authorization.partition(" ")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise UnauthenticatedError("This server needs a token, in the header `authorization: Bearer TOKEN`.")
+        given = hash_of(token.strip())
+        names = [name for known, name in self._loaded[1].items() if hmac.compare_digest(known, given)]
+        if not names:
+            raise UnauthenticatedError("The token is wrong, or has been revoked.")
+        return names[0]
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,47 @@
+"""A span for each call, sent by OTLP."""
+
+import time
+
+import grpc
+
+from differentia.errors import DifferentiaError
+from differentia.server._admission import Call
+
+try:
+    from opentelemetry import trace
+    from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+except ImportError:
+    raise DifferentiaError("Traces need an extra. In Differentia's folder, run: pip install '.[otel]'") from None
+
+_EXPORT_SECONDS = 3
+
+
+class Tracer:
+    """Spans are made here and not by gRPC's instrumentation, which would record error messages that quote findings."""
+
+    def __init__(self, endpoint: str) -> None:
+        self._provider = TracerProvider(resource=Resource.create({"service.name": "differentia"}))
+        self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint, timeout=_EXPORT_SECONDS)))
+        self._tracer = self._provider.get_tracer("differentia")
+
+    def record(self, call: Call, code: grpc.StatusCode, seconds: float) -> str:
+        """Return the trace's id."""
+        own = {f"differentia.{key}": value for key, value in {"request_id": call.request_id, **call.facts}.items()}
+        span = self._tracer.start_span(
+            call.rpc,
+            TraceContextTextMapPropagator().extract(call.headers),
+            trace.SpanKind.SERVER,
+            {"rpc.system": "grpc", "rpc.grpc.status_code": code.value[0], **own},
+            start_time=time.time_ns() - int(seconds * 1e9),
+        )
+        if code is not grpc.StatusCode.OK:
+            span.set_status(trace.StatusCode.ERROR)
+        span.end()
+        return trace.format_trace_id(span.get_span_context().trace_id)
+
+    def close(self) -> None:
+        self._provider.shutdown()

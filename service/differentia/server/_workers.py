@@ -1,0 +1,106 @@
+"""Several server processes on one port. The kernel spreads connections over them."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import tempfile
+from dataclasses import replace
+from multiprocessing.connection import Connection
+
+from prometheus_client import CollectorRegistry, multiprocess
+
+from differentia._addresses import join
+from differentia._machine import leave_with_parent
+from differentia.diagnosis._warm_up import warm_up
+from differentia.errors import DifferentiaError, InvalidArgumentError
+from differentia.server._logs import json_logs
+from differentia.server._server import Server, cannot_listen
+from differentia.server._settings import Settings
+from differentia_store.database import Store
+
+_DIED = "A worker process died, perhaps for lack of memory."
+
+
+def _reserve(host: str, port: int) -> socket.socket:
+    """Take the port alone first, so that one in use is an error, and only then open it to the workers."""
+    try:
+        family, *_, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
+        held = socket.socket(family)
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        held.bind(address)
+    except OSError:
+        raise cannot_listen(host, port, "--port") from None
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    return held
+
+
+def _work(url: str | None, settings: Settings, parent: Connection) -> None:
+    """Send the parent None once ready, or else the error. Then obey its two orders: announce, and stop."""
+    leave_with_parent()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    with json_logs(settings.log_level):
+        try:
+            warm_up()  # before the port is taken, since connections would wait on it
+            server = Server(Store(url), settings)
+            server.start()
+        except DifferentiaError as error:
+            parent.send(error)
+            return
+        parent.send(None)
+        for step in (server.announce_stop, server.stop):
+            parent.recv()
+            step()
+
+
+class Workers:
+    """Has the methods of a Server. If one worker dies, all stop, and whatever runs the command starts it again."""
+
+    def __init__(self, url: str | None, settings: Settings) -> None:
+        if sys.platform != "linux":
+            raise InvalidArgumentError("--workers needs Linux. Elsewhere, run several servers on their own ports.")
+        self._held = _reserve(settings.host, settings.port)
+        self._url, self._settings = url, replace(settings, port=self._held.getsockname()[1])
+        self.address = join(settings.host, self._settings.port)
+        self._metrics = tempfile.TemporaryDirectory(prefix="differentia-metrics-")
+        self.registry = CollectorRegistry()
+        multiprocess.MultiProcessCollector(self.registry, self._metrics.name)
+        self._workers: list[tuple[multiprocessing.process.BaseProcess, Connection]] = []
+
+    def start(self) -> None:
+        """One at a time, so that only the first compiles the kernels."""
+        context = multiprocessing.get_context("spawn")
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = self._metrics.name
+        for _ in range(self._settings.workers):
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_work, args=(self._url, self._settings, theirs))
+            process.start()
+            theirs.close()
+            self._workers.append((process, ours))
+            try:
+                error = ours.recv()
+            except EOFError:
+                error = DifferentiaError(_DIED)
+            if error:
+                for started, _ in self._workers:
+                    started.kill()
+                raise error
+
+    def check(self) -> None:
+        if not all(process.is_alive() for process, _ in self._workers):
+            raise DifferentiaError(_DIED)
+
+    def announce_stop(self) -> None:
+        for process, pipe in self._workers:
+            if process.is_alive():
+                pipe.send(None)
+
+    def stop(self) -> None:
+        self.announce_stop()
+        for process, _ in self._workers:
+            process.join()
+        self._held.close()
+        self._metrics.cleanup()
