@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from differentia._requests import names_from, require_whole_number
 from differentia.diagnosis._lexicon import Lexicon
 from differentia.errors import InvalidArgumentError
-from differentia_store.network import Network, Table
+from differentia_store.network import Conditional, Gaussian, Network, Table
 from differentia_store.network._graph import Graph
 
 __all__ = ["ParameterCount", "d_separated", "markov_blanket", "parameter_count", "to_dot"]
@@ -43,12 +43,19 @@ class ParameterCount:
     log10_full_joint: float
 
 
+def _free_parameters(conditional: Conditional) -> int:
+    if isinstance(conditional, Table):
+        return conditional.probabilities.size - conditional.probabilities[..., 0].size
+    if isinstance(conditional, Gaussian):
+        return 3 * int((conditional.weights > 0).sum()) - conditional.weights[..., 0].size
+    return len(conditional.causes) + 1
+
+
 def parameter_count(network: Network) -> ParameterCount:
-    own = sum(
-        each.probabilities.size - each.probabilities[..., 0].size if isinstance(each, Table) else len(each.causes) + 1
-        for each in network.conditionals
-    )
-    full = math.prod(size**count for size, count in Counter(len(each.states) for each in network.variables).items()) - 1
+    """The full joint is that of the discrete variables."""
+    own = sum(map(_free_parameters, network.conditionals))
+    sizes = Counter(len(each.states) for each in network.variables if each.states)
+    full = math.prod(size**count for size, count in sizes.items()) - 1
     return ParameterCount(own, full, math.log10(max(full, 1)))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from differentia_store.errors import InvalidArgumentError
-from differentia_store.network import Metadata, Network, Table
+from differentia_store.network import Metadata, Network, NoisyOr
 
 _NAME = r"\w[\w.\-]{0,99}"
 _REFERENCE = re.compile(rf"({_NAME})(?:@([0-9]{{1,9}}))?")
@@ -32,7 +32,7 @@ class Revision:
 
 
 def count_links(network: Network) -> int:
-    return sum(len(each.parents if isinstance(each, Table) else each.causes) for each in network.conditionals)
+    return sum(len(each.causes if isinstance(each, NoisyOr) else each.parents) for each in network.conditionals)
 
 
 def check_name(name: str) -> None:

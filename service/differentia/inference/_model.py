@@ -15,7 +15,8 @@ class Model(NamedTuple):
     """The network's variables, followed by the helper variables of noisy-OR chains.
 
     Variable v's table is factor v. A noisy-OR has links, which serve when it is observed, and a table only if
-    it is a disease or a parent, and so can matter unobserved.
+    it is a disease or a parent, and so can matter unobserved. A continuous finding has one state, and a table of
+    ones that each request replaces with its value's densities.
     """
 
     depth: IntArray  # (variables,)
@@ -31,7 +32,7 @@ class Model(NamedTuple):
 
 
 def compile_model(network: Network) -> Model:
-    sizes = [len(variable.states) for variable in network.variables]
+    sizes = [len(variable.states) or 1 for variable in network.variables]
     gates = {v: each for v, each in enumerate(network.conditionals) if isinstance(each, NoisyOr)}
     causes = np.concatenate([np.empty((0, 2), np.int64), *(gate.causes for gate in gates.values())])
     strengths = np.concatenate([np.empty(0), *(gate.strengths for gate in gates.values())])
@@ -39,9 +40,12 @@ def compile_model(network: Network) -> Model:
     live = strengths > 0
 
     families = {
-        variable: ([*each.parents, variable], each.probabilities)
+        variable: (
+            [*each.parents, variable],
+            each.probabilities if isinstance(each, Table) else np.ones((*each.means.shape[:-1], 1)),
+        )
         for variable, each in enumerate(network.conditionals)
-        if isinstance(each, Table)
+        if not isinstance(each, NoisyOr)
     }
     inner = {parent for scope, _ in families.values() for parent in scope[:-1]}
     inner.update(np.flatnonzero(np.bincount(causes[:, 0])).tolist(), (each.variable for each in network.diseases))

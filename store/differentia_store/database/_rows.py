@@ -3,15 +3,18 @@
 kind       structure                                        numbers
 table      the parents' positions                           the table, last axis fastest
 noisy_or   the triggered state, then (parent, state) pairs  the leak, then the strengths
+gaussian   1 if on a log scale, then the parents' positions the weights, the means, then the deviations
 """
 
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 import sqlalchemy as sa
 
-from differentia_store.network import Conditional, Disease, Metadata, Network, NoisyOr, Table, Variable
+from differentia_store.network import Conditional, Disease, Gaussian, Metadata, Network, NoisyOr, Table, Variable
+from differentia_store.network._extras import Extras
 
 
 def _labels(item: Variable | Disease, revision: int, position: int) -> dict[str, Any]:
@@ -27,6 +30,9 @@ def _labels(item: Variable | Disease, revision: int, position: int) -> dict[str,
 def _packed(conditional: Conditional) -> dict[str, Any]:
     if isinstance(conditional, Table):
         kind, structure, numbers = "table", np.array(conditional.parents), conditional.probabilities
+    elif isinstance(conditional, Gaussian):
+        kind, structure = "gaussian", np.array([conditional.log_scale, *conditional.parents])
+        numbers = np.array([conditional.weights, conditional.means, conditional.deviations])
     else:
         kind = "noisy_or"
         structure = np.append(conditional.triggered_state, conditional.causes)
@@ -41,7 +47,7 @@ def _packed(conditional: Conditional) -> dict[str, Any]:
 def variable_rows(network: Network, revision: int) -> list[dict[str, Any]]:
     return [
         _labels(variable, revision, position)
-        | {"states": variable.states, "hidden": variable.hidden}
+        | {"states": variable.states, "hidden": variable.hidden, "unit": variable.unit}
         | _packed(conditional)
         for position, (variable, conditional) in enumerate(zip(network.variables, network.conditionals, strict=True))
     ]
@@ -59,12 +65,16 @@ def _unpacked(row: sa.Row[Any], variables: Sequence[Variable]) -> Conditional:
     if row.kind == "table":
         shape = [len(variables[member].states) for member in (*structure, row.position)]
         return Table(structure, numbers.reshape(shape))
+    if row.kind == "gaussian":
+        weights, means, deviations = numbers.reshape(3, *(len(variables[each].states) for each in structure[1:]), -1)
+        return Gaussian(structure[1:], weights, means, deviations, structure[0])
     return NoisyOr(structure[1:], numbers[1:], numbers[0], structure[0])
 
 
 def network_from(
-    variable_rows: Sequence[sa.Row[Any]], disease_rows: Sequence[sa.Row[Any]], metadata: Metadata
+    variable_rows: Sequence[sa.Row[Any]], disease_rows: Sequence[sa.Row[Any]], metadata: Metadata, extras: str | None
 ) -> Network:
-    variables = [Variable(row.id, row.states, row.name, row.synonyms, row.hidden) for row in variable_rows]
+    variables = [Variable(row.id, row.states, row.name, row.synonyms, row.hidden, row.unit) for row in variable_rows]
     diseases = [Disease(row.id, row.variable, row.state, row.name, row.synonyms) for row in disease_rows]
-    return Network(variables, [_unpacked(row, variables) for row in variable_rows], diseases, metadata)
+    carried = msgspec.structs.asdict(msgspec.json.decode(extras or "{}", type=Extras))
+    return Network(variables, [_unpacked(row, variables) for row in variable_rows], diseases, metadata, **carried)

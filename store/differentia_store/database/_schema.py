@@ -29,6 +29,14 @@ revisions = sa.Table(
     sa.UniqueConstraint("network", "digest", name="uq_revisions_digest"),
 )
 
+# Apart from the revisions, which are listed often, because an ontology is large.
+extras = sa.Table(
+    "extras",
+    metadata,
+    sa.Column("revision", sa.Integer, sa.ForeignKey("revisions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("content", sa.Text, nullable=False),  # JSON, as in the network document
+)
+
 
 def _part_of_revision(name: str, *columns: sa.schema.SchemaItem) -> sa.Table:
     return sa.Table(
@@ -47,6 +55,7 @@ variables = _part_of_revision(
     "variables",
     sa.Column("states", sa.JSON, nullable=False),
     sa.Column("hidden", sa.Boolean, nullable=False),
+    sa.Column("unit", sa.Text, nullable=False),
     sa.Column("kind", sa.String(20), nullable=False),
     sa.Column("structure", sa.LargeBinary, nullable=False),  # little-endian int32; see _rows
     sa.Column("numbers", sa.LargeBinary, nullable=False),  # little-endian float64

@@ -4,11 +4,12 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, Self
 
+import msgspec
 import sqlalchemy as sa
 
 from differentia_store.database import _connection, _rows
 from differentia_store.database._connection import transaction
-from differentia_store.database._schema import diseases, networks, revisions, variables
+from differentia_store.database._schema import diseases, extras, networks, revisions, variables
 from differentia_store.errors import (
     InvalidArgumentError,
     NetworkNotFoundError,
@@ -68,9 +69,10 @@ class Store:
                 connection.execute(part.select().where(part.c.revision == row.id).order_by("position")).all()
                 for part in (variables, diseases)
             )
+            carried = connection.scalar(sa.select(extras.c.content).where(extras.c.revision == row.id))
         try:
-            network = _rows.network_from(variable_rows, disease_rows, Metadata(**row.metadata))
-        except (ValueError, IndexError):
+            network = _rows.network_from(variable_rows, disease_rows, Metadata(**row.metadata), carried)
+        except (ValueError, IndexError, msgspec.DecodeError):
             network = None
         if network is None or network.digest != row.digest:
             raise StoreError(
@@ -136,6 +138,8 @@ def _insert(connection: sa.Connection, name: str, number: int, network: Network)
     )
     revision = connection.execute(insert.returning(revisions.c.id)).scalar_one()
     connection.execute(variables.insert(), _rows.variable_rows(network, revision))
+    if (carried := msgspec.json.encode(network._extras).decode()) != "{}":
+        connection.execute(extras.insert().values(revision=revision, content=carried))
     if network.diseases:
         connection.execute(diseases.insert(), _rows.disease_rows(network, revision))
 

@@ -43,4 +43,4 @@ def declare_diseases(network: Network, declarations: Iterable[str]) -> Network:
             dict.fromkeys(each for each in chosen if (found[0], each) not in known)
         )
     added = name_diseases(network.variables, {variable: list(states) for variable, states in states_of.items()})
-    return Network(network.variables, network.conditionals, [*network.diseases, *added], network.metadata)
+    return network.replace(diseases=[*network.diseases, *added])

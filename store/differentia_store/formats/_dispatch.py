@@ -72,6 +72,10 @@ def write_network(network: Network, path: str | PathLike[str]) -> None:
     """Write a network in the format of the path's extension; a path with none becomes a folder of tables."""
     path = Path(path)
     with errors_about(path):
+        beyond = [f"the network's {name}" for name in network._extras.plain()]
+        beyond += [f"the continuous finding {each.id!r}" for each in network.variables if not each.states]
+        if beyond and (path.is_dir() or format_suffix(path) != ".json"):
+            raise InvalidNetworkError(f"This format cannot hold {beyond[0]}. Export to a .json document instead.")
         if path.is_dir() or not path.suffix:
             _tables.write(network, path)
         else:

@@ -11,7 +11,18 @@ import numpy as np
 
 from differentia_store import limits
 from differentia_store.errors import InvalidNetworkError
-from differentia_store.network import Conditional, Disease, Metadata, Network, NoisyOr, Table, Variable
+from differentia_store.network import (
+    Conditional,
+    Course,
+    Disease,
+    Gaussian,
+    Metadata,
+    Network,
+    NoisyOr,
+    Ontology,
+    Table,
+    Variable,
+)
 from differentia_store.network._validation import check_variables
 from differentia_store.network._values import BINARY_STATES
 
@@ -40,13 +51,26 @@ class _Table(_Strict, kw_only=True, tag="table"):
     rows: list[list[float]]
 
 
+class _Component(_Strict, kw_only=True):
+    weight: float = 1.0
+    mean: float
+    deviation: float
+
+
+class _Gaussian(_Strict, kw_only=True, tag="gaussian"):
+    parents: list[str] = []
+    log_scale: bool = False
+    rows: list[list[_Component]]
+
+
 class _Variable(_Strict, kw_only=True):
     id: str
     name: str = ""
     synonyms: list[str] = []
     states: list[str] | None = None
     hidden: bool = False
-    conditional: _Table | _NoisyOr
+    unit: str = ""
+    conditional: _Table | _NoisyOr | _Gaussian
 
 
 class _Disease(_Strict, kw_only=True):
@@ -62,6 +86,7 @@ class _Metadata(_Strict, kw_only=True):
     source: str = ""
     licence: str = ""
     version: str = ""
+    acknowledgement: str = ""
 
 
 class _Document(_Strict, kw_only=True):
@@ -69,6 +94,9 @@ class _Document(_Strict, kw_only=True):
     metadata: _Metadata = msgspec.field(default_factory=_Metadata)
     variables: list[_Variable]
     diseases: list[_Disease] = []
+    ontology: Ontology | None = None
+    temperature: float | None = None
+    course: Course | None = None
 
 
 class _Version(msgspec.Struct):
@@ -129,6 +157,17 @@ def _with_line(message: str, text: str) -> str:
     return f"line {line}: {cause}."
 
 
+def _gaussian(given: _Gaussian, parents: list[int], sizes: list[int]) -> Gaussian:
+    """Rows with fewer components are filled up with ones of weight 0."""
+    most = max(map(len, given.rows), default=0)
+    limits.require_at_most(3 * most * len(given.rows), limits.TABLE_CELLS, "table cells")
+    cells = np.tile([0.0, 0.0, 1.0], (len(given.rows), most, 1))
+    for own, row in zip(cells, given.rows, strict=True):
+        own[: len(row)] = np.reshape([(each.weight, each.mean, each.deviation) for each in row], (-1, 3))
+    weights, means, deviations = np.moveaxis(cells.reshape(*sizes, most, 3), -1, 0)
+    return Gaussian(parents, weights, means, deviations, given.log_scale)
+
+
 def _conditional(entry: _Variable, variables: Sequence[Variable], positions: _Positions) -> Conditional:
     given = entry.conditional
     if isinstance(given, _NoisyOr):
@@ -141,6 +180,8 @@ def _conditional(entry: _Variable, variables: Sequence[Variable], positions: _Po
     row_count = math.prod(shape[:-1])
     if len(given.rows) != row_count:
         raise InvalidNetworkError(f"The table of {entry.id!r} has {len(given.rows)} rows; it needs {row_count}.")
+    if isinstance(given, _Gaussian):
+        return _gaussian(given, family[:-1], shape[:-1])
     for number, row in enumerate(given.rows, start=1):
         if len(row) != shape[-1]:
             raise InvalidNetworkError(
@@ -149,15 +190,22 @@ def _conditional(entry: _Variable, variables: Sequence[Variable], positions: _Po
     return Table(family[:-1], np.reshape(given.rows, shape))
 
 
+def _states_of(entry: _Variable) -> tuple[str, ...]:
+    if entry.states is None:
+        return () if isinstance(entry.conditional, _Gaussian) else BINARY_STATES
+    return tuple(entry.states)
+
+
 def read(content: bytes) -> Network:
     document = _decode(content.decode("utf-8-sig"))
     variables = [
         Variable(
             entry.id,
-            BINARY_STATES if entry.states is None else tuple(entry.states),
+            _states_of(entry),
             entry.name,
             tuple(entry.synonyms),
             entry.hidden,
+            entry.unit,
         )
         for entry in document.variables
     ]
@@ -168,7 +216,16 @@ def read(content: bytes) -> Network:
         for entry in document.diseases
     ]
     conditionals = [_conditional(entry, variables, positions) for entry in document.variables]
-    return Network(variables, conditionals, diseases, Metadata(**msgspec.structs.asdict(document.metadata)))
+    metadata = Metadata(**msgspec.structs.asdict(document.metadata))
+    return Network(
+        variables,
+        conditionals,
+        diseases,
+        metadata,
+        ontology=document.ontology,
+        temperature=document.temperature,
+        course=document.course,
+    )
 
 
 def _unless_default(value: str, default: str) -> str:
@@ -177,11 +234,21 @@ def _unless_default(value: str, default: str) -> str:
 
 
 def _entry(variable: Variable, conditional: Conditional, variables: Sequence[Variable]) -> _Variable:
-    written: _Table | _NoisyOr
+    written: _Table | _NoisyOr | _Gaussian
     if isinstance(conditional, Table):
         written = _Table(
             parents=[variables[parent].id for parent in conditional.parents],
             rows=conditional.probabilities.reshape(-1, len(variable.states)).tolist(),
+        )
+    elif isinstance(conditional, Gaussian):
+        cells = np.stack([conditional.weights, conditional.means, conditional.deviations], axis=-1)
+        written = _Gaussian(
+            parents=[variables[parent].id for parent in conditional.parents],
+            log_scale=conditional.log_scale,
+            rows=[
+                [_Component(weight=weight, mean=mean, deviation=deviation) for weight, mean, deviation in row]
+                for row in cells.reshape(-1, *cells.shape[-2:]).tolist()
+            ],
         )
     else:
         pairs = zip(conditional.causes.tolist(), conditional.strengths.tolist(), strict=True)
@@ -199,8 +266,9 @@ def _entry(variable: Variable, conditional: Conditional, variables: Sequence[Var
         id=variable.id,
         name="" if variable.name == variable.id else variable.name,
         synonyms=list(variable.synonyms),
-        states=None if variable.states == BINARY_STATES else list(variable.states),
+        states=None if variable.states in (BINARY_STATES, ()) else list(variable.states),
         hidden=variable.hidden,
+        unit=variable.unit,
         conditional=written,
     )
 
@@ -219,9 +287,13 @@ def write(network: Network) -> bytes:
         )
         for disease in network.diseases
     ]
-    return b'{"schema_version": %d,\n"metadata": %s,\n"variables": [\n%s\n],\n"diseases": [\n%s\n]}\n' % (
+    return b'{"schema_version": %d,\n"metadata": %s,\n"variables": [\n%s\n],\n"diseases": [\n%s\n]%s}\n' % (
         SCHEMA_VERSION,
         msgspec.json.encode(_Metadata(**asdict(network.metadata))),
         b",\n".join(map(msgspec.json.encode, entries)),
         b",\n".join(map(msgspec.json.encode, diseases)),
+        b"".join(
+            b',\n"%s": %s' % (key.encode(), msgspec.json.encode(value))
+            for key, value in network._extras.plain().items()
+        ),
     )

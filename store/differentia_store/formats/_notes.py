@@ -16,7 +16,7 @@ import numpy as np
 from differentia_store import limits
 from differentia_store.errors import InvalidNetworkError
 from differentia_store.formats._nodes import Node, assemble, expand, name_diseases, warn_left_out
-from differentia_store.network import Conditional, Disease, Metadata, Network, NoisyOr, Table, Variable
+from differentia_store.network import Conditional, Disease, Gaussian, Metadata, Network, NoisyOr, Table, Variable
 
 PROPERTY = "differentia"
 _KEYWORDS = (
@@ -87,6 +87,7 @@ def _legal(labels: Sequence[str], pattern: re.Pattern[str], prefix: str) -> list
 
 def _flipped(conditional: Conditional, own: int, flips: Sequence[bool]) -> Conditional:
     """Reverse the states of the two-state variables marked in `flips`."""
+    assert not isinstance(conditional, Gaussian)
     if isinstance(conditional, Table):
         axes = [axis for axis, member in enumerate((*conditional.parents, own)) if flips[member]]
         return Table(conditional.parents, np.flip(conditional.probabilities, tuple(axes)))
@@ -185,7 +186,7 @@ def _gate_if_unchanged(
     gate = NoisyOr(causes, [strength for _, _, strength in noted.links], noted.leak, noted.triggered_state)
     if isinstance(found, NoisyOr):
         return gate if _essence(gate) == _essence(found) else found
-    if gate.parents != found.parents or found.probabilities.shape[-1] != 2:
+    if not isinstance(found, Table) or gate.parents != found.parents or found.probabilities.shape[-1] != 2:
         return found
     return gate if np.allclose(expand(gate, own, variables).probabilities, found.probabilities, 1e-9, 0) else found
 
@@ -203,7 +204,7 @@ def _reordered(network: Network, order: list[int]) -> Network:
     for each in (network.conditionals[place] for place in order):
         if isinstance(each, Table):
             conditionals.append(Table(moved_to[list(each.parents)], each.probabilities))
-        else:
+        elif isinstance(each, NoisyOr):
             causes = np.column_stack([moved_to[each.causes[:, 0]], each.causes[:, 1]])
             conditionals.append(NoisyOr(causes, each.strengths, each.leak, each.triggered_state))
     diseases = [replace(each, variable=moved_to[each.variable]) for each in network.diseases]

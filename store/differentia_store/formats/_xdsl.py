@@ -164,7 +164,7 @@ def write(network: Network) -> bytes:
             _xml.add(element, "parents", " ".join(nodes[parent].id for parent in conditional.parents))
         if isinstance(conditional, Table):
             _xml.add(element, "probabilities", format_numbers(conditional.probabilities))
-        else:
+        elif isinstance(conditional, NoisyOr):
             _add_noisy_max(element, conditional, nodes)
         if node.note:
             _xml.add(element, "property", node.note, id=_notes.PROPERTY)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from differentia_store.network._network import Network
-from differentia_store.network._values import NoisyOr, Table
+from differentia_store.network._values import Gaussian, NoisyOr, Table
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +46,12 @@ def _describe_variables(network: Network) -> dict[str, dict[str, Any]]:
             "synonyms": variable.synonyms,
             "states": variable.states,
             "hidden": variable.hidden,
+            "unit": variable.unit,
+            "broader": network.ontology.broader.get(variable.id, ()) if network.ontology else (),
         }
-        if isinstance(conditional, Table):
-            own |= {"type": "table", "parents": sorted(network.variables[parent].id for parent in conditional.parents)}
+        if not isinstance(conditional, NoisyOr):
+            kind = "table" if isinstance(conditional, Table) else "log-" * conditional.log_scale + "Gaussian"
+            own |= {"type": kind, "parents": sorted(network.variables[parent].id for parent in conditional.parents)}
         else:
             own |= {"type": f"noisy-OR for {variable.states[conditional.triggered_state]}"}
         described[variable.id] = own
@@ -64,6 +67,27 @@ def _links(network: Network, position: int | None) -> dict[str, float]:
     return {f"from {parent.id}={parent.states[state]}": strength for parent, state, strength in labels}
 
 
+def _components(network: Network, gaussian: Gaussian) -> dict[str, float]:
+    parents, numbers = [network.variables[parent] for parent in gaussian.parents], {}
+    for cell in np.ndindex(gaussian.means.shape):
+        given = ", ".join(sorted(f"{each.id}={each.states[state]}" for each, state in zip(parents, cell, strict=False)))
+        for what in ("weight", "mean", "deviation"):
+            numbers[f"{what} {cell[-1] + 1} | {given}"] = float(getattr(gaussian, f"{what}s")[cell])
+    return numbers
+
+
+def _describe_extras(network: Network) -> dict[str, Any]:
+    plain = network._extras.plain()
+    ontology, course = plain.get("ontology", {}), plain.get("course", {})
+    return {
+        "temperature": network.temperature,
+        **{f"course {key}": str(value) for key, value in course.items()},
+        **{
+            f"{key} {term}": text or "" for key in ("retired", "unused") for term, text in ontology.get(key, {}).items()
+        },
+    }
+
+
 def _numbers(old: Network, old_position: int, new: Network, new_position: int) -> Iterator[Change]:
     before, after, subject = (
         old.conditionals[old_position],
@@ -72,6 +96,8 @@ def _numbers(old: Network, old_position: int, new: Network, new_position: int) -
     )
     if isinstance(before, NoisyOr) and isinstance(after, NoisyOr):
         yield from _compare("number", subject, {"leak": before.leak}, {"leak": after.leak})
+    if isinstance(before, Gaussian) and isinstance(after, Gaussian):
+        yield from _compare("number", subject, _components(old, before), _components(new, after))
     if not (isinstance(before, Table) and isinstance(after, Table)):
         return
     old_family = {old.variables[member].id: old.variables[member] for member in (*before.parents, old_position)}
@@ -107,6 +133,7 @@ def _compare_items(kind: str, old: Mapping[str, dict[str, Any]], new: Mapping[st
 
 def differences(old: Network, new: Network) -> Iterator[Change]:
     yield from _compare("metadata", "", asdict(old.metadata), asdict(new.metadata))
+    yield from _compare("metadata", "", _describe_extras(old), _describe_extras(new))
     of_diseases = {network.variables[each.variable].id for network in (old, new) for each in network.diseases}
     said = list(_compare_items("disease", _describe_diseases(old), _describe_diseases(new)))
     yield from said

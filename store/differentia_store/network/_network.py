@@ -5,11 +5,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from differentia_store.network import _validation
-from differentia_store.network._values import Conditional, Disease, Metadata, Table, Variable
+from differentia_store.network._extras import Course, Extras, Ontology, checked_extras
+from differentia_store.network._values import Conditional, Disease, Gaussian, Metadata, Table, Variable
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -24,6 +26,9 @@ class Network:
     conditionals: tuple[Conditional, ...]
     diseases: tuple[Disease, ...]
     metadata: Metadata
+    ontology: Ontology | None
+    temperature: float | None  # that calibrates a network of exactly one disease
+    course: Course | None
     topological_order: tuple[int, ...]
 
     def __init__(
@@ -32,6 +37,10 @@ class Network:
         conditionals: Sequence[Conditional],
         diseases: Sequence[Disease] = (),
         metadata: Metadata | None = None,
+        *,
+        ontology: Ontology | None = None,
+        temperature: float | None = None,
+        course: Course | None = None,
     ) -> None:
         metadata = metadata or Metadata()
         _validation.check_metadata(metadata)
@@ -44,6 +53,18 @@ class Network:
         object.__setattr__(self, "diseases", tuple(diseases))
         object.__setattr__(self, "metadata", metadata)
         object.__setattr__(self, "topological_order", order)
+        extras = checked_extras(Extras(ontology=ontology, temperature=temperature, course=course), variables, diseases)
+        for name in Extras.__struct_fields__:
+            object.__setattr__(self, name, getattr(extras, name))
+
+    def replace(self, **changes: Any) -> "Network":
+        """Return a network with some of the constructor's arguments changed."""
+        names = ("variables", "conditionals", "diseases", "metadata", *Extras.__struct_fields__)
+        return Network(**{name: getattr(self, name) for name in names} | changes)
+
+    @property
+    def _extras(self) -> Extras:
+        return Extras(ontology=self.ontology, temperature=self.temperature, course=self.course)
 
     def __repr__(self) -> str:
         return f"<Network of {len(self.variables)} variables and {len(self.diseases)} diseases>"
@@ -51,16 +72,22 @@ class Network:
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of the content. Stores keep it, so this encoding must never change."""
-        labels = [
+        labels: list[object] = [
             [[each.id, each.name, each.synonyms, each.states, *["hidden"] * each.hidden] for each in self.variables],
             [[each.id, each.name, each.synonyms, each.variable, each.state] for each in self.diseases],
             {key: text for key, text in asdict(self.metadata).items() if text},
         ]
+        units = {each.id: each.unit for each in self.variables if each.unit}
+        if additions := self._extras.plain() | ({"units": units} if units else {}):
+            labels.append(additions)
         digest = hashlib.sha256(json.dumps(labels, sort_keys=True).encode())
         for each in self.conditionals:
             if isinstance(each, Table):
                 header, links = f"table {len(each.parents)};", np.array(each.parents)
                 numbers = each.probabilities
+            elif isinstance(each, Gaussian):
+                header = f"gaussian {len(each.parents)} {each.means.shape[-1]} {each.log_scale:d};"
+                links, numbers = np.array(each.parents), np.array([each.weights, each.means, each.deviations])
             else:
                 header, links = f"noisy-or {len(each.causes)} {each.triggered_state};", each.causes
                 numbers = np.append(each.strengths, each.leak)

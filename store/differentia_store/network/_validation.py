@@ -15,6 +15,7 @@ from differentia_store.network._values import (
     Conditional,
     Disease,
     FloatArray,
+    Gaussian,
     Metadata,
     NoisyOr,
     Table,
@@ -67,9 +68,11 @@ def check_variables(variables: Sequence[Variable]) -> None:
         raise InvalidNetworkError("A network needs at least one variable.")
     limits.require_at_most(len(variables), limits.VARIABLES, "variables")
     _check_named(variables, "variable")
+    for variable in (each for each in variables if each.unit):
+        check_label(variable.unit, f"unit of {variable.id!r}")
+        if variable.states:
+            raise InvalidNetworkError(f"Variable {variable.id!r} has states, so it cannot have a unit.")
     for states, variable_id in {variable.states: variable.id for variable in variables}.items():
-        if not states:
-            raise InvalidNetworkError(f"Variable {variable_id!r} has no states.")
         limits.require_at_most(len(states), limits.STATES, f"states in {variable_id!r}")
         for state in states:
             check_label(state, f"state of {variable_id!r}")
@@ -93,16 +96,35 @@ def checked_conditionals(conditionals: Sequence[Conditional], variables: Sequenc
     if len(conditionals) != len(variables):
         raise InvalidNetworkError(f"There are {len(variables)} variables but {len(conditionals)} conditionals.")
     cells = sum(each.probabilities.size for each in conditionals if isinstance(each, Table))
+    cells += sum(3 * each.means.size for each in conditionals if isinstance(each, Gaussian))
     limits.require_at_most(cells, limits.TABLE_CELLS, "table cells")
     links = sum(each.strengths.size for each in conditionals if isinstance(each, NoisyOr))
     limits.require_at_most(links, limits.LINKS, "links")
     sizes = np.array([len(variable.states) for variable in variables])
-    return tuple(
-        _checked_table(conditional, variable, variables)
-        if isinstance(conditional, Table)
-        else _checked_noisy_or(conditional, variable, variables, sizes)
-        for conditional, variable in zip(conditionals, variables, strict=True)
-    )
+    checked: list[Conditional] = []
+    for conditional, variable in zip(conditionals, variables, strict=True):
+        if isinstance(conditional, Gaussian):
+            checked.append(_checked_gaussian(conditional, variable, variables))
+        elif not variable.states:
+            raise InvalidNetworkError(f"Variable {variable.id!r} has no states, so it needs a Gaussian.")
+        elif isinstance(conditional, Table):
+            checked.append(_checked_table(conditional, variable, variables))
+        else:
+            checked.append(_checked_noisy_or(conditional, variable, variables, sizes))
+    return tuple(checked)
+
+
+def _checked_gaussian(gaussian: Gaussian, variable: Variable, variables: Sequence[Variable]) -> Gaussian:
+    where, means, deviations = f"Gaussian variable {variable.id!r}", gaussian.means, gaussian.deviations
+    if variable.states:
+        raise InvalidNetworkError(f"{where} is continuous, so it must have no states.")
+    if not (means.size and means.ndim and means.shape == deviations.shape == gaussian.weights.shape):
+        raise InvalidNetworkError(f"{where} needs a weight, a mean and a deviation for each component.")
+    if not ((np.abs(means) <= 1e100) & (deviations >= 1e-100) & (deviations <= 1e100)).all():
+        raise InvalidNetworkError(f"{where} needs finite means, and finite deviations above 0.")
+    components = Variable(variable.id, tuple(map(str, range(means.shape[-1]))))
+    weights = _checked_table(Table(gaussian.parents, gaussian.weights), components, variables).probabilities
+    return Gaussian(gaussian.parents, weights, means, deviations, gaussian.log_scale)
 
 
 def _are_probabilities(values: FloatArray) -> bool:
@@ -114,6 +136,8 @@ def _checked_table(table: Table, variable: Variable, variables: Sequence[Variabl
         raise InvalidNetworkError(f"Variable {variable.id!r} has a parent that does not exist.")
     limits.require_at_most(len(table.parents), limits.TABLE_PARENTS, f"table parents of {variable.id!r}")
     parents = [variables[parent] for parent in table.parents]
+    if continuous := [parent.id for parent in parents if not parent.states]:
+        raise InvalidNetworkError(f"{continuous[0]!r} is continuous, so it cannot be a parent of {variable.id!r}.")
     _check_distinct([parent.id for parent in parents], f"parent of {variable.id!r} called")
     shape = tuple(len(each.states) for each in (*parents, variable))
     values = table.probabilities

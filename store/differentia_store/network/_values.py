@@ -20,13 +20,17 @@ def _frozen_copy(values: ArrayLike, dtype: type) -> NDArray[Any]:
 
 @dataclass(frozen=True, slots=True)
 class Variable:
-    """A disease, finding or risk factor. Its name defaults to its id. A hidden one cannot be seen in a patient."""
+    """A disease, finding or risk factor. Its name defaults to its id. A hidden one cannot be seen in a patient.
+
+    One with no states is continuous, and may have a unit.
+    """
 
     id: str
     states: tuple[str, ...] = BINARY_STATES
     name: str = ""
     synonyms: tuple[str, ...] = ()
     hidden: bool = False
+    unit: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "hidden", bool(self.hidden))
@@ -67,10 +71,33 @@ class NoisyOr:
 
     @property
     def parents(self) -> tuple[int, ...]:
-        return tuple(dict.fromkeys(self.causes[:, 0].tolist()))
+        parents = self.causes[:, 0]
+        return tuple(dict.fromkeys(parents[np.diff(parents, prepend=-1) != 0].tolist()))
 
 
-Conditional: TypeAlias = Table | NoisyOr
+@dataclass(frozen=True, slots=True, eq=False, init=False)
+class Gaussian:
+    """A continuous finding: a mixture of Gaussians for each combination of the parents' states.
+
+    Each array has an axis per parent, then one for the components. On a log scale, they describe the natural logarithm.
+    """
+
+    parents: tuple[int, ...]
+    weights: FloatArray
+    means: FloatArray
+    deviations: FloatArray
+    log_scale: bool
+
+    def __init__(
+        self, parents: ArrayLike, weights: ArrayLike, means: ArrayLike, deviations: ArrayLike, log_scale: bool = False
+    ) -> None:
+        object.__setattr__(self, "parents", tuple(np.asarray(parents, np.int64).tolist()))
+        for name, values in (("weights", weights), ("means", means), ("deviations", deviations)):
+            object.__setattr__(self, name, _frozen_copy(values, np.float64))
+        object.__setattr__(self, "log_scale", bool(log_scale))
+
+
+Conditional: TypeAlias = Table | NoisyOr | Gaussian
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,3 +125,4 @@ class Metadata:
     source: str = ""
     licence: str = ""
     version: str = ""
+    acknowledgement: str = ""

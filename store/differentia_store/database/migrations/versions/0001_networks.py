@@ -28,10 +28,16 @@ def upgrade() -> None:
         sa.UniqueConstraint("network", "number", name="uq_revisions_number"),
         sa.UniqueConstraint("network", "digest", name="uq_revisions_digest"),
     )
+    op.create_table(
+        "extras",
+        sa.Column("revision", sa.Integer, sa.ForeignKey("revisions.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("content", sa.Text, nullable=False),
+    )
     own_columns: dict[str, list[sa.schema.SchemaItem]] = {
         "variables": [
             sa.Column("states", sa.JSON, nullable=False),
             sa.Column("hidden", sa.Boolean, nullable=False),
+            sa.Column("unit", sa.Text, nullable=False),
             sa.Column("kind", sa.String(20), nullable=False),
             sa.Column("structure", sa.LargeBinary, nullable=False),
             sa.Column("numbers", sa.LargeBinary, nullable=False),
