@@ -5,7 +5,18 @@ from importlib import import_module
 
 from benchmarks.harness import on_cores, workload
 
-CORES = {"engines": 1, "honesty": 1, "scaling": 1, "tables": 1, "serving": 2, "overload": 2, "batch": 2}
+CORES = {
+    "engines": 1,
+    "honesty": 1,
+    "scaling": 1,
+    "tables": 1,
+    "advice": 1,
+    "interviews": 1,
+    "rare_disease": 2,
+    "serving": 2,
+    "overload": 2,
+    "batch": 2,
+}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= CORES.keys():

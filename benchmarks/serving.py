@@ -20,12 +20,12 @@ from differentia import Client, Store
 
 
 @contextmanager
-def server(cores: int) -> Iterator[tuple[str, int]]:
-    """Yield the address and the process's id."""
+def server(cores: int, url: str | None = None) -> Iterator[tuple[str, int]]:
+    """Yield the address and the process's id. The default store holds the workload."""
     with tempfile.TemporaryDirectory() as folder:
-        url = f"sqlite:///{folder}/store.db"
-        with Store(url) as store:
-            store.add("bench", workload().network)
+        if url is None:
+            with Store(url := f"sqlite:///{folder}/store.db") as store:
+                store.add("bench", workload().network)
         command = [sys.executable, "-m", "differentia", "serve", "--port", "0", "--db", url]
         with on_cores(cores):
             process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)

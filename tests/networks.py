@@ -75,3 +75,13 @@ def mixed_cases(draw, most_variables=7):
     diseases = [Disease(f"v{v}={s}", v, s) for v, s in draw(st.lists(st.sampled_from(slots), unique=True, min_size=1))]
     evidence = dict(draw(st.lists(st.sampled_from(slots), max_size=4)))
     return Network(variables, conditionals, diseases), evidence
+
+
+def exactly_one(priors, links, leak):
+    """Build from {disease: prior} and {finding: a strength for each disease}."""
+    causes = [(0, state) for state in range(len(priors))]
+    return Network(
+        [Variable("disease", tuple(priors)), *map(Variable, links)],
+        [Table([], list(priors.values())), *(NoisyOr(causes, strengths, leak) for strengths in links.values())],
+        [Disease(disease, 0, state) for state, disease in enumerate(priors)],
+    )

@@ -3,15 +3,36 @@
 from collections.abc import Callable
 from typing import Any
 
-from differentia._requests import DiagnosisRequest, QueryRequest, Question, Reply
+from differentia._requests import (
+    DiagnosisRequest,
+    ExplanationRequest,
+    QueryRequest,
+    Question,
+    Reply,
+    SearchRequest,
+    SuggestionRequest,
+)
+from differentia._results import SearchResult
 from differentia.diagnosis._differential import diagnose
+from differentia.diagnosis._explanation import explain
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._query import query
+from differentia.diagnosis._suggestion import suggest
 from differentia.inference._problem import Checkpoint
+
+
+def _search(prepared: Prepared, request: SearchRequest, _: Checkpoint) -> SearchResult:
+    return SearchResult(
+        prepared.revision, tuple(prepared.lexicon.index.search(request.text, request.kind, request.top))
+    )
+
 
 _ANSWERS: dict[type, Callable[[Prepared, Any, Checkpoint], Any]] = {
     DiagnosisRequest: diagnose,
+    ExplanationRequest: explain,
     QueryRequest: query,
+    SuggestionRequest: suggest,
+    SearchRequest: _search,
 }
 
 

@@ -3,23 +3,26 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 from weakref import WeakKeyDictionary
 
 from differentia._answering import answer
 from differentia._requests import (
     DEFAULT_TOP,
     DiagnosisRequest,
+    ExplanationRequest,
     Observations,
     OptionArguments,
+    SearchRequest,
     deadline_in,
     findings_from,
     names_from,
     options_from,
     priors_from,
     query_request,
+    suggestion_request,
 )
-from differentia._results import Diagnosis, QueryResult
+from differentia._results import Diagnosis, Explanation, QueryResult, SearchResult, SuggestionResult
 from differentia.diagnosis import _simulation
 from differentia.diagnosis._prepared import Prepared
 from differentia_store.network import Network
@@ -53,6 +56,7 @@ def diagnose(
     absent: Iterable[str] = (),
     *,
     observations: Observations = (),
+    skip_unknown: bool = False,
     top: int = DEFAULT_TOP,
     candidates: Iterable[str] = (),
     priors: Mapping[str, float] | None = None,
@@ -62,12 +66,13 @@ def diagnose(
     """Rank the diseases by p(disease | findings).
 
     `network` is a Network, or a name in the store at DIFFERENTIA_DB; None means the store's only network.
-    Findings are ids, names or synonyms, and `observations` maps them to states. `top=0` lists every disease.
+    Findings are ids, names or synonyms, and `observations` maps them to states or numbers.
+    `skip_unknown` leaves out, with a warning, those that the network lacks. `top=0` lists every disease.
     `candidates` limits what is listed, and `priors` overrides the priors of diseases.
     The options are `method`, `seed`, `standard_error` and `max_samples`; `timeout` is in seconds.
     """
     request = DiagnosisRequest(
-        findings_from(present, absent, observations),
+        findings_from(present, absent, observations, skip_unknown),
         top,
         options_from(options),
         names_from(candidates),
@@ -82,6 +87,7 @@ def query(
     absent: Iterable[str] = (),
     *,
     observations: Observations = (),
+    skip_unknown: bool = False,
     targets: Iterable[str] = (),
     joint: Iterable[str] = (),
     most_probable_explanation: bool = False,
@@ -93,9 +99,66 @@ def query(
 
     With none of those, give the marginal of every unobserved variable. The other arguments are those of `diagnose`.
     """
-    findings = findings_from(present, absent, observations)
+    findings = findings_from(present, absent, observations, skip_unknown)
     request = query_request(findings, targets, joint, most_probable_explanation, priors, options)
     return answer(_prepared(network), request, deadline_in(timeout))
+
+
+def explain(
+    network: Network | str | None = None,
+    present: Iterable[str] = (),
+    absent: Iterable[str] = (),
+    *,
+    observations: Observations = (),
+    skip_unknown: bool = False,
+    disease: str | None = None,
+    top: int = DEFAULT_TOP,
+    priors: Mapping[str, float] | None = None,
+    timeout: float | None = None,
+    **options: Unpack[OptionArguments],
+) -> Explanation:
+    """Show how each finding moved `disease`, or else the most probable one, and what caused the present findings.
+
+    `top` limits the typical findings, and each finding's causes. The other arguments are those of `diagnose`.
+    """
+    findings = findings_from(present, absent, observations, skip_unknown)
+    request = ExplanationRequest(findings, disease or "", top, priors_from(priors), options_from(options))
+    return answer(_prepared(network), request, deadline_in(timeout))
+
+
+def suggest(
+    network: Network | str | None = None,
+    present: Iterable[str] = (),
+    absent: Iterable[str] = (),
+    *,
+    observations: Observations = (),
+    skip_unknown: bool = False,
+    top: int = DEFAULT_TOP,
+    candidates: Iterable[str] = (),
+    costs: Mapping[str, float] | None = None,
+    exclude: Iterable[str] = (),
+    priors: Mapping[str, float] | None = None,
+    timeout: float | None = None,
+    **options: Unpack[OptionArguments],
+) -> SuggestionResult:
+    """List the `top` unobserved findings by the bits that they would gain, over their `costs`, which default to 1.
+
+    With `candidates`, only what is learnt about those diseases counts. The other arguments are those of `diagnose`.
+    """
+    findings = findings_from(present, absent, observations, skip_unknown)
+    request = suggestion_request(findings, top, candidates, priors, costs, exclude, options)
+    return answer(_prepared(network), request, deadline_in(timeout))
+
+
+def search(
+    network: Network | str | None,
+    text: str,
+    *,
+    kind: Literal["finding", "disease"] | None = None,
+    top: int = DEFAULT_TOP,
+) -> SearchResult:
+    """Find findings and diseases by id, name or synonym. Words may be unfinished, misspelt or in another order."""
+    return answer(_prepared(network), SearchRequest(text, kind, top), deadline_in(None))
 
 
 def simulate(

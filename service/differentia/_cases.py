@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from differentia._phenopackets import case_record, is_phenopacket
 from differentia._requests import Findings, findings_from, names_from
 from differentia._results import Answer, Diagnosis
 from differentia.errors import DifferentiaError, InvalidArgumentError
@@ -63,12 +64,15 @@ def _names(record: Mapping[str, Any], key: str) -> tuple[str, ...]:
 
 
 def case_from(record: object, number: int, place: str = "", label: str = "diagnosis") -> Case:
-    """Read the case format. A case with no id gets its `number`, and a bad one carries its error."""
+    """Read the case format, or a phenopacket. A case with no id gets its `number`, and a bad one carries its error."""
     case_id = str(number)
     try:
         if not isinstance(record, dict | Mapping):
             raise InvalidArgumentError('A case must be an object, such as {"id": "a1", "present": ["cough"]}.')
-        if not record.keys() <= _KEYS:
+        if not record.keys() <= _KEYS and is_phenopacket(record):
+            case_id = id_text(record.get("id"), number)
+            record = case_record(record, label)
+        elif not record.keys() <= _KEYS:
             folded = {str(key).strip().casefold(): value for key, value in record.items()}
             if len(folded) < len(record):
                 raise InvalidArgumentError("Two keys differ only in letter case or spaces.")

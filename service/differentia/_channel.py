@@ -23,7 +23,8 @@ _SERVICE_CONFIG = {
                 "initialBackoff": "0.2s",
                 "maxBackoff": "3s",
                 "backoffMultiplier": 2.5,
-                "retryableStatusCodes": ["RESOURCE_EXHAUSTED"],
+                # A server that is stopping cancels the calls that reach it in that very instant.
+                "retryableStatusCodes": ["RESOURCE_EXHAUSTED", "CANCELLED"],
             },
         }
     ],

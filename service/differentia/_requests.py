@@ -1,5 +1,6 @@
 """What a caller can ask, checked in the same way in process and over gRPC."""
 
+import math
 import numbers
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -8,9 +9,9 @@ from typing import Generic, Literal, Protocol, TypeAlias, TypedDict, TypeVar
 
 import msgspec
 
-from differentia._results import Diagnosis, QueryResult
+from differentia._results import Diagnosis, Explanation, QueryResult, SearchResult, SuggestionResult
 from differentia.errors import DeadlineExceededError, InvalidArgumentError
-from differentia_store.limits import require_at_most
+from differentia_store.limits import TEXT_LENGTH, require_at_most
 
 MOST_FINDINGS = 50_000
 FEWEST_SAMPLES = 256
@@ -88,10 +89,15 @@ class Findings(msgspec.Struct, frozen=True):
     present: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
     observations: tuple[tuple[str, Value], ...] = ()
+    skip_unknown: bool = False
 
     def __post_init__(self) -> None:
         count = len(self.present) + len(self.absent) + len(self.observations)
         require_at_most(count, MOST_FINDINGS, "findings in one request")
+
+    def joined(self, other: "Findings") -> "Findings":
+        observations = self.observations + other.observations
+        return Findings(self.present + other.present, self.absent + other.absent, observations, other.skip_unknown)
 
 
 def names_from(names: Iterable[str]) -> tuple[str, ...]:
@@ -103,12 +109,14 @@ def names_from(names: Iterable[str]) -> tuple[str, ...]:
     return listed
 
 
-def findings_from(present: Iterable[str], absent: Iterable[str], observations: Observations) -> Findings:
+def findings_from(
+    present: Iterable[str], absent: Iterable[str], observations: Observations, skip_unknown: bool = False
+) -> Findings:
     pairs = tuple(observations.items() if isinstance(observations, Mapping) else observations)
     for name, value in pairs:
         if not (isinstance(name, str) and isinstance(value, str | numbers.Real)):
             raise InvalidArgumentError(f"The observation {name!r} needs a state, a number, True or False.")
-    return Findings(names_from(present), names_from(absent), pairs)
+    return Findings(names_from(present), names_from(absent), pairs, bool(skip_unknown))
 
 
 def priors_from(priors: Mapping[str, float] | Iterable[tuple[str, float]] | None) -> Priors:
@@ -151,6 +159,62 @@ class DiagnosisRequest(Question[Diagnosis], frozen=True):
 
     def __post_init__(self) -> None:
         require_whole_number(self.top, "top", 0, 2**31 - 1)
+
+
+class ExplanationRequest(Question[Explanation], frozen=True):
+    findings: Findings
+    disease: str = ""
+    top: int = DEFAULT_TOP
+    priors: Priors = ()
+    options: Options = DEFAULT_OPTIONS
+
+    def __post_init__(self) -> None:
+        names_from([self.disease])
+        require_whole_number(self.top, "top", 0, 2**31 - 1)
+
+
+class SuggestionRequest(Question[SuggestionResult], frozen=True):
+    findings: Findings
+    top: int = DEFAULT_TOP
+    options: Options = DEFAULT_OPTIONS
+    candidates: tuple[str, ...] = ()
+    priors: Priors = ()
+    costs: tuple[tuple[str, float], ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_whole_number(self.top, "top", 0, 2**31 - 1)
+        require_at_most(len(self.costs) + len(self.exclude), MOST_FINDINGS, "costs and exclusions in one request")
+        for name, cost in self.costs:
+            if not (isinstance(name, str) and isinstance(cost, numbers.Real) and 0 < float(cost) < math.inf):
+                raise InvalidArgumentError(f"The cost of {str(name)[:80]!r} must be above 0 and finite, not {cost!r}.")
+
+
+def suggestion_request(
+    findings: Findings,
+    top: int,
+    candidates: Iterable[str],
+    priors: Mapping[str, float] | None,
+    costs: Mapping[str, float] | None,
+    exclude: Iterable[str],
+    options: OptionArguments,
+) -> SuggestionRequest:
+    chosen, excluded = names_from(candidates), names_from(exclude)
+    return SuggestionRequest(
+        findings, top, options_from(options), chosen, priors_from(priors), tuple(dict(costs or {}).items()), excluded
+    )
+
+
+class SearchRequest(Question[SearchResult], frozen=True):
+    text: str
+    kind: str | None = None
+    top: int = DEFAULT_TOP
+
+    def __post_init__(self) -> None:
+        require_at_most(len(names_from([self.text])[0]), TEXT_LENGTH, "characters to search for")
+        require_whole_number(self.top, "top", 0, 2**31 - 1)
+        if self.kind not in (None, "finding", "disease"):
+            raise InvalidArgumentError(f"kind must be finding or disease, not {self.kind!r}.")
 
 
 def _never_stop() -> None:

@@ -31,7 +31,10 @@ class RevisionCache:
 
     @property
     def size(self) -> int:
-        return sum(entry.prepared.size for entry in list(self._entries.values()))
+        return sum(prepared.size for prepared in self.contents())
+
+    def contents(self) -> list["Prepared"]:
+        return [entry.prepared for entry in list(self._entries.values())]
 
     def revisions(self) -> list[Revision]:
         return [entry.revision for entry in list(self._entries.values())]

@@ -1,7 +1,11 @@
-"""Requests and answers as protobuf messages, and back. Nothing else reads or writes their fields."""
+"""Requests and answers as protobuf messages, and back."""
 
+from collections.abc import Callable, Mapping
 from datetime import UTC
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
+from google.protobuf.message import Message
 
 from differentia._cases import CaseError, CaseResult
 from differentia._requests import (
@@ -13,18 +17,23 @@ from differentia._requests import (
     Options,
     Priors,
     QueryRequest,
+    Reply,
+    SearchRequest,
     Value,
     priors_from,
 )
 from differentia._results import (
     Diagnosis,
-    Explanation,
+    DiseaseSet,
     InferenceReport,
     JointProbability,
+    Match,
+    Measurement,
     Posterior,
     Quality,
     QueryResult,
     SamplingReport,
+    SearchResult,
 )
 from differentia.errors import InvalidArgumentError
 from differentia.v1 import diagnosis_pb2 as pb
@@ -32,14 +41,18 @@ from differentia.v1 import network_pb2
 from differentia_store.network import Metadata
 from differentia_store.revision import Revision
 
+Wire = TypeVar("Wire")
+
 _METHODS = {
     pb.METHOD_UNSPECIFIED: Method.AUTO,
     pb.METHOD_EXACT: Method.EXACT,
     pb.METHOD_SAMPLE: Method.SAMPLE,
 }
 _METHOD_NUMBERS = {method: number for number, method in _METHODS.items()}
+_KINDS = {pb.KIND_UNSPECIFIED: None, pb.KIND_FINDING: "finding", pb.KIND_DISEASE: "disease"}
+_KIND_NUMBERS = {kind: number for number, kind in _KINDS.items()}
 _QUALITIES = {pb.Quality.Value(quality.value): quality for quality in Quality}
-_METADATA_FIELDS = ("description", "source", "licence", "version")
+_METADATA_FIELDS = ("description", "source", "licence", "version", "acknowledgement")
 _COUNTS = ("disease_count", "variable_count", "link_count")
 
 
@@ -55,7 +68,9 @@ def _observation_message(name: str, value: Value) -> pb.Observation:
 
 def findings_message(findings: Findings) -> pb.Findings:
     observations = [_observation_message(*pair) for pair in findings.observations]
-    return pb.Findings(present=findings.present, absent=findings.absent, observations=observations)
+    return pb.Findings(
+        present=findings.present, absent=findings.absent, observations=observations, skip_unknown=findings.skip_unknown
+    )
 
 
 def findings_of(message: pb.Findings) -> Findings:
@@ -65,7 +80,7 @@ def findings_of(message: pb.Findings) -> Findings:
         if field is None:
             raise InvalidArgumentError(f"The observation {observation.variable[:80]!r} has no state or number.")
         observations.append((observation.variable, getattr(observation, field)))
-    return Findings(tuple(message.present), tuple(message.absent), tuple(observations))
+    return Findings(tuple(message.present), tuple(message.absent), tuple(observations), message.skip_unknown)
 
 
 def options_message(options: Options) -> pb.InferenceOptions | None:
@@ -89,11 +104,33 @@ def options_of(message: pb.InferenceOptions) -> Options:
     return Options(**given)
 
 
-def _priors_message(priors: Priors) -> dict[str, float]:
+def numbers_message(priors: Priors) -> dict[str, float]:
     by_name = dict(priors)
     if repeated := [name for name, prior in priors if by_name[name] != prior]:
-        raise InvalidArgumentError(f"{repeated[0]!r} is given two priors.")
+        raise InvalidArgumentError(f"{repeated[0]!r} is given two numbers.")
     return by_name
+
+
+def top_of(message: Any) -> int:
+    return int(message.top) if message.HasField("top") else DEFAULT_TOP
+
+
+def from_message(message: Any, kind: type[Reply], **special: object) -> Reply:
+    """Build an answer from a message whose fields have the same names. It is simple, and too slow for Diagnose."""
+    return msgspec.convert(_plain(message) | special, kind)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Message):
+        fields = (each for each in value.DESCRIPTOR.fields if not each.has_presence or value.HasField(each.name))
+        return {each.name: _plain(getattr(value, each.name)) for each in fields}
+    if isinstance(value, Mapping):
+        return dict(sorted(value.items()))
+    return value if isinstance(value, str | int | float) else [_plain(each) for each in value]
+
+
+def to_message(answer: object, kind: Callable[..., Wire]) -> Wire:
+    return kind(**msgspec.to_builtins(answer))
 
 
 def diagnose_request_message(network: str, request: DiagnosisRequest) -> pb.DiagnoseRequest:
@@ -103,12 +140,12 @@ def diagnose_request_message(network: str, request: DiagnosisRequest) -> pb.Diag
         top=request.top,
         options=options_message(request.options),
         candidates=request.candidates,
-        priors=_priors_message(request.priors),
+        priors=numbers_message(request.priors),
     )
 
 
 def diagnose_request_of(message: pb.DiagnoseRequest) -> DiagnosisRequest:
-    top = message.top if message.HasField("top") else DEFAULT_TOP
+    top = top_of(message)
     return DiagnosisRequest(
         findings_of(message.findings),
         top,
@@ -151,14 +188,23 @@ def diagnosis_message(diagnosis: Diagnosis) -> pb.DiagnoseResponse:
             probability=each.probability,
             prior=each.prior,
             standard_error=each.standard_error,
+            calibrated_probability=each.calibrated_probability,
         )
     return message
 
 
 def diagnosis_of(message: pb.DiagnoseResponse) -> Diagnosis:
     report = report_of(message.report)
+    calibrated = bool(message.diseases) and message.diseases[0].HasField("calibrated_probability")
     diseases = [
-        Posterior(each.id, each.name, each.probability, each.prior, each.standard_error if report.sampling else None)
+        Posterior(
+            each.id,
+            each.name,
+            each.probability,
+            each.prior,
+            each.standard_error if report.sampling else None,
+            each.calibrated_probability if calibrated else None,
+        )
         for each in message.diseases
     ]
     return Diagnosis(message.revision, tuple(diseases), report, tuple(message.warnings))
@@ -185,7 +231,7 @@ def query_request_message(network: str, request: QueryRequest) -> pb.QueryReques
         targets=request.targets,
         joint=request.joint,
         most_probable_explanation=request.most_probable_explanation,
-        priors=_priors_message(request.priors),
+        priors=numbers_message(request.priors),
         options=options_message(request.options),
     )
 
@@ -204,7 +250,10 @@ def query_request_of(message: pb.QueryRequest) -> QueryRequest:
 def query_result_message(result: QueryResult) -> pb.QueryResponse:
     message = pb.QueryResponse(
         revision=result.revision,
-        explanation=result.explanation.to_dict() if result.explanation else None,
+        measurements={name: pb.Measurement(**each.to_dict()) for name, each in (result.measurements or {}).items()},
+        most_probable_explanation=result.most_probable_explanation.to_dict()
+        if result.most_probable_explanation
+        else None,
         report=report_message(result.report),
         warnings=result.warnings,
     )
@@ -233,18 +282,41 @@ def query_result_of(message: pb.QueryResponse) -> QueryResult:
         )
         for row in message.joint.rows
     ]
-    found = message.explanation
+    found = message.most_probable_explanation
     return QueryResult(
         revision=message.revision,
         marginals=by_state("probabilities"),
         standard_errors=by_state("standard_errors") or None,
         joint=tuple(joint) or None,
-        explanation=Explanation(tuple(found.diseases), found.probability, found.proved)
-        if message.HasField("explanation")
+        measurements={
+            name: Measurement(each.mean, each.standard_deviation) for name, each in message.measurements.items()
+        }
+        or None,
+        most_probable_explanation=DiseaseSet(tuple(found.diseases), found.probability, found.proved)
+        if message.HasField("most_probable_explanation")
         else None,
         report=report_of(message.report),
         warnings=tuple(message.warnings),
     )
+
+
+def search_request_message(network: str, request: SearchRequest) -> pb.SearchRequest:
+    return pb.SearchRequest(network=network, text=request.text, kind=_KIND_NUMBERS[request.kind], top=request.top)
+
+
+def search_request_of(message: pb.SearchRequest) -> SearchRequest:
+    top = top_of(message)
+    return SearchRequest(message.text, _KINDS.get(message.kind, str(message.kind)), top)
+
+
+def search_result_message(result: SearchResult) -> pb.SearchResponse:
+    matches = [each.to_dict() | {"kind": _KIND_NUMBERS[each.kind]} for each in result.matches]
+    return pb.SearchResponse(revision=result.revision, matches=matches)
+
+
+def search_result_of(message: pb.SearchResponse) -> SearchResult:
+    matches = (Match(m.id, m.name, _KINDS.get(m.kind) or "", m.matched, m.score) for m in message.matches)
+    return SearchResult(message.revision, tuple(matches))
 
 
 def revision_message(revision: Revision) -> network_pb2.Revision:

@@ -5,34 +5,38 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any, Self, Unpack
+from typing import Any, Literal, Self, Unpack
 
 import grpc
-import msgspec
 from google.rpc.error_details_pb2 import ErrorInfo
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_status import rpc_status
+from msgspec.structs import replace
 
-from differentia import _wire, errors
+from differentia import _wire, _wire_advice, errors
 from differentia._addresses import is_loopback
 from differentia._cases import Case, CaseResult, case_from
 from differentia._channel import File, bearer, open_channel, read_file
 from differentia._requests import (
     DEFAULT_TOP,
     DiagnosisRequest,
+    ExplanationRequest,
     Findings,
     Observations,
     OptionArguments,
     QueryRequest,
     Question,
     Reply,
+    SearchRequest,
+    SuggestionRequest,
     findings_from,
     names_from,
     options_from,
     priors_from,
     query_request,
+    suggestion_request,
 )
-from differentia._results import Diagnosis, QueryResult
+from differentia._results import Diagnosis, Explanation, QueryResult, SearchResult, SuggestionResult
 from differentia.v1 import network_pb2
 from differentia.v1.diagnosis_pb2 import DiagnoseBatchRequest
 from differentia.v1.diagnosis_pb2_grpc import DiagnosisServiceStub
@@ -46,6 +50,9 @@ _PAGE_SIZE = 1000
 _CASES_AHEAD = 64
 _RPCS: dict[type, tuple[str, Callable[[str, Any], Any], Callable[[Any], Any]]] = {
     DiagnosisRequest: ("Diagnose", _wire.diagnose_request_message, _wire.diagnosis_of),
+    SearchRequest: ("Search", _wire.search_request_message, _wire.search_result_of),
+    ExplanationRequest: ("Explain", _wire_advice.explain_request_message, _wire_advice.explanation_of),
+    SuggestionRequest: ("Suggest", _wire_advice.suggest_request_message, _wire_advice.suggestions_of),
     QueryRequest: ("Query", _wire.query_request_message, _wire.query_result_of),
 }
 _BY_REASON = {getattr(errors, name).reason: getattr(errors, name) for name in errors.__all__}
@@ -105,6 +112,7 @@ class Client:
         absent: Iterable[str] = (),
         *,
         observations: Observations = (),
+        skip_unknown: bool = False,
         network: str | None = None,
         top: int = DEFAULT_TOP,
         candidates: Iterable[str] = (),
@@ -114,7 +122,7 @@ class Client:
     ) -> Diagnosis:
         """Rank the diseases by p(disease | findings). The arguments are those of `differentia.diagnose`."""
         request = DiagnosisRequest(
-            findings_from(present, absent, observations),
+            findings_from(present, absent, observations, skip_unknown),
             top,
             options_from(options),
             names_from(candidates),
@@ -143,11 +151,11 @@ class Client:
         `error`. `timeout` is for the whole stream, and there is none by default.
         """
         read = (case_from(case, number) for number, case in enumerate(cases, start=1))
-        shared = DiagnosisRequest(Findings(), top, options_from(options))
-        return self._diagnose_batch(network or "", read, shared, skip_unknown, timeout)
+        shared = DiagnosisRequest(Findings(skip_unknown=skip_unknown), top, options_from(options))
+        return self._diagnose_batch(network or "", read, shared, timeout)
 
     def _diagnose_batch(
-        self, network: str, cases: Iterator[Case], shared: DiagnosisRequest, skip_unknown: bool, timeout: float | None
+        self, network: str, cases: Iterator[Case], shared: DiagnosisRequest, timeout: float | None
     ) -> Iterator[CaseResult]:
         # The caller's iterator is only ever run in the caller's thread, so its errors reach the caller.
         outbox: SimpleQueue[DiagnoseBatchRequest | None] = SimpleQueue()
@@ -158,10 +166,9 @@ class Client:
                 for case in islice(cases, _CASES_AHEAD - len(waiting)):
                     waiting.append(case)
                     if not case.error:
-                        request = _wire.diagnose_request_message(
-                            network, msgspec.structs.replace(shared, findings=case.findings)
-                        )
-                        outbox.put(DiagnoseBatchRequest(id=case.id, request=request, skip_unknown=skip_unknown))
+                        findings = replace(case.findings, skip_unknown=shared.findings.skip_unknown)
+                        request = _wire.diagnose_request_message(network, replace(shared, findings=findings))
+                        outbox.put(DiagnoseBatchRequest(id=case.id, request=request))
                 if not waiting:
                     return
                 case = waiting.popleft()
@@ -198,6 +205,7 @@ class Client:
         absent: Iterable[str] = (),
         *,
         observations: Observations = (),
+        skip_unknown: bool = False,
         network: str | None = None,
         targets: Iterable[str] = (),
         joint: Iterable[str] = (),
@@ -207,9 +215,61 @@ class Client:
         **options: Unpack[OptionArguments],
     ) -> QueryResult:
         """Give marginals, a joint or the likeliest set of diseases. The arguments are those of `differentia.query`."""
-        findings = findings_from(present, absent, observations)
+        findings = findings_from(present, absent, observations, skip_unknown)
         request = query_request(findings, targets, joint, most_probable_explanation, priors, options)
         return self._ask(network or "", request, timeout)
+
+    def explain(
+        self,
+        present: Iterable[str] = (),
+        absent: Iterable[str] = (),
+        *,
+        observations: Observations = (),
+        skip_unknown: bool = False,
+        network: str | None = None,
+        disease: str | None = None,
+        top: int = DEFAULT_TOP,
+        priors: Mapping[str, float] | None = None,
+        timeout: float | None = None,
+        **options: Unpack[OptionArguments],
+    ) -> Explanation:
+        """Show why a disease has its probability. The arguments are those of `differentia.explain`."""
+        findings = findings_from(present, absent, observations, skip_unknown)
+        request = ExplanationRequest(findings, disease or "", top, priors_from(priors), options_from(options))
+        return self._ask(network or "", request, timeout)
+
+    def suggest(
+        self,
+        present: Iterable[str] = (),
+        absent: Iterable[str] = (),
+        *,
+        observations: Observations = (),
+        skip_unknown: bool = False,
+        network: str | None = None,
+        top: int = DEFAULT_TOP,
+        candidates: Iterable[str] = (),
+        costs: Mapping[str, float] | None = None,
+        exclude: Iterable[str] = (),
+        priors: Mapping[str, float] | None = None,
+        timeout: float | None = None,
+        **options: Unpack[OptionArguments],
+    ) -> SuggestionResult:
+        """List the findings most worth asking about. The arguments are those of `differentia.suggest`."""
+        findings = findings_from(present, absent, observations, skip_unknown)
+        request = suggestion_request(findings, top, candidates, priors, costs, exclude, options)
+        return self._ask(network or "", request, timeout)
+
+    def search(
+        self,
+        text: str,
+        *,
+        network: str | None = None,
+        kind: Literal["finding", "disease"] | None = None,
+        top: int = DEFAULT_TOP,
+        timeout: float | None = None,
+    ) -> SearchResult:
+        """Find findings and diseases by id, name or synonym, as `differentia.search` does."""
+        return self._ask(network or "", SearchRequest(text, kind, top), timeout)
 
     def networks(self) -> list[Revision]:
         """Return each network's active revision."""
@@ -225,7 +285,7 @@ class Client:
         """Return a network's variables, which are what a request can observe."""
         pages = self._pages(self._networks.ListVariables, network_pb2.ListVariablesRequest(network=network))
         return [
-            Variable(each.id, each.states, each.name, each.synonyms, each.hidden)
+            Variable(each.id, each.states, each.name, each.synonyms, each.hidden, each.unit)
             for page in pages
             for each in page.variables
         ]

@@ -15,7 +15,7 @@ __all__ = ["ParameterCount", "d_separated", "markov_blanket", "parameter_count",
 
 
 def _positions(network: Network, *groups: Iterable[str]) -> list[set[int]]:
-    lexicon = Lexicon(network.variables, network.diseases)
+    lexicon = Lexicon.of(network)
     return [set(map(lexicon.variable, names_from(group))) for group in groups]
 
 

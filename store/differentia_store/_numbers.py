@@ -5,6 +5,7 @@ import re
 from differentia_store.errors import InvalidArgumentError
 
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:[eE]([+-]?\d{1,4}))?\s*(%?)", re.ASCII)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def parse_probability(text: str, what: str) -> float:
@@ -20,3 +21,11 @@ def parse_probability(text: str, what: str) -> float:
         hint = f" Write {text}% if it is a percentage." if 1 < value <= 100 and not percent else ""
         raise InvalidArgumentError(f"The {what} {text[:40]} is not between 0 and 1.{hint}")
     return value
+
+
+def parse_number(text: str, decimal_comma: bool = False) -> float | None:
+    """Read 7.5, 7,5 or 1e3. None for anything else, and for 1,250 unless the comma is known to be decimal."""
+    match = _NUMBER.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
+    if not match or match[3] or (_THOUSANDS.fullmatch(match[1]) and not decimal_comma):
+        return None
+    return float(f"{match[1].replace(',', '.')}e{match[2] or 0}")

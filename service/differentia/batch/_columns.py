@@ -7,7 +7,8 @@ from typing import Any
 
 from differentia._cases import Case, CaseError, case_from
 from differentia._requests import Findings
-from differentia.diagnosis._lexicon import Lexicon, listed
+from differentia.diagnosis._lexicon import Lexicon
+from differentia.diagnosis._names import listed
 from differentia.errors import InvalidArgumentError, UnknownFindingError
 from differentia_store.network._states import fold
 

@@ -1,6 +1,5 @@
-"""Streaming cases from JSON Lines, CSV, TSV, Parquet and Excel."""
+"""Streaming cases from JSON, CSV, TSV, Parquet and Excel."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,18 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from differentia._cases import Case, case_error, case_from, id_text
+from differentia._cases import Case, case_error, id_text
 from differentia.batch._columns import Columns, header_score
+from differentia.batch._json_input import JSON_LINES, document_cases, line_cases
 from differentia.diagnosis._lexicon import Lexicon
-from differentia.errors import InvalidArgumentError, LimitExceededError
+from differentia.errors import InvalidArgumentError
 from differentia_store.formats import _sheets
 from differentia_store.formats._files import errors_about, format_suffix, open_bytes
 
-JSON_LINES = (".jsonl", ".ndjson")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_LONGEST_LINE = 16 * 2**20
 _PARQUET_CELLS = 200_000
 _NO_HEADER = "No row near the top is a header that names findings, or has a `present` column."
 
@@ -46,8 +42,10 @@ def open_cases(path: Path, lexicon: Lexicon, reading: Reading) -> CaseFile:
     """Check the header now. The cases are read as they are asked for."""
     suffix = format_suffix(path)
     with errors_about(path, InvalidArgumentError):
+        if suffix == ".json" or path.is_dir():
+            return CaseFile(*document_cases(path, reading.label.casefold()))
         if suffix in JSON_LINES:
-            return CaseFile(_naming(path, _json_cases(path, reading.label.casefold())), _count_lines(path))
+            return CaseFile(_naming(path, line_cases(path, reading.label.casefold())), _count_lines(path))
         score = partial(header_score, lexicon=lexicon)
         if suffix in _sheets.SUFFIXES:
             header = _sheets.find_header(path, score)
@@ -63,7 +61,7 @@ def open_cases(path: Path, lexicon: Lexicon, reading: Reading) -> CaseFile:
         elif suffix in _WORKBOOKS:
             table = _workbook(path, score, reading.sheet)
         else:
-            known = ", ".join((*JSON_LINES, *_sheets.SUFFIXES, ".parquet", *_WORKBOOKS))
+            known = ", ".join((*JSON_LINES, ".json", *_sheets.SUFFIXES, ".parquet", *_WORKBOOKS))
             raise InvalidArgumentError(f"A file of cases must end in one of {known}.")
         names, rows, expected = table
         columns = Columns(names, lexicon, reading.label, reading.skip_unknown)
@@ -82,26 +80,6 @@ def _naming(path: Path, cases: Iterator[Case]) -> Iterator[Case]:
 def _count_lines(path: Path) -> int:
     with open_bytes(path) as stream:
         return sum(block.count(b"\n") for block in iter(partial(stream.read, 2**20), b""))
-
-
-def _json_cases(path: Path, label: str) -> Iterator[Case]:
-    number = 0
-    with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", errors="surrogateescape") as text:  # type: ignore[type-var]
-        for row, line in enumerate(iter(partial(text.readline, _LONGEST_LINE), ""), start=1):
-            if len(line) == _LONGEST_LINE:
-                raise LimitExceededError(f"line {row} is longer than the limit of {_LONGEST_LINE >> 20} MiB.")
-            if line.isspace():
-                continue
-            number += 1
-            try:
-                yield case_from(msgspec.json.decode(line), number, f"line {row}: ", label)
-            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-                if number == 1 and (line.strip() in ("[", "{") or "\0" in line):
-                    raise InvalidArgumentError(
-                        "This is not JSON Lines: UTF-8 text with a whole case on each line."
-                    ) from None
-                cause = "It is not UTF-8 text" if isinstance(error, UnicodeError) else error
-                yield Case(str(number), error=case_error(InvalidArgumentError(f"line {row}: {cause}.")))
 
 
 def _trimmed(cells: Sequence[Any]) -> list[Any]:

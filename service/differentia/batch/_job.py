@@ -1,6 +1,7 @@
 """A batch job from its input to its output, resuming where an earlier run stopped."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
@@ -11,6 +12,7 @@ import msgspec
 
 from differentia.batch._input import CaseFile
 from differentia.batch._journal import Journal, Progress, journal_for
+from differentia.batch._json_input import files_of
 from differentia.batch._output import publish
 from differentia.batch._runners import Runner, chunked
 from differentia.batch._work import Lines
@@ -21,8 +23,11 @@ from differentia_store.revision import Revision
 
 def fingerprint_of(cases: Path, revision: Revision, *settings: object) -> str:
     """Cover everything that results depend on, and nothing else: a job may resume with other workers."""
-    with errors_about(cases, InvalidArgumentError), cases.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
+    digest = hashlib.sha256()
+    with errors_about(cases, InvalidArgumentError):
+        for path in files_of(cases):
+            with path.open("rb") as file:
+                digest.update(os.fsencode(path.relative_to(cases)) + hashlib.file_digest(file, "sha256").digest())
     digest.update(
         msgspec.json.encode(
             [version("differentia"), format_suffix(cases), revision.reference, revision.digest, *settings]
@@ -31,9 +36,10 @@ def fingerprint_of(cases: Path, revision: Revision, *settings: object) -> str:
     return digest.hexdigest()[:32]
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def _stamp(path: Path) -> tuple[int, ...]:
+    """A folder's files are each read whole, and its own time changes if the output is inside it."""
     status = path.stat()
-    return status.st_size, status.st_mtime_ns
+    return () if path.is_dir() else (status.st_size, status.st_mtime_ns)
 
 
 def run_job(

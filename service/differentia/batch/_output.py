@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from differentia.batch._input import JSON_LINES
+from differentia.batch._json_input import JSON_LINES
 from differentia.errors import InvalidArgumentError
 from differentia_store.formats._files import format_suffix, is_gzipped, replacing
 from differentia_store.formats._sheets import write_rows
@@ -19,6 +19,7 @@ _COLUMNS = {
     "disease": "string",
     "name": "string",
     "probability": "double",
+    "calibrated_probability": "double",
     "prior": "double",
     "standard_error": "double",
     "quality": "string",
@@ -47,7 +48,7 @@ def _row_groups(results: Path, revision: str) -> Iterator[list[tuple[Any, ...]]]
     with results.open("rb") as lines:
         for result in map(msgspec.json.decode, lines):
             if error := result.get("error"):
-                rows.append((result["id"], *[None] * 9, revision, None, error["reason"], error["message"]))
+                rows.append((result["id"], *[None] * 10, revision, None, error["reason"], error["message"]))
             else:
                 report, warnings = result["report"], " ".join(result["warnings"]) or None
                 shared = (
@@ -57,7 +58,7 @@ def _row_groups(results: Path, revision: str) -> Iterator[list[tuple[Any, ...]]]
                     revision,
                 )
                 for rank, each in enumerate(result["diseases"], start=1):
-                    numbers = (each["probability"], each["prior"], each.get("standard_error"))
+                    numbers = map(each.get, ("probability", "calibrated_probability", "prior", "standard_error"))
                     rows.append((result["id"], rank, each["id"], each["name"], *numbers, *shared, warnings, None, None))
             if len(rows) >= _ROWS_PER_GROUP:
                 yield rows

@@ -6,11 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from differentia._cases import Case, CaseResult
+from differentia._cases import Case
+from differentia._requests import deadline_in
 from differentia._results import Quality
 from differentia.batch._runners import Chunk
+from differentia.batch._temperature import log_losses
 from differentia.batch._work import Diagnoser
+from differentia.diagnosis._calibration import tempered
+from differentia.diagnosis._differential import TIE, posteriors_of
+from differentia.diagnosis._each_case import CASE_ERRORS, case_request
 from differentia.errors import UnknownFindingError
+from differentia_store.network._values import FloatArray
 
 FAILED = "an error"
 _LEAST_PROBABILITY = 1e-15  # so that one confident miss does not make the log loss infinite
@@ -28,6 +34,7 @@ class Score(NamedTuple):
     log_loss: float
     brier: float
     unreliable: bool
+    by_temperature: FloatArray | None = None  # log losses, if a temperature is being fitted
 
 
 class Skipped(NamedTuple):
@@ -39,50 +46,59 @@ class Skipped(NamedTuple):
 class Scorer:
     """Scores a case on each revision, or skips it on all, so that revisions are compared on the same cases."""
 
-    diagnosers: Sequence[Diagnoser]  # that list every disease
+    diagnosers: Sequence[Diagnoser]
+    raw: bool = False  # ignore the revisions' temperatures
+    fitting: bool = False
 
     def __call__(self, chunk: Chunk) -> list[list[Score] | Skipped]:
         scored: list[list[Score] | Skipped] = []
         for case in chunk:
-            outcomes = [_score(diagnoser, case) for diagnoser in self.diagnosers]
+            outcomes = [self._score(diagnoser, case) for diagnoser in self.diagnosers]
             skipped = [each for each in outcomes if isinstance(each, Skipped)]
             scored.append(skipped[0] if skipped else [each for each in outcomes if isinstance(each, Score)])
         return scored
 
+    def _score(self, diagnoser: Diagnoser, case: Case) -> Score | Skipped:
+        prepared = diagnoser.prepared
+        if case.error:
+            return Skipped(FAILED, f"case {case.id}: {case.error.message}")
+        if case.diagnosis is None:
+            return Skipped("no diagnosis", f"case {case.id}")
+        has = np.zeros(len(prepared.diseases), bool)
+        for name in case.diagnosis:
+            try:
+                position = prepared.lexicon.diseases.get(name)
+            except UnknownFindingError as error:
+                return Skipped(FAILED, f"case {case.id}: {error}")
+            if position is None:
+                return Skipped("a diagnosis that the network lacks", f"case {case.id}: {name[:80]!r}.")
+            has[position] = True
+        try:
+            evidence, request = case_request(prepared, case, diagnoser.shared)
+            inference, raw = posteriors_of(
+                prepared.given(evidence), evidence.states, request.options, deadline_in(None)
+            )
+        except CASE_ERRORS as error:
+            return Skipped(FAILED, f"case {case.id}: {error}")
+        chances = tempered(raw, prepared.temperature) if prepared.temperature and not self.raw else raw
 
-def _score(diagnoser: Diagnoser, case: Case) -> Score | Skipped:
-    prepared = diagnoser.prepared
-    if case.diagnosis is None and not case.error:
-        return Skipped("no diagnosis", f"case {case.id}")
-    try:
-        true = {prepared.diseases[prepared.lexicon.diseases.find(name)].id for name in case.diagnosis or ()}
-    except UnknownFindingError as error:
-        return Skipped("a diagnosis that the network lacks", f"case {case.id}: {error}")
-    result: CaseResult = next(diagnoser.results([case]))
-    if result.diagnosis is None:
-        return Skipped(FAILED, f"case {case.id}: {result.error and result.error.message}")
-
-    ranked = result.diagnosis.diseases
-    chances, has = np.array([each.probability for each in ranked]), np.array([each.id in true for each in ranked])
-    variables = prepared.disease_variables[[prepared.lexicon.diseases.by_id[each.id] for each in ranked]]
-    # Each variable's true choice is one of its diseases, or else none of them.
-    of_truth, of_any = np.bincount(variables, chances * has), np.bincount(variables, chances)
-    truths = np.where(np.bincount(variables, has) > 0, of_truth, 1 - of_any)
-
-    def mean_rank(chance: float, among: np.ndarray) -> float:
-        return float((among > chance).sum() + ((among == chance).sum() + 1) / 2)
-
-    best = float(chances[has].max()) if true else np.nan
-    return Score(
-        id=case.id,
-        diseases=tuple(each.id for each in ranked if each.id in true),
-        ranks=tuple(mean_rank(chance, np.append(chances[~has], chance)) for chance in chances[has]),
-        rank=mean_rank(best, np.append(chances[~has], best)) if true else np.nan,
-        probability=best,
-        leader=ranked[0].id,
-        confidence=ranked[0].probability,
-        correct=float(has[chances == chances[0]].mean()),
-        log_loss=float(-np.log(np.clip(truths, _LEAST_PROBABILITY, 1)).sum()),
-        brier=float(((chances - has) ** 2).sum()),
-        unreliable=result.diagnosis.report.quality is Quality.UNRELIABLE,
-    )
+        # Each variable's true choice is one of its diseases, or else none of them.
+        variables, true = prepared.disease_variables, sorted(np.flatnonzero(has), key=lambda at: -raw[at])
+        of_truth, of_any = np.bincount(variables, chances * has), np.bincount(variables, chances)
+        truths = np.where(np.bincount(variables, has) > 0, of_truth, 1 - of_any)
+        ranks = [1 + ((raw[~has] * TIE > raw[at]).sum() + (raw[~has] >= raw[at] * TIE).sum()) / 2 for at in true]
+        leaders = np.flatnonzero(raw >= raw.max() * TIE)
+        return Score(
+            id=case.id,
+            diseases=tuple(prepared.diseases[at].id for at in true),
+            ranks=tuple(map(float, ranks)),
+            rank=float(ranks[0]) if true else np.nan,
+            probability=float(chances[true[0]]) if true else np.nan,
+            leader=min(prepared.diseases[at].id for at in leaders),
+            confidence=float(chances.max()),
+            correct=float(has[leaders].mean()),
+            log_loss=float(-np.log(np.clip(truths, _LEAST_PROBABILITY, 1)).sum()),
+            brier=float(((chances - has) ** 2).sum()),
+            unreliable=inference.report.quality is Quality.UNRELIABLE,
+            by_temperature=log_losses(raw, has) if self.fitting and true else None,
+        )

@@ -40,7 +40,6 @@ class Diagnoser:
     revision: str
     notices: tuple[str, ...]
     shared: DiagnosisRequest
-    skip_unknown: bool
 
     @cached_property
     def prepared(self) -> "Prepared":
@@ -51,23 +50,18 @@ class Diagnoser:
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "prepared"}
 
-    def results(self, chunk: Chunk) -> Iterator[CaseResult]:
+    def __call__(self, chunk: Chunk) -> Lines:
         from differentia.diagnosis._each_case import diagnose_case
 
-        return (diagnose_case(self.prepared, case, self.shared, self.skip_unknown, deadline_in(None)) for case in chunk)
-
-    def __call__(self, chunk: Chunk) -> Lines:
-        return as_lines(self.results(chunk))
+        return as_lines(diagnose_case(self.prepared, case, self.shared, deadline_in(None)) for case in chunk)
 
 
 @contextmanager
-def on_server(
-    client: "Client", revision: str, shared: DiagnosisRequest, skip_unknown: bool, streams: int
-) -> Iterator[Runner[Lines]]:
+def on_server(client: "Client", revision: str, shared: DiagnosisRequest, streams: int) -> Iterator[Runner[Lines]]:
     """Each chunk is a stream of its own, so that several keep several of the server's cores busy."""
 
     def work(chunk: Chunk) -> Lines:
-        return as_lines(client._diagnose_batch(revision, iter(chunk), shared, skip_unknown, None))
+        return as_lines(client._diagnose_batch(revision, iter(chunk), shared, None))
 
     threads = ThreadPoolExecutor(streams)
     try:

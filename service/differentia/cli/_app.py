@@ -5,15 +5,32 @@ from typing import Annotated
 
 import typer
 
-from differentia.cli import _batch, _diagnose, _network, _query, _serve, _simulate, _structure
+from differentia.cli import (
+    _batch,
+    _consult,
+    _diagnose,
+    _evaluate,
+    _explain,
+    _network,
+    _query,
+    _search,
+    _serve,
+    _simulate,
+    _structure,
+    _suggest,
+)
 from differentia.cli._groups import with_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _command in (
     _diagnose.diagnose,
+    _explain.explain,
+    _suggest.suggest,
+    _consult.consult,
     _query.query,
+    _search.search,
     _batch.batch,
-    _batch.evaluate,
+    _evaluate.evaluate,
     _simulate.simulate,
     _serve.serve,
     _serve.health,

@@ -1,4 +1,4 @@
-"""`differentia batch` and `differentia evaluate`."""
+"""`differentia batch`."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from differentia._machine import usable_cores
 from differentia._requests import DEFAULT_TOP, DiagnosisRequest, Findings
 from differentia._results import Quality
 from differentia.cli import _options, _output
-from differentia.cli._groups import Connection, Inference
+from differentia.cli._groups import CaseSource, Connection, Inference
 from differentia.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -22,32 +22,26 @@ if TYPE_CHECKING:
     from differentia.batch._work import Diagnoser
     from differentia_store.revision import Revision
 
-_SOME_CASES_FAILED = 3
+SOME_CASES_FAILED = 3
 _INTERRUPTED = 130
 
-_Cases = Annotated[Path, typer.Argument(help="JSON Lines, CSV, TSV, Parquet or Excel.")]
-_SkipUnknown = Annotated[
-    bool, typer.Option("--skip-unknown", help="Go on without columns and findings that the network lacks.")
-]
-_Label = Annotated[str, typer.Option(metavar="COLUMN", help="The column or key that holds the true diagnosis.")]
-_Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
-_Workers = Annotated[
+Workers = Annotated[
     int | None, typer.Option(envvar="DIFFERENTIA_WORKERS", min=1, max=1024, help="Default: one for each core.")
 ]
 
 
-def _diagnoser(catalog: "Catalog", revision: "Revision", shared: DiagnosisRequest, skip_unknown: bool) -> "Diagnoser":
+def diagnoser_of(catalog: "Catalog", revision: "Revision", shared: DiagnosisRequest) -> "Diagnoser":
     from differentia._catalog import notices_of
     from differentia.batch._work import Diagnoser
 
     network = catalog.network(revision)
     if not network.diseases:
         raise InvalidArgumentError(f"{revision.reference} declares no diseases. Load it with --disease VARIABLE.")
-    return Diagnoser(network, revision.reference, notices_of(revision), shared, skip_unknown)
+    return Diagnoser(network, revision.reference, notices_of(revision), shared)
 
 
 @contextmanager
-def _progress_bar(file: "CaseFile") -> Iterator[Callable[[int], None]]:
+def progress_bar(file: "CaseFile") -> Iterator[Callable[[int], None]]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     if file.skipped_columns:
@@ -63,48 +57,45 @@ def _progress_bar(file: "CaseFile") -> Iterator[Callable[[int], None]]:
 
 
 def batch(
-    cases: _Cases,
+    source: CaseSource,
     output: Annotated[Path, typer.Option(help="A .jsonl, .csv or .parquet file.")],
     inference: Inference,
     connection: Connection,
     network: _options.NetworkName = "",
     top: _options.Top = DEFAULT_TOP,
-    skip_unknown: _SkipUnknown = False,
-    label: _Label = "diagnosis",
-    sheet: _Sheet = None,
-    workers: _Workers = None,
+    workers: Workers = None,
     dask: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     ] = None,
     db: _options.Database = None,
 ) -> None:
     """Diagnose every case in a file. If the job is stopped, the same command resumes it."""
-    from differentia.batch import _input, _job, _runners, _work
+    from differentia.batch import _job, _runners, _work
     from differentia.batch._output import check_output
     from differentia.diagnosis._lexicon import Lexicon
 
     if connection.server and dask:
         raise InvalidArgumentError("Use --server or --dask, not both.")
-    check_output(output, cases)
-    options = inference.options()
-    shared, reading = DiagnosisRequest(Findings(), top, options), _input.Reading(label, skip_unknown, sheet)
+    check_output(output, cases := source.cases)
+    shared = DiagnosisRequest(Findings(skip_unknown=source.skip_unknown), top, inference.options())
     workers, started, first = workers or usable_cores(), time.monotonic(), list[int]()
     with ExitStack() as stack:
         if connection.server:
             client = stack.enter_context(connection.open())
             revision, variables, diseases = client._pin(network)
-            runner = _work.on_server(client, revision.reference, shared, skip_unknown, workers)
+            lexicon = Lexicon(variables, diseases)
+            runner = _work.on_server(client, revision.reference, shared, workers)
         else:
             catalog = _options.open_catalog(db)
-            work = _diagnoser(catalog, revision := catalog.revision(network), shared, skip_unknown)
-            variables, diseases = work.network.variables, work.network.diseases
+            work = diagnoser_of(catalog, revision := catalog.revision(network), shared)
+            lexicon = Lexicon.of(work.network)
             if dask:
                 from differentia.batch._dask import on_dask
 
             runner = on_dask(work, dask) if dask else _runners.on_this_machine(work, workers)
-        file = _input.open_cases(cases, Lexicon(variables, diseases), reading)
-        fingerprint = _job.fingerprint_of(cases, revision, shared, reading)
-        run, show = stack.enter_context(runner), stack.enter_context(_progress_bar(file))
+        file = source.open(lexicon)
+        fingerprint = _job.fingerprint_of(cases, revision, shared, source.label, source.sheet)
+        run, show = stack.enter_context(runner), stack.enter_context(progress_bar(file))
 
         def watch(journal: "Journal") -> None:
             if not first:
@@ -130,65 +121,4 @@ def batch(
     if progress.cases:
         _output.say(f"Of those, {', '.join(answered + failed)}.", "yellow" if failed else None)
     if failed:
-        raise typer.Exit(_SOME_CASES_FAILED)
-
-
-def evaluate(
-    cases: _Cases,
-    inference: Inference,
-    network: _options.NetworkName = "",
-    against: Annotated[
-        str | None, typer.Option(metavar="NAME@N", help="Another revision to compare on the same cases.")
-    ] = None,
-    report: Annotated[Path | None, typer.Option(help="Write a self-contained HTML page here.")] = None,
-    as_json: _options.AsJson = False,
-    skip_unknown: _SkipUnknown = False,
-    label: _Label = "diagnosis",
-    sheet: _Sheet = None,
-    workers: _Workers = None,
-    db: _options.Database = None,
-) -> None:
-    """Score a network on cases whose diagnoses are known."""
-    from differentia.batch import _input, _metrics, _report, _runners, _scores
-    from differentia.diagnosis._lexicon import Lexicon
-    from differentia_store.formats._files import errors_about, write_bytes
-
-    if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
-        raise InvalidArgumentError(f"{report}: The report must be an .html file in a folder that exists.")
-    options = inference.options()
-    catalog, shared = _options.open_catalog(db), DiagnosisRequest(Findings(), 0, options)
-    references = [network or against.partition("@")[0], against] if against else [network]
-    works = [_diagnoser(catalog, catalog.revision(reference), shared, skip_unknown) for reference in references]
-    # A column that only one of the revisions knows is still read for that one.
-    variables = {variable.id: variable for work in works for variable in work.network.variables}
-    lexicon = Lexicon(list(variables.values()), works[0].network.diseases)
-    file = _input.open_cases(cases, lexicon, _input.Reading(label, skip_unknown, sheet))
-    with (
-        _runners.on_this_machine(_scores.Scorer(works), workers or usable_cores()) as run,
-        _progress_bar(file) as show,
-    ):
-
-        def scored() -> Iterator["list[_scores.Score] | _scores.Skipped"]:
-            done = 0
-            for chunk in run(_runners.chunked(file.cases)):
-                show(done := done + len(chunk))
-                yield from chunk
-
-        summary = _metrics.summarise(scored(), [work.revision for work in works], options.seed)
-    if report:
-        with errors_about(report, InvalidArgumentError):
-            write_bytes(report, _report.render(summary, cases.name))
-    if as_json:
-        _output.print_json(summary)
-    else:
-        header, *rows = _metrics.metric_table(summary)
-        grid = _output.table(*header)
-        for row in rows:
-            grid.add_row(*row)
-        _output.console().print(grid)
-        unreliable = f" {summary['unreliable']:,} answers are unreliable." if summary["unreliable"] else ""
-        _output.say(f"{summary['cases']:,} cases, with 95% bootstrap intervals.{unreliable}")
-    for each in summary["skipped"]:
-        _output.warn(f"Left out: {each['cases']:,} with {each['reason']}, such as {each['example']}")
-    if any(each["reason"] == _scores.FAILED for each in summary["skipped"]):
-        raise typer.Exit(_SOME_CASES_FAILED)
+        raise typer.Exit(SOME_CASES_FAILED)

@@ -3,11 +3,15 @@
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
-from differentia._requests import DEFAULT_TOP, DiagnosisRequest
+from differentia._cases import CaseResult, case_error
+from differentia._requests import DEFAULT_TOP, DiagnosisRequest, Findings
 from differentia._results import Diagnosis
 from differentia.cli import _options, _output
+from differentia.cli._batch import SOME_CASES_FAILED
 from differentia.cli._groups import Connection, Inference, Patient
+from differentia.errors import InvalidArgumentError
 
 
 def diagnose(
@@ -24,29 +28,47 @@ def diagnose(
     db: _options.Database = None,
     timeout: _options.Timeout = None,
 ) -> None:
-    """Rank the diseases for one patient. Findings that are not named are unknown."""
-    request = DiagnosisRequest(
-        patient.findings(), top, inference.options(), tuple(candidate or ()), _options.priors(prior)
-    )
+    """Rank the diseases for a patient, or for each in a file of phenopackets. Findings not named are unknown."""
+    shared = DiagnosisRequest(Findings(), top, inference.options(), tuple(candidate or ()), _options.priors(prior))
+    cases, failed = patient.cases(), False
     with connection.asking(db, network, timeout) as ask:
-        diagnosis = ask(request)
+        if len(cases) <= 1:
+            (_output.print_json if as_json else print_diagnosis)(ask(replace(shared, findings=patient.findings())))
+            return
+        for case in cases:
+            try:
+                diagnosis = None if case.error else ask(replace(shared, findings=case.findings))
+                result = CaseResult(case.id, diagnosis, case.error)
+            except InvalidArgumentError as error:
+                result = CaseResult(case.id, error=case_error(error))
+            _print_result(result, as_json)
+            failed |= bool(result.error)
+    if failed:
+        raise typer.Exit(SOME_CASES_FAILED)
+
+
+def _print_result(result: CaseResult, as_json: bool) -> None:
     if as_json:
-        _output.print_json(diagnosis)
-    else:
-        _print(diagnosis)
+        _output.print_json(result.line())
+        return
+    _output.say(f"\n{result.id}", "bold")
+    if result.diagnosis:
+        print_diagnosis(result.diagnosis)
+    elif result.error:
+        _output.say(result.error.message, "red")
 
 
-def _print(diagnosis: Diagnosis) -> None:
+def print_diagnosis(diagnosis: Diagnosis) -> None:
     errors = ("Std. error",) if diagnosis.report.sampling else ()
-    grid = _output.table("Disease", "Probability", *errors, "", "Prior", numeric=("Probability", "Prior", *errors))
+    calibrated = ("Calibrated",) * any(each.calibrated_probability is not None for each in diagnosis.diseases)
+    numeric = ("Probability", *errors, *calibrated)
+    grid = _output.table("Disease", *numeric, "", "Prior", numeric=(*numeric, "Prior"))
     for disease in diagnosis.diseases:
-        error = () if disease.standard_error is None else (f"±{_output.percent(disease.standard_error)}",)
-        grid.add_row(
-            disease.name,
-            _output.percent(disease.probability),
-            *error,
-            _output.bar(disease.probability),
-            _output.percent(disease.prior),
-        )
+        cells, best = [_output.percent(disease.probability)], disease.probability
+        if disease.standard_error is not None:
+            cells.append(f"±{_output.percent(disease.standard_error)}")
+        if disease.calibrated_probability is not None:
+            cells.append(_output.percent(best := disease.calibrated_probability))
+        grid.add_row(_output.label(disease.id, disease.name), *cells, _output.bar(best), _output.percent(disease.prior))
     _output.console().print(grid)
     _output.print_report(diagnosis.report, diagnosis.revision, diagnosis.warnings)

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass
@@ -9,7 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from msgspec.structs import replace
 
+from differentia._cases import Case
 from differentia._requests import (
     DEFAULT_OPTIONS,
     DEFAULT_STANDARD_ERROR,
@@ -22,9 +26,14 @@ from differentia._requests import (
     options_from,
 )
 from differentia.cli import _options, _output
+from differentia.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
+    from differentia.batch._input import CaseFile
     from differentia.client import Client
+    from differentia.diagnosis._lexicon import Lexicon
+
+_FILE = re.compile(r"[/\\]|\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -50,6 +59,24 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+_SkipUnknown = Annotated[bool, typer.Option("--skip-unknown", help="Go on without findings that the network lacks.")]
+
+
+@dataclass(frozen=True)
+class CaseSource:
+    cases: Annotated[
+        Path, typer.Argument(help="JSON Lines, CSV, TSV, Parquet, Excel, or a file or folder of phenopackets.")
+    ]
+    skip_unknown: _SkipUnknown = False
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column or key of the true diagnosis.")] = "diagnosis"
+    sheet: _options.Sheet = None
+
+    def open(self, lexicon: "Lexicon") -> "CaseFile":
+        from differentia.batch._input import Reading, open_cases
+
+        return open_cases(self.cases, lexicon, Reading(self.label, self.skip_unknown, self.sheet))
+
+
 @dataclass(frozen=True)
 class Patient:
     present: Annotated[
@@ -60,11 +87,32 @@ class Patient:
         list[str] | None, typer.Option(metavar="FINDING", help="A finding that is absent. Repeatable.")
     ] = None
     observe: Annotated[
-        list[str] | None, typer.Option(metavar="FINDING=STATE", help="A finding's state. Repeatable.")
+        list[str] | None, typer.Option(metavar="FINDING=VALUE", help="A finding's state or number. Repeatable.")
     ] = None
+    case: Annotated[
+        Path | None, typer.Option("--case", "--phenopacket", help="A phenopacket or a saved case, to add these to.")
+    ] = None
+    skip_unknown: _SkipUnknown = False
+
+    def cases(self) -> list[Case]:
+        """A file may be given in place of a finding."""
+        files = [name for name in self.present or () if _FILE.search(name) and os.path.exists(name)]  # noqa: PTH110
+        present = [name for name in self.present or () if name not in files]
+        own = findings_from(present, self.absent or (), _options.pairs(self.observe, "--observe"), self.skip_unknown)
+        paths = [*map(Path, files), *filter(None, [self.case])]
+        if not paths:
+            return [Case("", own)]
+        from differentia.batch._json_input import json_cases
+
+        return [replace(case, findings=case.findings.joined(own)) for path in paths for case in json_cases(path)]
 
     def findings(self) -> Findings:
-        return findings_from(self.present or (), self.absent or (), _options.pairs(self.observe, "--observe"))
+        cases = self.cases()
+        if len(cases) != 1:
+            raise InvalidArgumentError(f"This command takes one patient, and was given {len(cases)}.")
+        if cases[0].error:
+            raise InvalidArgumentError(cases[0].error.message)
+        return cases[0].findings
 
 
 def _inference(text: str, **details: Any) -> Any:

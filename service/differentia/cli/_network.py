@@ -1,12 +1,16 @@
 """`differentia network ...`: the admin's commands, which work on the database directly."""
 
+import re
 import warnings
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from differentia.cli import _options, _output
+from differentia.cli._groups import with_groups
 from differentia.errors import InvalidArgumentError
 from differentia_store._numbers import parse_probability
 from differentia_store.errors import LeftOutWarning
@@ -20,34 +24,63 @@ app = typer.Typer(no_args_is_help=True, help="Load, inspect and remove stored ne
 _FINDINGS_SHOWN = 25
 _CHANGES_SHOWN = 200
 
-_Source = Annotated[Path, typer.Argument(help="A folder of CSV tables, a links table, or a network file.")]
 _Reference = Annotated[str, typer.Argument(metavar="NAME[@N]", help="A network, or one of its revisions.")]
-_Prior = Annotated[str | None, typer.Option("--prior", metavar="P", help="For each disease that the tables give none.")]
-_Leak = Annotated[str | None, typer.Option("--leak", metavar="P", help="For each finding that the tables give none.")]
-_Diseases = Annotated[
-    list[str] | None,
-    typer.Option("--disease", metavar="VARIABLE[=STATE]", help="Declare a disease that the file does not. Repeatable."),
-]
-_Exclusive = Annotated[
-    bool,
-    typer.Option("--exclusive", help="A patient has exactly one disease. Priors are scaled to sum to 1."),
-]
 
 
-def _read(path: Path, prior: str | None, leak: str | None, exclusive: bool, diseases: list[str] | None) -> "Network":
-    from differentia_store.formats import read_network
+def _hpo(*names: str, **details: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="Human Phenotype Ontology", **details)
 
-    with warnings.catch_warnings(record=True, action="always", category=LeftOutWarning) as caught:
-        network = read_network(
-            path,
-            prior=None if prior is None else parse_probability(prior, "--prior"),
-            leak=None if leak is None else parse_probability(leak, "--leak"),
-            exclusive=exclusive,
-            diseases=diseases or (),
-        )
-    for warning in caught:
-        _output.warn(str(warning.message))
-    return network
+
+@dataclass(frozen=True)
+class _Source:
+    path: Annotated[
+        Path,
+        typer.Argument(help="A network file, a links table, or a folder of tables or of hp.obo and phenotype.hpoa."),
+    ]
+    prior: Annotated[str | None, typer.Option(metavar="P", help="For each disease that the tables give none.")] = None
+    leak: Annotated[str | None, typer.Option(metavar="P", help="For each finding that the tables give none.")] = None
+    exclusive: Annotated[
+        bool, typer.Option("--exclusive", help="A patient has exactly one disease. Priors are scaled to sum to 1.")
+    ] = False
+    disease: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VARIABLE[=STATE]", help="Declare a disease that the file does not. Repeatable."),
+    ] = None
+    catalogue: Annotated[
+        Literal["omim", "orphanet"] | None, _hpo(case_sensitive=False, help="Whose diseases to rank. Default: omim.")
+    ] = None
+    exclude_iea: Annotated[bool, _hpo("--exclude-iea", help="Leave out rows inferred from OMIM's text.")] = False
+    exclude_publication: Annotated[
+        list[str] | None, _hpo(metavar="PMID", help="Leave out rows that cite it. Repeatable, or with commas.")
+    ] = None
+
+    def read(self, progress: Callable[[float, str], None]) -> "Network":
+        from differentia_store.formats import read_hpo, read_network
+        from differentia_store.formats._dispatch import is_hpo_folder
+
+        of_tables = self.prior is not None or self.leak is not None or self.disease
+        with warnings.catch_warnings(record=True, action="always", category=LeftOutWarning) as caught:
+            if self.catalogue or self.exclude_iea or self.exclude_publication or is_hpo_folder(self.path):
+                if of_tables:
+                    raise InvalidArgumentError("--prior, --leak and --disease do not apply to HPO's files.")
+                network = read_hpo(
+                    self.path,
+                    catalogue=self.catalogue or "omim",
+                    exclude_iea=self.exclude_iea,
+                    exclude_publications=re.findall(r"[^\s,;]+", ",".join(self.exclude_publication or ())),
+                    progress=progress,
+                )
+            else:
+                network = read_network(
+                    self.path,
+                    prior=None if self.prior is None else parse_probability(self.prior, "--prior"),
+                    leak=None if self.leak is None else parse_probability(self.leak, "--leak"),
+                    exclusive=self.exclusive,
+                    diseases=self.disease or (),
+                )
+        for warning in caught:
+            _output.warn(str(warning.message))
+        return network
 
 
 def _size(network: "Network") -> str:
@@ -56,36 +89,40 @@ def _size(network: "Network") -> str:
     return f"{len(network.diseases):,} diseases, {len(network.variables):,} variables, {count_links(network):,} links"
 
 
+def store_network(db: str | None, name: str, network: "Network", activate: bool) -> str:
+    """Return what to tell the user."""
+    from differentia_store.database import Store
+
+    with Store(db) as store:
+        revision = store.add(name, network, activate=activate)
+    return f"{revision.reference} is stored and {'active' if revision.active else 'not active'}: {_size(network)}."
+
+
 @app.command()
+@with_groups
 def load(
-    path: _Source,
-    name: Annotated[str, typer.Option(help="The name to store it under.")],
-    prior: _Prior = None,
-    leak: _Leak = None,
-    exclusive: _Exclusive = False,
-    disease: _Diseases = None,
-    activate: Annotated[bool, typer.Option(help="Make it the revision that the bare name means.")] = True,
-    db: _options.Database = None,
+    source: _Source, name: _options.NewName, activate: _options.Activate = True, db: _options.Database = None
 ) -> None:
     """Store a network as a new revision. Loading the same content again adds nothing."""
-    from differentia_store.database import Store
     from differentia_store.revision import check_name
 
     check_name(name)
-    network = _read(path, prior, leak, exclusive, disease)
-    with Store(db) as store:
-        revision = store.add(name, network, activate=activate)
-    _output.say(
-        f"{revision.reference} is stored and {'active' if revision.active else 'not active'}: {_size(network)}."
-    )
+    with _output.steps() as progress:
+        network = source.read(progress)
+        progress(0.9, "Storing")
+        outcome = store_network(db, name, network, activate)
+    _output.say(outcome)
+    if network.metadata.acknowledgement:
+        _output.say(network.metadata.acknowledgement)
 
 
 @app.command()
-def validate(
-    path: _Source, prior: _Prior = None, leak: _Leak = None, exclusive: _Exclusive = False, disease: _Diseases = None
-) -> None:
+@with_groups
+def validate(source: _Source) -> None:
     """Check a network without storing it."""
-    _output.say(f"{path} is valid: {_size(_read(path, prior, leak, exclusive, disease))}.")
+    with _output.steps() as progress:
+        network = source.read(progress)
+    _output.say(f"{source.path} is valid: {_size(network)}.")
 
 
 def _print_revisions(revisions: "list[Revision]") -> None:
@@ -121,8 +158,6 @@ def show(
     db: _options.Database = None,
 ) -> None:
     """Describe a network: its revisions, its source and its variables."""
-    from dataclasses import asdict
-
     catalog = _options.open_catalog(db)
     revision = catalog.revision(reference)
     network, revisions = catalog.network(revision), catalog.revisions(revision.reference)
@@ -134,6 +169,8 @@ def show(
                 "revisions": revisions,
                 "diseases": diseases,
                 "variables": network.variables,
+                "temperature": network.temperature,
+                "course": network.course,
             }
         )
         return
@@ -142,6 +179,8 @@ def show(
     for key, text in asdict(network.metadata).items():
         if text:
             _output.say(f"{key.capitalize()}: {text}")
+    if network.temperature:
+        _output.say(f"Temperature: {network.temperature}")
     of_diseases = {disease.variable for disease in network.diseases}
     ordered = sorted(range(len(network.variables)), key=of_diseases.__contains__)
     grid = _output.table("Variable", "Name and synonyms", "States", "")
@@ -149,7 +188,12 @@ def show(
         variable = network.variables[position]
         states = variable.states if everything or len(variable.states) <= 8 else (*variable.states[:8], "...")
         role = "disease" if position in of_diseases else ""
-        grid.add_row(variable.id, ", ".join((variable.name, *variable.synonyms)), ", ".join(states), role)
+        grid.add_row(
+            variable.id,
+            ", ".join((variable.name, *variable.synonyms)),
+            ", ".join(states) or f"a number {variable.unit}",
+            role,
+        )
     _output.console().print(grid)
     if grid.row_count < len(ordered):
         _output.say(f"... and {len(ordered) - grid.row_count:,} more; --all lists them.")

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,10 +32,14 @@ NetworkName = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+NewName = Annotated[str, typer.Option("--name", help="The name to store it under.")]
+Activate = Annotated[bool, typer.Option(help="Make it the revision that the bare name means.")]
+Report = Annotated[Path | None, typer.Option("--report", help="Write a self-contained HTML page here.")]
+Sheet = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook.")]
 Priors = Annotated[
     list[str] | None, typer.Option("--prior", metavar="DISEASE=P", help="Override a disease's prior. Repeatable.")
 ]
-Top = Annotated[int, typer.Option("--top", min=0, metavar="N", help="How many diseases to list; 0 lists all.")]
+Top = Annotated[int, typer.Option("--top", min=0, metavar="N", help="How many to list; 0 lists all.")]
 Timeout = Annotated[
     float | None,
     typer.Option("--timeout", min=0, metavar="SECONDS", help="Give up after this.", rich_help_panel="Inference"),

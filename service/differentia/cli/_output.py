@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import msgspec
@@ -44,6 +44,11 @@ def table(*columns: str, numeric: tuple[str, ...] = ()) -> Table:
     return grid
 
 
+def label(id_: str, name: str) -> str:
+    """Show an id that is a code, such as OMIM:147791, since nobody could guess it from the name."""
+    return f"{name} ({id_})" if ":" in id_ and id_ != name else name
+
+
 def percent(probability: float) -> str:
     """Never round the merely likely up to 100%, or the merely unlikely down to 0%."""
     if probability in (0, 1):
@@ -61,6 +66,18 @@ def estimate(probability: float, standard_error: float | None) -> str:
 
 def bar(probability: float) -> ProgressBar:
     return ProgressBar(total=1, completed=probability, width=24, complete_style="cyan", finished_style="cyan")
+
+
+@contextmanager
+def steps() -> Iterator[Callable[[float, str], None]]:
+    """Yield a function that shows the share done, and what is being done."""
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    terminal = console(stderr=True)
+    columns = (BarColumn(), TimeElapsedColumn(), "{task.description}")
+    with Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal) as progress:
+        task = progress.add_task("", total=1)
+        yield lambda done, doing: progress.update(task, completed=done, description=doing)
 
 
 def print_report(report: InferenceReport, revision: str, warnings: tuple[str, ...]) -> None:

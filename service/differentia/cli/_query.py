@@ -66,7 +66,9 @@ def _print(result: QueryResult) -> None:
                 _output.bar(row.probability),
             )
         _output.console().print(grid)
-    if found := result.explanation:
+    for variable, expected in (result.measurements or {}).items():
+        _output.say(f"{variable}: mean {expected.mean:.4g}, standard deviation {expected.standard_deviation:.4g}.")
+    if found := result.most_probable_explanation:
         standing = "proved" if found.proved else "the best found, and not proved"
         diseases = ", ".join(found.diseases) or "no disease"
         _output.say(f"Most probable explanation ({standing}): {diseases}, at {_output.percent(found.probability)}.")

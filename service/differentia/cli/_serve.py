@@ -1,5 +1,6 @@
 """`differentia serve`, and the commands that go with it: `health`, `token` and `migrate`."""
 
+import gc
 import os
 import re
 import secrets
@@ -78,9 +79,11 @@ def serve(
 ) -> None:
     """Answer gRPC calls from the store's networks, or from a demo while the store is empty."""
     settings = Settings(**{name: value for name, value in locals().items() if name != "db"})
-    from differentia.server import _lifecycle
-
     with ExitStack() as starting:
+        gc.disable()  # starting makes millions of objects that all stay
+        starting.callback(gc.enable)
+        from differentia.server import _lifecycle
+
         starting.enter_context(_output.explaining_first_run())
 
         def greet(store: "Store", address: str) -> None:

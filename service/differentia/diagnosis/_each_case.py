@@ -3,14 +3,17 @@
 import hashlib
 from array import array
 
-import msgspec
+from msgspec.structs import replace
 
 from differentia._cases import Case, CaseResult, case_error
 from differentia._requests import DiagnosisRequest
 from differentia.diagnosis._differential import differential
+from differentia.diagnosis._lexicon import Evidence
 from differentia.diagnosis._prepared import Prepared
 from differentia.errors import InvalidArgumentError, NoEstimateError, TooExpensiveError
 from differentia.inference._problem import Checkpoint
+
+CASE_ERRORS = (InvalidArgumentError, TooExpensiveError, NoEstimateError)
 
 
 def _case_seed(job_seed: int, evidence: dict[int, int]) -> int:
@@ -19,19 +22,19 @@ def _case_seed(job_seed: int, evidence: dict[int, int]) -> int:
     return int.from_bytes(hashlib.blake2b(numbers, digest_size=6).digest())
 
 
-def diagnose_case(
-    prepared: Prepared, case: Case, shared: DiagnosisRequest, skip_unknown: bool, checkpoint: Checkpoint
-) -> CaseResult:
-    """`shared` has the job's settings. A fault of the case becomes its result; any other is raised."""
+def case_request(prepared: Prepared, case: Case, shared: DiagnosisRequest) -> tuple[Evidence, DiagnosisRequest]:
+    """`shared` has the job's settings."""
+    evidence = prepared.lexicon.evidence(replace(case.findings, skip_unknown=shared.findings.skip_unknown))
+    options = replace(shared.options, seed=_case_seed(shared.options.seed, evidence.states))
+    return evidence, replace(shared, options=options)
+
+
+def diagnose_case(prepared: Prepared, case: Case, shared: DiagnosisRequest, checkpoint: Checkpoint) -> CaseResult:
+    """A fault of the case becomes its result; any other is raised."""
     if case.error:
         return CaseResult(case.id, error=case.error)
     try:
-        findings, skipped = prepared.lexicon.known(case.findings) if skip_unknown else (case.findings, ())
-        evidence = prepared.lexicon.evidence(findings)
-        options = msgspec.structs.replace(shared.options, seed=_case_seed(shared.options.seed, evidence))
-        diagnosis = differential(prepared, evidence, msgspec.structs.replace(shared, options=options), checkpoint)
-    except (InvalidArgumentError, TooExpensiveError, NoEstimateError) as error:
+        diagnosis = differential(prepared, *case_request(prepared, case, shared), checkpoint)
+    except CASE_ERRORS as error:
         return CaseResult(case.id, error=case_error(error))
-    return CaseResult(
-        case.id, msgspec.structs.replace(diagnosis, warnings=diagnosis.warnings + skipped) if skipped else diagnosis
-    )
+    return CaseResult(case.id, diagnosis)

@@ -1,178 +1,105 @@
-"""The most probable explanation: the likeliest set of diseases, with every other variable summed out.
+"""Why a disease has its probability: each finding's weight of evidence, and what caused the present ones."""
 
-No set is likelier than any part of it. So once some set is known to have probability p, every choice whose
-marginal is at most p is ruled out. A best-first search alternates that with inference on what is left.
-"""
-
-import heapq
+import copy
 import math
-from collections import defaultdict
-from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
-from differentia._requests import Options
-from differentia._results import Explanation
+from differentia._requests import DiagnosisRequest, ExplanationRequest
+from differentia._results import Attribution, Cause, Explanation, Influence, Posterior
+from differentia.diagnosis._differential import differential
+from differentia.diagnosis._lexicon import Evidence
 from differentia.diagnosis._prepared import Inference, Prepared
-from differentia.inference._planner import solve
-from differentia.inference._problem import Checkpoint, FloatArray, IntArray, Problem, Result
-from differentia.inference._reduce import reduce
-from differentia.inference.sampler import build_graph, find_modes
+from differentia.diagnosis._prevalence import with_priors
+from differentia.diagnosis._typical import typical_findings
+from differentia.diagnosis._what_if import WhatIf, slots_of
+from differentia.inference._problem import Checkpoint
+from differentia_store.network import Disease
 
-_MOST_NODES = 2000
-_MOST_SAMPLED_NODES = 8
-_MOST_OPERATIONS = 5e9
-_SEARCH_STARTS = 16
-_LOG_TIE = 1e-9
-
-# A choice is one disease of a variable, or all its other states together. A node is a mask of allowed choices.
+_LEAST_SHARE = 1e-200  # below this, a probability may have lost digits to underflow
+_NO_CHANGE = 1e-11
 
 
-@dataclass(slots=True)
-class _Choices:
-    variable: IntArray  # (choices,) ascending
-    first: IntArray  # (disease variables,) the first choice of each
-    disease: list[int]  # (choices,) -1 for "none of them"
-    slot_variable: IntArray  # one entry for each state of each disease variable
-    slot_state: IntArray
-    slot_choice: IntArray
-
-
-def _list_choices(prepared: Prepared) -> _Choices:
-    by_variable: defaultdict[int, dict[int, int]] = defaultdict(dict)
-    for position, disease in enumerate(prepared.diseases):
-        by_variable[disease.variable][disease.state] = position
-    numbers: dict[tuple[int, int], int] = {}
-    slots = [
-        (variable, state, numbers.setdefault((variable, diseases.get(state, -1)), len(numbers)))
-        for variable, diseases in sorted(by_variable.items())
-        for state in range(len(prepared.variables[variable].states))
-    ]
-    variables = np.array([variable for variable, _ in numbers])
-    first = np.flatnonzero(np.diff(variables, prepend=-1))
-    return _Choices(variables, first, [disease for _, disease in numbers], *np.array(slots).T.copy())
-
-
-class _Search:
-    def __init__(self, prepared: Prepared, evidence: dict[int, int], options: Options, checkpoint: Checkpoint) -> None:
-        self.model, self.evidence, self.options, self.checkpoint = prepared.model, evidence, options, checkpoint
-        self.choices = choices = _list_choices(prepared)
-        self.owner = np.searchsorted(choices.variable[choices.first], choices.variable)
-        self.best, self.log_best = np.zeros(len(choices.variable), bool), -math.inf
-        self.tried: set[bytes] = set()
-        self.sampled: list[Inference] = []
-        self.operations = 0.0
-
-    def infer(self, allowed: np.ndarray) -> Inference | None:
-        """Infer with the disease variables kept to the allowed choices. None if that is impossible."""
-        choices, slot_allowed = self.choices, allowed[self.choices.slot_choice]
-        state_count = np.bincount(choices.slot_variable, slot_allowed)[choices.slot_variable]
-        settled = slot_allowed & (state_count == 1)
-        given = dict(zip(choices.slot_variable[settled].tolist(), choices.slot_state[settled].tolist(), strict=True))
-        given |= self.evidence
-        observed, states = np.array(list(given), np.int64), np.array(list(given.values()), np.int64)
-        problem = reduce(self.model, observed, states, choices.variable[choices.first])
-        first_slot = np.full(len(self.model.depth), -1)
-        first_slot[problem.variables] = problem.slot_start[:-1]
-        barred = ~slot_allowed & (first_slot[choices.slot_variable] >= 0)
-        problem.log_weights[(first_slot[choices.slot_variable] + choices.slot_state)[barred]] = -np.inf
-        result = solve(problem, self.options, self.checkpoint)
-        if result is None:
-            return None
-        inference = Inference(self.model, observed, states, problem, result, self.options)
-        self.operations += result.operations + 50 * len(self.model.depth)
-        self.sampled += [inference] * bool(result.sampling)
-        return inference
-
-    def chances(self, inference: Inference) -> FloatArray:
-        choices = self.choices
-        by_slot = inference.of_states(choices.slot_variable, choices.slot_state, np.zeros(len(choices.slot_state)))
-        return np.bincount(choices.slot_choice, by_slot).astype(np.float64)
-
-    def likeliest(self, scores: FloatArray) -> np.ndarray:
-        """Return a mask with each variable's best choice alone."""
-        mask = np.zeros(len(scores), bool)
-        mask[np.lexsort((-scores, self.owner))[self.choices.first]] = True
-        return mask
-
-    def offer(self, complete: np.ndarray) -> None:
-        if complete.tobytes() not in self.tried:
-            self.tried.add(complete.tobytes())
-            inference = self.infer(complete)
-            if inference and inference.result.log_evidence > self.log_best:
-                self.best, self.log_best = complete, inference.result.log_evidence
-
-    def offer_modes(self, root: Inference) -> None:
-        problem = root.problem
-        for _, mode in find_modes(problem, build_graph(problem), _SEARCH_STARTS, self.checkpoint)[:3]:
-            at_mode = np.zeros(len(problem.log_weights))
-            at_mode[problem.slot_start[:-1] + mode] = 1
-            as_if_certain = Inference(
-                root.model, root.observed, root.states, problem, Result("", at_mode, 0), root.options
-            )
-            self.offer(self.likeliest(self.chances(as_if_certain)))
-
-    def expand(self, inference: Inference) -> list[tuple[float, np.ndarray]]:
-        """Return the nodes below this one that could still beat the best set, each with its log bound."""
-        chances = self.chances(inference)
-        rounded = self.likeliest(chances)
-        self.offer(rounded)
-        # A variable that nothing ties to another takes its best choice, whatever the rest do.
-        alone = np.isin(self.choices.variable, _untied(inference.problem))
-        with np.errstate(divide="ignore"):
-            log_chances = np.log(chances)
-        log_node = inference.result.log_evidence + log_chances[alone & rounded].sum()
-        allowed = np.where(alone, rounded, log_node + log_chances > self.log_best + _LOG_TIE)
-        left = np.bincount(self.owner, allowed)
-        if left.min() == 0:
-            return []
-        if left.max() == 1:
-            self.offer(allowed)
-            return []
-        doubt = np.where(allowed & ~rounded, chances, -1)
-        split = self.owner == self.owner[np.argmax(doubt)]
-        return [
-            (log_node + log_chances[choice], allowed & ~split | (np.arange(len(allowed)) == choice))
-            for choice in np.flatnonzero(split & allowed)
-        ]
-
-
-def _untied(problem: Problem) -> IntArray:
-    tied = np.diff(problem.link_start[problem.slot_start]) > 0
-    tied[problem.factors.scope] = True
-    return problem.variables[~tied]
-
-
-def most_probable_explanation(
-    prepared: Prepared, evidence: dict[int, int], options: Options, checkpoint: Checkpoint
-) -> tuple[Explanation, Inference]:
-    """Also return the inference that the set's probability is relative to."""
-    search = _Search(prepared, evidence, options, checkpoint)
-    root = prepared.infer(evidence, search.choices.variable[search.choices.first], options, checkpoint)
-    if len(root.problem.leaks):
-        search.offer_modes(root)
-    waiting: list[tuple[float, int, np.ndarray]] = []
-    node: Inference | None = root
-    arrival = count()
-    for visited in count():
-        for log_bound, allowed in search.expand(node) if node else ():
-            # Until some possible set is known, dive: the newest node goes first.
-            key = -log_bound if search.log_best > -math.inf else -1e300 * (1 + visited / _MOST_NODES)
-            heapq.heappush(waiting, (key, next(arrival), allowed))
-        while waiting and -waiting[0][0] <= search.log_best + _LOG_TIE:
-            heapq.heappop(waiting)
-        spent = (
-            visited > _MOST_NODES or search.operations > _MOST_OPERATIONS or len(search.sampled) > _MOST_SAMPLED_NODES
-        )
-        if not waiting or (spent and search.log_best > -math.inf):
-            break
-        node = search.infer(heapq.heappop(waiting)[2])
-    diseases = sorted(
-        prepared.diseases[at].id
-        for choice in np.flatnonzero(search.best)
-        if (at := search.choices.disease[choice]) >= 0
+def explain(prepared: Prepared, request: ExplanationRequest, checkpoint: Checkpoint) -> Explanation:
+    given, top = prepared.lexicon.evidence(request.findings), request.top
+    prepared, chosen = with_priors(prepared, request.priors, checkpoint), (request.disease,) * bool(request.disease)
+    diagnosis = differential(
+        prepared, given, DiagnosisRequest(request.findings, 1, request.options, chosen), checkpoint
     )
-    probability = math.exp(min(search.log_best - root.result.log_evidence, 0))
-    proved = not (waiting or search.sampled or root.result.sampling)
-    return Explanation(tuple(diseases), probability, proved), root
+    posterior: Posterior = diagnosis.diseases[0]
+    prepared, evidence = prepared.given(given), given.states
+    disease, model = prepared.diseases[prepared.lexicon.diseases.by_id[posterior.id]], prepared.model
+    triggered = [each for each, state in evidence.items() if state == model.triggered_state[each]]
+    parents = [model.link_parent[model.link_start[each] : model.link_start[each + 1]] for each in triggered]
+    targets = np.flatnonzero(np.bincount(np.concatenate([[disease.variable], *parents])))
+    what_if = WhatIf(prepared, evidence, targets, request.options, checkpoint)
+
+    with_all, influences, attributions = _log_odds(what_if, what_if.base, disease), [], []
+    for finding in evidence:
+        without = what_if.without(finding)
+        influences.append(_influence(prepared, given, finding, with_all, _log_odds(what_if, without, disease)))
+        if finding in triggered:
+            attributions.append(_attribution(what_if, finding, without, top))
+    typical = typical_findings(what_if, disease, top)
+    report, warnings = what_if.verdict()
+    return Explanation(
+        revision=prepared.revision,
+        disease=posterior,
+        findings=tuple(sorted(influences, key=lambda each: (-each.log_odds_change, each.id))),
+        typical_findings=typical,
+        attributions=tuple(sorted(attributions, key=lambda each: (-each.leak, each.id))),
+        report=report,
+        warnings=tuple(dict.fromkeys(warnings + diagnosis.warnings)),
+    )
+
+
+def _log_odds(what_if: WhatIf, inference: Inference, disease: Disease) -> tuple[float, float]:
+    """Also return its standard error, which is 0 if it is exact."""
+    problem, slots = inference.problem, slots_of(what_if.prepared, np.array([disease.variable]))
+    chances, is_it = inference.of_states(*slots, np.zeros(len(slots[0]))), slots[1] == disease.state
+    has, lacks = float(chances[disease.state]), float(chances[~is_it].sum())
+    errors = inference.errors_of_states(*slots)
+    if min(has, lacks) > _LEAST_SHARE:
+        return math.log(has / lacks), 0.0 if errors is None else float(errors[disease.state]) / (has * lacks)
+    (places,) = np.nonzero(problem.variables == disease.variable)
+    if not len(places):  # it is observed
+        return math.copysign(math.inf, has - lacks), 0.0
+    # The evidence's probability with and without the disease is kept as a logarithm, so it cannot underflow.
+    logs = []
+    for barred in (~is_it, is_it):
+        log_weights = problem.log_weights.copy()
+        log_weights[problem.slot_start[places[0]] + np.flatnonzero(barred)] = -np.inf
+        side = what_if.reweighted(inference, log_weights)
+        logs.append(side.result.log_evidence if side else -math.inf)
+    return logs[0] - logs[1], 0.0
+
+
+def _influence(
+    prepared: Prepared, given: Evidence, finding: int, after: tuple[float, float], before: tuple[float, float]
+) -> Influence:
+    variable = prepared.variables[finding]
+    change = 0.0 if after[0] == before[0] or abs(after[0] - before[0]) < _NO_CHANGE else after[0] - before[0]
+    seen = variable.states[given.states[finding]] if variable.states else f"{given.numbers[finding]:g} {variable.unit}"
+    decisive = None if math.isfinite(change) else "for" if change > 0 else "against"
+    return Influence(
+        variable.id, variable.name, seen.strip(), change, math.hypot(after[1], before[1]) or None, decisive
+    )
+
+
+def _attribution(what_if: WhatIf, finding: int, without: Inference, top: int) -> Attribution:
+    """A link that fires makes the finding certain, so P(it fired, findings) = P(cause, other findings) * strength."""
+    prepared, model = what_if.prepared, what_if.prepared.model
+    if not what_if.is_gate_leaf(finding):  # its children still need it present, so it is forced, and not left out
+        forced = copy.copy(prepared)
+        forced.model = model._replace(leaks=np.where(np.arange(len(model.leaks)) == finding, 1.0, model.leaks))
+        without = what_if.given(what_if.evidence, forced) or without
+    links = slice(model.link_start[finding], model.link_start[finding + 1])
+    parents, states = model.link_parent[links], model.link_state[links]
+    with np.errstate(divide="ignore"):
+        logs = np.log(np.append(without.of_states(parents, states, np.zeros(len(states))), 1))
+        logs += np.log(np.append(model.link_strength[links], model.leaks[finding]))
+    fired = np.exp(np.minimum(logs + without.result.log_evidence - what_if.base.result.log_evidence, 0))
+    best = [at for at in np.argsort(-fired[:-1], kind="stable")[: top or None].tolist() if fired[at] > 0]
+    causes = (Cause(*prepared.lexicon.name_of(int(parents[at]), int(states[at])), float(fired[at])) for at in best)
+    variable = prepared.variables[finding]
+    return Attribution(variable.id, variable.name, tuple(causes), float(fired[-1]))

@@ -70,10 +70,12 @@ def joint_of(
     first = marginals_of(prepared, evidence, members[:1], options, checkpoint)
     if first.standard_errors:
         inferences.append(first.inference)
+    if len(members) == 1:
+        return np.array(first.probabilities[0]), np.square(first.standard_errors[0] if first.standard_errors else joint)
     for state, chance in enumerate(first.probabilities[0]):
         error = first.standard_errors[0][state] if first.standard_errors else 0.0
         rest, rest_variances = np.ones(()), np.zeros(())
-        if len(members) > 1 and chance > 0:
+        if chance > 0:
             try:
                 given = evidence | {members[0]: state}
                 rest, rest_variances = joint_of(prepared, given, members[1:], options, checkpoint, inferences)

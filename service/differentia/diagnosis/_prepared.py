@@ -1,5 +1,6 @@
 """A network made ready for questions, and the inference that every question starts from."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,14 +8,17 @@ import numpy as np
 
 from differentia._requests import DEFAULT_OPTIONS, Options, deadline_in
 from differentia._results import InferenceReport, Quality, SamplingReport
-from differentia.diagnosis._lexicon import Lexicon, listed
+from differentia.diagnosis._lexicon import Evidence, Lexicon
+from differentia.diagnosis._measurements import log_densities
+from differentia.diagnosis._names import listed
 from differentia.errors import ImpossibleEvidenceError, InvalidArgumentError
 from differentia.inference._conflict import smallest_conflict
 from differentia.inference._model import Model, compile_model
 from differentia.inference._planner import proved_impossible, solve
 from differentia.inference._problem import NO_FORECASTS, Checkpoint, FloatArray, IntArray, Problem, Result
 from differentia.inference._reduce import forecasts_for, reduce, spread_marginals
-from differentia_store.network import Disease, Network, Table, Variable
+from differentia_store.network import Disease, Gaussian, Network, Table, Variable
+from differentia_store.network._extras import sole_disease_variable
 from differentia_store.network._graph import Graph
 
 NO_TARGETS = np.empty(0, np.int64)
@@ -35,7 +39,11 @@ class Prepared:
         self.revision, self.notices = revision, notices
         self.variables, self.diseases = network.variables, network.diseases
         self.model, self.graph = compile_model(network), Graph(network)
-        self.lexicon = Lexicon(network.variables, network.diseases)
+        self.lexicon = Lexicon.of(network)
+        self.temperature, self.course = network.temperature, network.course
+        self.sole_variable = sole_disease_variable(network.variables, network.diseases)
+        self.gaussians = {at: each for at, each in enumerate(network.conditionals) if isinstance(each, Gaussian)}
+        self._log_peaks: dict[int, float] = {}  # taken out of the measured findings' tables, to keep those at most 1
         self.disease_variables = np.array([disease.variable for disease in network.diseases], np.int64)
         self.disease_states = np.array([disease.state for disease in network.diseases], np.int64)
 
@@ -49,12 +57,33 @@ class Prepared:
             else:
                 dependent.add(disease.variable)
         self.dependent_diseases = np.array(sorted(dependent), np.int64)
+        self.causes_and_diseases = np.flatnonzero(
+            np.bincount(np.append(self.model.link_parent, self.disease_variables))
+        )
+        self.state_counts = np.array([len(variable.states) for variable in network.variables])
+        self._is_finding = np.array([not variable.hidden for variable in network.variables])
+        self._is_finding[self.disease_variables] = False
         self.size = _estimated_bytes(network, self.model)
 
     def warm(self) -> None:
         """Do now what the first questions would otherwise wait for."""
-        self.lexicon.knows("")
-        _ = self.priors
+        _ = self.priors, self.lexicon.knows("")
+
+    def given(self, evidence: Evidence) -> "Prepared":
+        """Return a copy for one patient, with their measurements in its tables and their warnings in its notices."""
+        if not (evidence.numbers or evidence.warnings):
+            return self
+        _ = self.priors  # computed once, and not for each copy
+        local, tables = copy.copy(self), self.model.tables
+        local.notices, local._log_peaks = evidence.warnings + self.notices, {}
+        if evidence.numbers:
+            tables = tables._replace(log_cells=tables.log_cells.copy())
+            local.model = self.model._replace(tables=tables)
+        for variable, value in reversed(evidence.numbers.items()):
+            logs, warnings = log_densities(self.gaussians[variable], self.variables[variable], value)
+            local._log_peaks[variable], local.notices = float(logs.max()), warnings + local.notices
+            tables.log_cells[tables.cell_start[variable] : tables.cell_start[variable + 1]] = logs - logs.max()
+        return local
 
     @cached_property
     def priors(self) -> tuple[FloatArray, tuple[str, ...]]:
@@ -66,6 +95,12 @@ class Prepared:
         is_root = ~np.isin(self.disease_variables, self.dependent_diseases)
         warnings = ("The priors are estimated by sampling.",) if inference.result.sampling else ()
         return np.where(is_root, self.root_priors, priors), warnings
+
+    def askable(self, evidence: dict[int, int]) -> np.ndarray:
+        """Mark the variables that can be seen in a patient, and are neither known nor implied."""
+        askable, hierarchy = self._is_finding.copy(), self.lexicon.hierarchy
+        askable[[*evidence, *(hierarchy.implied(evidence) if hierarchy else ())]] = False
+        return askable
 
     def require_diseases(self) -> None:
         if not self.diseases:
@@ -82,13 +117,29 @@ class Prepared:
         leaves: IntArray = NO_TARGETS,
     ) -> "Inference":
         """`leaves` are unobserved noisy-ORs to forecast, whose parents must be among the targets."""
+        inference = self.infer_if_possible(evidence, targets, options, checkpoint, leaves)
+        if inference is None:
+            raise self._conflict(
+                np.array(list(evidence), np.int64), np.array(list(evidence.values()), np.int64), checkpoint
+            )
+        return inference
+
+    def infer_if_possible(
+        self,
+        evidence: dict[int, int],
+        targets: IntArray,
+        options: Options,
+        checkpoint: Checkpoint,
+        leaves: IntArray = NO_TARGETS,
+    ) -> "Inference | None":
         observed, states = np.array(list(evidence), np.int64), np.array(list(evidence.values()), np.int64)
         problem = reduce(self.model, observed, states, targets)
         forecasts = forecasts_for(self.model, observed, states, problem, leaves) if len(leaves) else NO_FORECASTS
         result = solve(problem, options, checkpoint, forecasts)
         if result is None:
-            raise self._conflict(observed, states, checkpoint)
-        return Inference(self.model, observed, states, problem, result, options)
+            return None
+        log_peaks = sum(peak for variable, peak in self._log_peaks.items() if variable in evidence)
+        return Inference(self.model, observed, states, problem, result, options, log_peaks)
 
     def require_possible(self, observed: IntArray, states: IntArray, checkpoint: Checkpoint) -> None:
         if proved_impossible(reduce(self.model, observed, states, NO_TARGETS), checkpoint):
@@ -115,6 +166,7 @@ class Inference:
     problem: Problem
     result: Result
     options: Options
+    log_peaks: float = 0.0  # what measurements add to the result's log evidence
 
     def of_states(self, variables: IntArray, states: IntArray, otherwise: FloatArray) -> FloatArray:
         """Return P(variable = state) for each pair, or `otherwise` for a variable that inference left out."""
@@ -142,7 +194,7 @@ class Inference:
     def report(self) -> InferenceReport:
         result, sampling = self.result, self.result.sampling
         # Without evidence the log is 0 by definition; computing it would only add rounding or sampling error.
-        log_evidence = min(result.log_evidence, 0.0) if len(self.observed) else 0.0
+        log_evidence = min(result.log_evidence, 0.0) + self.log_peaks if len(self.observed) else 0.0
         if sampling is None:
             return InferenceReport(Quality.EXACT, result.algorithm, log_evidence)
         return InferenceReport(

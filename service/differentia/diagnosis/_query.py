@@ -7,11 +7,13 @@ import msgspec
 import numpy as np
 
 from differentia._requests import MOST_JOINT_STATES, Method, Options, QueryRequest
-from differentia._results import JointProbability, Quality, QueryResult
-from differentia.diagnosis._explanation import most_probable_explanation
+from differentia._results import JointProbability, Measurement, Quality, QueryResult
 from differentia.diagnosis._marginals import Marginals, joint_of, marginals_of
+from differentia.diagnosis._measurements import mean_and_deviation
+from differentia.diagnosis._most_probable import most_probable_explanation
 from differentia.diagnosis._prepared import NO_TARGETS, Inference, Prepared
 from differentia.diagnosis._prevalence import with_priors
+from differentia.errors import InvalidArgumentError
 from differentia.inference._planner import automatic_operations, cheapest_plan
 from differentia.inference._problem import Checkpoint
 from differentia.inference._reduce import reduce
@@ -19,28 +21,39 @@ from differentia_store.limits import require_at_most
 
 
 def query(prepared: Prepared, request: QueryRequest, checkpoint: Checkpoint) -> QueryResult:
-    prepared = with_priors(prepared, request.priors, checkpoint)
+    given = prepared.lexicon.evidence(request.findings)
+    prepared, evidence = with_priors(prepared, request.priors, checkpoint).given(given), given.states
     variables, lexicon, options = prepared.variables, prepared.lexicon, request.options
-    evidence = lexicon.evidence(request.findings)
     targets, members = (list(dict.fromkeys(map(lexicon.variable, names))) for names in (request.targets, request.joint))
+    if continuous := [variables[each].id for each in members if each in prepared.gaussians]:
+        raise InvalidArgumentError(f"{continuous[0]!r} is continuous, so it cannot be in a joint distribution.")
     require_at_most(math.prod(len(variables[each].states) for each in members), MOST_JOINT_STATES, "states in a joint")
     require_at_most(len(members), MOST_JOINT_STATES.bit_length(), "variables in a joint")
     if request.most_probable_explanation:
         prepared.require_diseases()
     relevant = evidence
     if not (targets or members or request.most_probable_explanation):
-        targets = [variable for variable in range(len(variables)) if variable not in evidence]
+        targets = [
+            variable for variable in range(len(variables)) if variable not in evidence and variables[variable].states
+        ]
     elif not request.most_probable_explanation:
         relevant = _relevant_evidence(prepared, evidence, targets + members, options, checkpoint)
 
+    measured, targets = ([each for each in targets if (each in prepared.gaussians) == kind] for kind in (True, False))
     explanation, marginals, inferences = None, None, list[Inference]()
-    if targets or members or not request.most_probable_explanation:
+    if targets or members or measured or not request.most_probable_explanation:
         marginals = marginals_of(prepared, relevant, targets, options, checkpoint)
         inferences.append(marginals.inference)
     if request.most_probable_explanation:
         explanation, inference = most_probable_explanation(prepared, evidence, options, checkpoint)
         inferences.append(inference)
     joint = _joint(prepared, relevant, members, options, checkpoint, inferences) if members else None
+    measurements = {
+        variables[each].id: Measurement(given.numbers[each], 0.0)
+        if each in evidence
+        else _measurement(prepared, relevant, each, options, checkpoint, inferences)
+        for each in measured
+    }
 
     weakest = max(inferences, key=lambda each: list(Quality).index(each.report.quality))
     log_evidence = inferences[0].report.log_evidence if len(relevant) == len(evidence) else None
@@ -49,7 +62,8 @@ def query(prepared: Prepared, request: QueryRequest, checkpoint: Checkpoint) -> 
         marginals=_by_name(prepared, targets, marginals.probabilities if marginals else []),
         standard_errors=_errors(prepared, targets, marginals),
         joint=joint,
-        explanation=explanation,
+        most_probable_explanation=explanation,
+        measurements=measurements or None,
         report=msgspec.structs.replace(weakest.report, log_evidence=log_evidence),
         warnings=weakest.warnings + prepared.notices,
     )
@@ -79,6 +93,21 @@ def _errors(
     prepared: Prepared, targets: Sequence[int], marginals: Marginals | None
 ) -> dict[str, dict[str, float]] | None:
     return _by_name(prepared, targets, marginals.standard_errors) if marginals and marginals.standard_errors else None
+
+
+def _measurement(
+    prepared: Prepared,
+    evidence: dict[int, int],
+    finding: int,
+    options: Options,
+    checkpoint: Checkpoint,
+    inferences: list[Inference],
+) -> Measurement:
+    gaussian, joint = prepared.gaussians[finding], np.ones(())
+    if gaussian.parents:
+        require_at_most(gaussian.means[..., 0, 0].size, MOST_JOINT_STATES, "states of a continuous target's parents")
+        joint, _ = joint_of(prepared, evidence, gaussian.parents, options, checkpoint, inferences)
+    return Measurement(*mean_and_deviation(gaussian, joint))
 
 
 def _joint(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from differentia._requests import require_whole_number
+from differentia.diagnosis._measurements import draw_values
 from differentia.diagnosis._prepared import NO_TARGETS, Prepared
 from differentia.errors import InvalidArgumentError
 from differentia.inference._forward import draw_variables, log_chances
@@ -28,9 +29,9 @@ def simulate(
     require_whole_number(seed, "seed", 0, 2**64 - 1)
     require_whole_number(max_absent or 0, "max_absent", 0, 10**10)
     given = None if disease is None else prepared.diseases[prepared.lexicon.diseases.find(disease)]
-    # Two generators, so that reporting fewer absent findings does not change the patients.
-    patients, reporting = np.random.default_rng(seed).spawn(2)
-    return islice(_cases(prepared, _chunks(prepared, given, patients), max_absent, reporting), count)
+    # Separate generators, so that reporting fewer absent findings does not change the patients.
+    patients, reporting, measuring = np.random.default_rng(seed).spawn(3)
+    return islice(_cases(prepared, _chunks(prepared, given, patients), max_absent, reporting, measuring), count)
 
 
 def _chunks(prepared: Prepared, given: Disease | None, rng: np.random.Generator) -> Iterator[NDArray[np.int32]]:
@@ -68,7 +69,11 @@ def _with_disease(
 
 
 def _cases(
-    prepared: Prepared, chunks: Iterator[NDArray[np.int32]], max_absent: int | None, rng: np.random.Generator
+    prepared: Prepared,
+    chunks: Iterator[NDArray[np.int32]],
+    max_absent: int | None,
+    rng: np.random.Generator,
+    measuring: np.random.Generator,
 ) -> Iterator[dict[str, Any]]:
     variables, of_diseases = prepared.variables, set(prepared.disease_variables.tolist())
     seen = [at for at, variable in enumerate(variables) if at not in of_diseases and not variable.hidden]
@@ -79,7 +84,13 @@ def _cases(
     disease_ids, numbers = np.array([disease.id for disease in prepared.diseases], object), counting(1)
     for states in chunks:
         ill = prepared.disease_states == states[prepared.disease_variables].T
-        for has, present, others in zip(ill, present_state == states[binary].T, states[graded].T.tolist(), strict=True):
+        values = np.empty((len(graded), states.shape[1]), object)
+        for row, at in enumerate(graded):
+            if gaussian := prepared.gaussians.get(at):
+                values[row] = draw_values(gaussian, states[list(gaussian.parents)], measuring).tolist()
+            else:
+                values[row] = np.array(variables[at].states, object)[states[at]]
+        for has, present, others in zip(ill, present_state == states[binary].T, values.T.tolist(), strict=True):
             absent = np.flatnonzero(~present)
             if max_absent is not None and max_absent < len(absent):
                 absent = np.sort(rng.choice(absent, max_absent, replace=False))
@@ -87,8 +98,6 @@ def _cases(
                 "id": f"case-{next(numbers)}",
                 "present": binary_ids[present].tolist(),
                 "absent": binary_ids[absent].tolist(),
-                "findings": {
-                    variables[at].id: variables[at].states[state] for at, state in zip(graded, others, strict=True)
-                },
+                "findings": {variables[at].id: value for at, value in zip(graded, others, strict=True)},
                 "diagnosis": disease_ids[has].tolist(),
             }

@@ -6,6 +6,7 @@ from differentia._requests import DiagnosisRequest, Findings, Method, Options, Q
 from differentia.diagnosis._differential import diagnose
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._query import query
+from differentia.inference._information import screen
 from differentia_store.network import Conditional, Disease, Network, NoisyOr, Table, Variable
 
 
@@ -24,6 +25,8 @@ def warm_up() -> None:
         diagnose(prepared, request, deadline_in(None))
         query(prepared, QueryRequest(Findings(absent=("one",)), options=request.options), deadline_in(None))
     query(prepared, QueryRequest(request.findings, most_probable_explanation=True), deadline_in(None))
+    nothing = np.zeros(prepared.model.slot_start[-1])
+    screen(prepared.model, np.array([3]), nothing, nothing > 0, np.ones(len(ids)))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import numpy as np
 from differentia._requests import Method, Options
 from differentia.errors import NoEstimateError, TooExpensiveError
 from differentia.inference._conflict import plainly_impossible, support_of
+from differentia.inference._direct import plan_direct
 from differentia.inference._forecast import exact_forecasts, with_several_causes
 from differentia.inference._memory import EXACT_MEMORY
 from differentia.inference._problem import NO_FORECASTS, Checkpoint, Cost, Forecasts, Plan, Problem, Result
@@ -27,6 +28,8 @@ def cheapest_plan(
     problem: Problem, operations: float, engines: Sequence[Engine] = EXACT_ENGINES
 ) -> tuple[Plan | None, bool]:
     """Return the cheapest exact plan, preferring one that is affordable, and whether it is."""
+    if direct := plan_direct(problem):
+        return direct, True
     budget = Cost(operations, EXACT_MEMORY.limit)
     best, affordable = None, False
     for engine in engines:
@@ -73,7 +76,7 @@ def _solve_exactly(
     if not affordable:
         return f"costs about {runs * plan.cost.operations:.1e} operations and {plan.cost.bytes / 2**20:,.0f} MiB"
     if result:
-        result.operations = runs * plan.cost.operations
+        result.operations, result.plan = runs * plan.cost.operations, plan
     if result and len(forecasts.leaks):
         result.marginals = np.append(result.marginals, exact_forecasts(plan, problem, result, forecasts, checkpoint))
     return result

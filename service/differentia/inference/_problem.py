@@ -71,6 +71,7 @@ class Result:
     log_evidence: float
     sampling: Sampling | None = None
     operations: float = 0.0  # if exact
+    plan: "Plan | None" = None  # if exact; it can be run again with other log weights
 
 
 class Cost(NamedTuple):

@@ -5,7 +5,7 @@ from functools import partial
 
 import grpc
 
-from differentia import _wire
+from differentia import _wire, _wire_advice
 from differentia._answering import answer
 from differentia._cases import Case, CaseResult, case_error
 from differentia._catalog import Catalog
@@ -30,6 +30,17 @@ class DiagnosisService(DiagnosisServiceServicer):
     def Query(self, request: pb.QueryRequest, context: grpc.ServicerContext) -> pb.QueryResponse:
         return _wire.query_result_message(self._answer(request.network, _wire.query_request_of(request), context))
 
+    def Explain(self, request: pb.ExplainRequest, context: grpc.ServicerContext) -> pb.ExplainResponse:
+        question = _wire_advice.explain_request_of(request)
+        return _wire_advice.explanation_message(self._answer(request.network, question, context))
+
+    def Suggest(self, request: pb.SuggestRequest, context: grpc.ServicerContext) -> pb.SuggestResponse:
+        question = _wire_advice.suggest_request_of(request)
+        return _wire_advice.suggestions_message(self._answer(request.network, question, context))
+
+    def Search(self, request: pb.SearchRequest, context: grpc.ServicerContext) -> pb.SearchResponse:
+        return _wire.search_result_message(self._answer(request.network, _wire.search_request_of(request), context))
+
     def DiagnoseBatch(
         self, requests: Iterator[pb.DiagnoseBatchRequest], context: grpc.ServicerContext
     ) -> Iterator[pb.DiagnoseBatchResponse]:
@@ -44,7 +55,7 @@ class DiagnosisService(DiagnosisServiceServicer):
                     raise InvalidArgumentError(f"This stream is on {prepared.revision}. Open another for another.")
                 shared = _wire.diagnose_request_of(message.request)
                 case = Case(message.id, shared.findings)
-                result = diagnose_case(prepared, case, shared, message.skip_unknown, checkpoint)
+                result = diagnose_case(prepared, case, shared, checkpoint)
             except InvalidArgumentError as error:
                 result = CaseResult(message.id, error=case_error(error))
             yield _wire.case_result_message(result)

@@ -68,6 +68,7 @@ class LiveCatalog(Catalog):
                 self._drop_deleted(active)
                 self._down_after = math.inf
                 self._follow(active)
+                self._index_names()
                 if complaint:
                     complaint = ""
                     _LOG.warning("The database is back.")
@@ -76,6 +77,11 @@ class LiveCatalog(Catalog):
                 self._telemetry.database_up.set(0)
                 if complaint != (complaint := for_the_log(error)):
                     _LOG.error("Only loaded networks can be served. %s", complaint)
+
+    def _index_names(self) -> None:
+        """Readiness does not wait for this, and the first search should not either."""
+        for prepared in self._cache.contents():
+            _ = prepared.lexicon.index
 
     def _drop_deleted(self, active: list[Revision]) -> None:
         spared = {each.reference for each in (*active, *self._serving.values(), demo_revision())}

@@ -80,6 +80,7 @@ class NetworkService(NetworkServiceServicer):
                 synonyms=variable.synonyms,
                 states=variable.states,
                 hidden=variable.hidden,
+                unit=variable.unit,
             )
         return response
 

@@ -19,6 +19,12 @@ class Quality(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     QUALITY_EXACT: _ClassVar[Quality]
     QUALITY_ESTIMATED: _ClassVar[Quality]
     QUALITY_UNRELIABLE: _ClassVar[Quality]
+
+class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    KIND_UNSPECIFIED: _ClassVar[Kind]
+    KIND_FINDING: _ClassVar[Kind]
+    KIND_DISEASE: _ClassVar[Kind]
 METHOD_UNSPECIFIED: Method
 METHOD_EXACT: Method
 METHOD_SAMPLE: Method
@@ -26,6 +32,9 @@ QUALITY_UNSPECIFIED: Quality
 QUALITY_EXACT: Quality
 QUALITY_ESTIMATED: Quality
 QUALITY_UNRELIABLE: Quality
+KIND_UNSPECIFIED: Kind
+KIND_FINDING: Kind
+KIND_DISEASE: Kind
 
 class DiagnoseRequest(_message.Message):
     __slots__ = ("network", "findings", "top", "options", "candidates", "priors")
@@ -51,14 +60,16 @@ class DiagnoseRequest(_message.Message):
     def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., top: _Optional[int] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., candidates: _Optional[_Iterable[str]] = ..., priors: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class Findings(_message.Message):
-    __slots__ = ("present", "absent", "observations")
+    __slots__ = ("present", "absent", "observations", "skip_unknown")
     PRESENT_FIELD_NUMBER: _ClassVar[int]
     ABSENT_FIELD_NUMBER: _ClassVar[int]
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    SKIP_UNKNOWN_FIELD_NUMBER: _ClassVar[int]
     present: _containers.RepeatedScalarFieldContainer[str]
     absent: _containers.RepeatedScalarFieldContainer[str]
     observations: _containers.RepeatedCompositeFieldContainer[Observation]
-    def __init__(self, present: _Optional[_Iterable[str]] = ..., absent: _Optional[_Iterable[str]] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ...) -> None: ...
+    skip_unknown: bool
+    def __init__(self, present: _Optional[_Iterable[str]] = ..., absent: _Optional[_Iterable[str]] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., skip_unknown: _Optional[bool] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ("variable", "state", "number")
@@ -95,18 +106,20 @@ class DiagnoseResponse(_message.Message):
     def __init__(self, revision: _Optional[str] = ..., diseases: _Optional[_Iterable[_Union[Posterior, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Posterior(_message.Message):
-    __slots__ = ("id", "name", "probability", "prior", "standard_error")
+    __slots__ = ("id", "name", "probability", "prior", "standard_error", "calibrated_probability")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PROBABILITY_FIELD_NUMBER: _ClassVar[int]
     PRIOR_FIELD_NUMBER: _ClassVar[int]
     STANDARD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    CALIBRATED_PROBABILITY_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     probability: float
     prior: float
     standard_error: float
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., probability: _Optional[float] = ..., prior: _Optional[float] = ..., standard_error: _Optional[float] = ...) -> None: ...
+    calibrated_probability: float
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., probability: _Optional[float] = ..., prior: _Optional[float] = ..., standard_error: _Optional[float] = ..., calibrated_probability: _Optional[float] = ...) -> None: ...
 
 class InferenceReport(_message.Message):
     __slots__ = ("quality", "algorithm", "log_evidence", "sampling")
@@ -156,20 +169,37 @@ class QueryRequest(_message.Message):
     def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., joint: _Optional[_Iterable[str]] = ..., priors: _Optional[_Mapping[str, float]] = ..., most_probable_explanation: _Optional[bool] = ...) -> None: ...
 
 class QueryResponse(_message.Message):
-    __slots__ = ("revision", "marginals", "report", "warnings", "joint", "explanation")
+    __slots__ = ("revision", "marginals", "report", "warnings", "joint", "most_probable_explanation", "measurements")
+    class MeasurementsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Measurement
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Measurement, _Mapping]] = ...) -> None: ...
     REVISION_FIELD_NUMBER: _ClassVar[int]
     MARGINALS_FIELD_NUMBER: _ClassVar[int]
     REPORT_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     JOINT_FIELD_NUMBER: _ClassVar[int]
-    EXPLANATION_FIELD_NUMBER: _ClassVar[int]
+    MOST_PROBABLE_EXPLANATION_FIELD_NUMBER: _ClassVar[int]
+    MEASUREMENTS_FIELD_NUMBER: _ClassVar[int]
     revision: str
     marginals: _containers.RepeatedCompositeFieldContainer[Marginal]
     report: InferenceReport
     warnings: _containers.RepeatedScalarFieldContainer[str]
     joint: Joint
-    explanation: Explanation
-    def __init__(self, revision: _Optional[str] = ..., marginals: _Optional[_Iterable[_Union[Marginal, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., joint: _Optional[_Union[Joint, _Mapping]] = ..., explanation: _Optional[_Union[Explanation, _Mapping]] = ...) -> None: ...
+    most_probable_explanation: DiseaseSet
+    measurements: _containers.MessageMap[str, Measurement]
+    def __init__(self, revision: _Optional[str] = ..., marginals: _Optional[_Iterable[_Union[Marginal, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., joint: _Optional[_Union[Joint, _Mapping]] = ..., most_probable_explanation: _Optional[_Union[DiseaseSet, _Mapping]] = ..., measurements: _Optional[_Mapping[str, Measurement]] = ...) -> None: ...
+
+class Measurement(_message.Message):
+    __slots__ = ("mean", "standard_deviation")
+    MEAN_FIELD_NUMBER: _ClassVar[int]
+    STANDARD_DEVIATION_FIELD_NUMBER: _ClassVar[int]
+    mean: float
+    standard_deviation: float
+    def __init__(self, mean: _Optional[float] = ..., standard_deviation: _Optional[float] = ...) -> None: ...
 
 class Marginal(_message.Message):
     __slots__ = ("variable", "states", "probabilities", "standard_errors")
@@ -201,7 +231,7 @@ class JointRow(_message.Message):
     standard_error: float
     def __init__(self, states: _Optional[_Iterable[str]] = ..., probability: _Optional[float] = ..., standard_error: _Optional[float] = ...) -> None: ...
 
-class Explanation(_message.Message):
+class DiseaseSet(_message.Message):
     __slots__ = ("diseases", "probability", "proved")
     DISEASES_FIELD_NUMBER: _ClassVar[int]
     PROBABILITY_FIELD_NUMBER: _ClassVar[int]
@@ -212,14 +242,12 @@ class Explanation(_message.Message):
     def __init__(self, diseases: _Optional[_Iterable[str]] = ..., probability: _Optional[float] = ..., proved: _Optional[bool] = ...) -> None: ...
 
 class DiagnoseBatchRequest(_message.Message):
-    __slots__ = ("id", "request", "skip_unknown")
+    __slots__ = ("id", "request")
     ID_FIELD_NUMBER: _ClassVar[int]
     REQUEST_FIELD_NUMBER: _ClassVar[int]
-    SKIP_UNKNOWN_FIELD_NUMBER: _ClassVar[int]
     id: str
     request: DiagnoseRequest
-    skip_unknown: bool
-    def __init__(self, id: _Optional[str] = ..., request: _Optional[_Union[DiagnoseRequest, _Mapping]] = ..., skip_unknown: _Optional[bool] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., request: _Optional[_Union[DiagnoseRequest, _Mapping]] = ...) -> None: ...
 
 class DiagnoseBatchResponse(_message.Message):
     __slots__ = ("id", "diagnosis", "error")
@@ -238,3 +266,213 @@ class CaseError(_message.Message):
     reason: str
     message: str
     def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
+
+class SearchRequest(_message.Message):
+    __slots__ = ("network", "text", "kind", "top")
+    NETWORK_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    TOP_FIELD_NUMBER: _ClassVar[int]
+    network: str
+    text: str
+    kind: Kind
+    top: int
+    def __init__(self, network: _Optional[str] = ..., text: _Optional[str] = ..., kind: _Optional[_Union[Kind, str]] = ..., top: _Optional[int] = ...) -> None: ...
+
+class SearchResponse(_message.Message):
+    __slots__ = ("revision", "matches")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    MATCHES_FIELD_NUMBER: _ClassVar[int]
+    revision: str
+    matches: _containers.RepeatedCompositeFieldContainer[Match]
+    def __init__(self, revision: _Optional[str] = ..., matches: _Optional[_Iterable[_Union[Match, _Mapping]]] = ...) -> None: ...
+
+class Match(_message.Message):
+    __slots__ = ("id", "name", "kind", "matched", "score")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    MATCHED_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    kind: Kind
+    matched: str
+    score: float
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., kind: _Optional[_Union[Kind, str]] = ..., matched: _Optional[str] = ..., score: _Optional[float] = ...) -> None: ...
+
+class ExplainRequest(_message.Message):
+    __slots__ = ("network", "findings", "top", "options", "disease", "priors")
+    class PriorsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    NETWORK_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    TOP_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    DISEASE_FIELD_NUMBER: _ClassVar[int]
+    PRIORS_FIELD_NUMBER: _ClassVar[int]
+    network: str
+    findings: Findings
+    top: int
+    options: InferenceOptions
+    disease: str
+    priors: _containers.ScalarMap[str, float]
+    def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., top: _Optional[int] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., disease: _Optional[str] = ..., priors: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class ExplainResponse(_message.Message):
+    __slots__ = ("revision", "disease", "report", "warnings", "findings", "typical_findings", "attributions")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    DISEASE_FIELD_NUMBER: _ClassVar[int]
+    REPORT_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    TYPICAL_FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    ATTRIBUTIONS_FIELD_NUMBER: _ClassVar[int]
+    revision: str
+    disease: Posterior
+    report: InferenceReport
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    findings: _containers.RepeatedCompositeFieldContainer[Influence]
+    typical_findings: _containers.RepeatedCompositeFieldContainer[TypicalFinding]
+    attributions: _containers.RepeatedCompositeFieldContainer[Attribution]
+    def __init__(self, revision: _Optional[str] = ..., disease: _Optional[_Union[Posterior, _Mapping]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., findings: _Optional[_Iterable[_Union[Influence, _Mapping]]] = ..., typical_findings: _Optional[_Iterable[_Union[TypicalFinding, _Mapping]]] = ..., attributions: _Optional[_Iterable[_Union[Attribution, _Mapping]]] = ...) -> None: ...
+
+class Influence(_message.Message):
+    __slots__ = ("id", "name", "state", "log_odds_change", "standard_error", "decisive")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    LOG_ODDS_CHANGE_FIELD_NUMBER: _ClassVar[int]
+    STANDARD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    DECISIVE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    state: str
+    log_odds_change: float
+    standard_error: float
+    decisive: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., state: _Optional[str] = ..., log_odds_change: _Optional[float] = ..., standard_error: _Optional[float] = ..., decisive: _Optional[str] = ...) -> None: ...
+
+class TypicalFinding(_message.Message):
+    __slots__ = ("id", "name", "state", "probability", "prior")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    PRIOR_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    state: str
+    probability: float
+    prior: float
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., state: _Optional[str] = ..., probability: _Optional[float] = ..., prior: _Optional[float] = ...) -> None: ...
+
+class Attribution(_message.Message):
+    __slots__ = ("id", "name", "causes", "leak")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CAUSES_FIELD_NUMBER: _ClassVar[int]
+    LEAK_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    causes: _containers.RepeatedCompositeFieldContainer[Cause]
+    leak: float
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., causes: _Optional[_Iterable[_Union[Cause, _Mapping]]] = ..., leak: _Optional[float] = ...) -> None: ...
+
+class Cause(_message.Message):
+    __slots__ = ("id", "name", "probability")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    probability: float
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., probability: _Optional[float] = ...) -> None: ...
+
+class SuggestRequest(_message.Message):
+    __slots__ = ("network", "findings", "top", "options", "candidates", "priors", "costs", "exclude")
+    class PriorsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class CostsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    NETWORK_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    TOP_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    CANDIDATES_FIELD_NUMBER: _ClassVar[int]
+    PRIORS_FIELD_NUMBER: _ClassVar[int]
+    COSTS_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDE_FIELD_NUMBER: _ClassVar[int]
+    network: str
+    findings: Findings
+    top: int
+    options: InferenceOptions
+    candidates: _containers.RepeatedScalarFieldContainer[str]
+    priors: _containers.ScalarMap[str, float]
+    costs: _containers.ScalarMap[str, float]
+    exclude: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., top: _Optional[int] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., candidates: _Optional[_Iterable[str]] = ..., priors: _Optional[_Mapping[str, float]] = ..., costs: _Optional[_Mapping[str, float]] = ..., exclude: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class SuggestResponse(_message.Message):
+    __slots__ = ("revision", "suggestions", "report", "warnings", "diseases", "exhaustive")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    SUGGESTIONS_FIELD_NUMBER: _ClassVar[int]
+    REPORT_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    DISEASES_FIELD_NUMBER: _ClassVar[int]
+    EXHAUSTIVE_FIELD_NUMBER: _ClassVar[int]
+    revision: str
+    suggestions: _containers.RepeatedCompositeFieldContainer[Suggestion]
+    report: InferenceReport
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    diseases: _containers.RepeatedCompositeFieldContainer[Posterior]
+    exhaustive: bool
+    def __init__(self, revision: _Optional[str] = ..., suggestions: _Optional[_Iterable[_Union[Suggestion, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., diseases: _Optional[_Iterable[_Union[Posterior, _Mapping]]] = ..., exhaustive: _Optional[bool] = ...) -> None: ...
+
+class Suggestion(_message.Message):
+    __slots__ = ("id", "name", "information_gain", "cost", "answers", "probability")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    INFORMATION_GAIN_FIELD_NUMBER: _ClassVar[int]
+    COST_FIELD_NUMBER: _ClassVar[int]
+    ANSWERS_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    information_gain: float
+    cost: float
+    answers: _containers.RepeatedCompositeFieldContainer[PossibleAnswer]
+    probability: float
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., information_gain: _Optional[float] = ..., cost: _Optional[float] = ..., answers: _Optional[_Iterable[_Union[PossibleAnswer, _Mapping]]] = ..., probability: _Optional[float] = ...) -> None: ...
+
+class PossibleAnswer(_message.Message):
+    __slots__ = ("state", "probability", "diseases")
+    class DiseasesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    DISEASES_FIELD_NUMBER: _ClassVar[int]
+    state: str
+    probability: float
+    diseases: _containers.ScalarMap[str, float]
+    def __init__(self, state: _Optional[str] = ..., probability: _Optional[float] = ..., diseases: _Optional[_Mapping[str, float]] = ...) -> None: ...

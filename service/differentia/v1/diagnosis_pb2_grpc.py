@@ -52,6 +52,21 @@ class DiagnosisServiceStub:
                 request_serializer=differentia_dot_v1_dot_diagnosis__pb2.QueryRequest.SerializeToString,
                 response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.QueryResponse.FromString,
                 _registered_method=True)
+        self.Explain = channel.unary_unary(
+                '/differentia.v1.DiagnosisService/Explain',
+                request_serializer=differentia_dot_v1_dot_diagnosis__pb2.ExplainRequest.SerializeToString,
+                response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.ExplainResponse.FromString,
+                _registered_method=True)
+        self.Suggest = channel.unary_unary(
+                '/differentia.v1.DiagnosisService/Suggest',
+                request_serializer=differentia_dot_v1_dot_diagnosis__pb2.SuggestRequest.SerializeToString,
+                response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.SuggestResponse.FromString,
+                _registered_method=True)
+        self.Search = channel.unary_unary(
+                '/differentia.v1.DiagnosisService/Search',
+                request_serializer=differentia_dot_v1_dot_diagnosis__pb2.SearchRequest.SerializeToString,
+                response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.SearchResponse.FromString,
+                _registered_method=True)
 
 
 class DiagnosisServiceServicer:
@@ -82,6 +97,27 @@ class DiagnosisServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Explain(self, request, context):
+        """Shows how each finding moved a disease, what else would fit it, and what caused the present findings.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Suggest(self, request, context):
+        """Lists the unobserved findings most worth asking about.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Search(self, request, context):
+        """Finds findings and diseases from a few typed words, quickly enough for type-ahead.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DiagnosisServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -99,6 +135,21 @@ def add_DiagnosisServiceServicer_to_server(servicer, server):
                     servicer.Query,
                     request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.QueryRequest.FromString,
                     response_serializer=differentia_dot_v1_dot_diagnosis__pb2.QueryResponse.SerializeToString,
+            ),
+            'Explain': grpc.unary_unary_rpc_method_handler(
+                    servicer.Explain,
+                    request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.ExplainRequest.FromString,
+                    response_serializer=differentia_dot_v1_dot_diagnosis__pb2.ExplainResponse.SerializeToString,
+            ),
+            'Suggest': grpc.unary_unary_rpc_method_handler(
+                    servicer.Suggest,
+                    request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.SuggestRequest.FromString,
+                    response_serializer=differentia_dot_v1_dot_diagnosis__pb2.SuggestResponse.SerializeToString,
+            ),
+            'Search': grpc.unary_unary_rpc_method_handler(
+                    servicer.Search,
+                    request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.SearchRequest.FromString,
+                    response_serializer=differentia_dot_v1_dot_diagnosis__pb2.SearchResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -185,6 +236,87 @@ class DiagnosisService:
             '/differentia.v1.DiagnosisService/Query',
             differentia_dot_v1_dot_diagnosis__pb2.QueryRequest.SerializeToString,
             differentia_dot_v1_dot_diagnosis__pb2.QueryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Explain(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/differentia.v1.DiagnosisService/Explain',
+            differentia_dot_v1_dot_diagnosis__pb2.ExplainRequest.SerializeToString,
+            differentia_dot_v1_dot_diagnosis__pb2.ExplainResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Suggest(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/differentia.v1.DiagnosisService/Suggest',
+            differentia_dot_v1_dot_diagnosis__pb2.SuggestRequest.SerializeToString,
+            differentia_dot_v1_dot_diagnosis__pb2.SuggestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Search(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/differentia.v1.DiagnosisService/Search',
+            differentia_dot_v1_dot_diagnosis__pb2.SearchRequest.SerializeToString,
+            differentia_dot_v1_dot_diagnosis__pb2.SearchResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -32,30 +32,34 @@ class Revision(_message.Message):
     def __init__(self, network: _Optional[str] = ..., number: _Optional[int] = ..., active: _Optional[bool] = ..., digest: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., disease_count: _Optional[int] = ..., variable_count: _Optional[int] = ..., link_count: _Optional[int] = ..., metadata: _Optional[_Union[Metadata, _Mapping]] = ...) -> None: ...
 
 class Metadata(_message.Message):
-    __slots__ = ("description", "source", "licence", "version")
+    __slots__ = ("description", "source", "licence", "version", "acknowledgement")
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     LICENCE_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    ACKNOWLEDGEMENT_FIELD_NUMBER: _ClassVar[int]
     description: str
     source: str
     licence: str
     version: str
-    def __init__(self, description: _Optional[str] = ..., source: _Optional[str] = ..., licence: _Optional[str] = ..., version: _Optional[str] = ...) -> None: ...
+    acknowledgement: str
+    def __init__(self, description: _Optional[str] = ..., source: _Optional[str] = ..., licence: _Optional[str] = ..., version: _Optional[str] = ..., acknowledgement: _Optional[str] = ...) -> None: ...
 
 class Variable(_message.Message):
-    __slots__ = ("id", "name", "synonyms", "states", "hidden")
+    __slots__ = ("id", "name", "synonyms", "states", "hidden", "unit")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SYNONYMS_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
     HIDDEN_FIELD_NUMBER: _ClassVar[int]
+    UNIT_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     synonyms: _containers.RepeatedScalarFieldContainer[str]
     states: _containers.RepeatedScalarFieldContainer[str]
     hidden: bool
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., synonyms: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ..., hidden: _Optional[bool] = ...) -> None: ...
+    unit: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., synonyms: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ..., hidden: _Optional[bool] = ..., unit: _Optional[str] = ...) -> None: ...
 
 class Disease(_message.Message):
     __slots__ = ("id", "name", "synonyms", "variable", "state")

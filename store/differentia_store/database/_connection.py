@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
 import platformdirs
 import sqlalchemy as sa
 
@@ -53,7 +54,9 @@ def create_engine(text: str) -> sa.Engine:
     url = _parse(text)
     is_sqlite = url.get_backend_name() == "sqlite"
     try:
-        engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=not is_sqlite)
+        engine = sa.create_engine(
+            url, hide_parameters=True, pool_pre_ping=not is_sqlite, json_deserializer=msgspec.json.decode
+        )
     except (sa.exc.ArgumentError, ValueError):
         raise StoreError(_NOT_A_URL) from None
     except ImportError:

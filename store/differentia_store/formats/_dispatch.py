@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
 from differentia_store.formats import _bif, _document, _hugin, _sheets, _tables, _xdsl, _xmlbif
@@ -27,6 +28,40 @@ _FORMATS = {
 }
 
 
+_HPO_FILES = ("hp.obo", "phenotype.hpoa")
+
+
+def _hpo_files(folder: Path) -> dict[str, Path]:
+    with errors_about(folder):
+        found = {each.name.lower().removesuffix(".gz"): each for each in sorted(folder.iterdir(), reverse=True)}
+    return {name: found[name] for name in _HPO_FILES if name in found}
+
+
+def is_hpo_folder(path: Path) -> bool:
+    return path.is_dir() and bool(_hpo_files(path))
+
+
+def read_hpo(
+    folder: str | PathLike[str],
+    *,
+    catalogue: Literal["omim", "orphanet"] = "omim",
+    exclude_iea: bool = False,
+    exclude_publications: Iterable[str] = (),
+    progress: Callable[[float, str], None] = lambda done, doing: None,
+) -> Network:
+    """Compile a folder with the Human Phenotype Ontology's hp.obo and phenotype.hpoa.
+
+    Publications are given like "PMID:123". `progress` is told the share done, and what is being done.
+    """
+    from differentia_store.formats.hpo._compile import compile_hpo
+
+    files = _hpo_files(Path(folder))
+    if missing := [name for name in _HPO_FILES if name not in files]:
+        raise InvalidNetworkError(f"{folder}: The folder has no {' or '.join(missing)}.")
+    publications = [exclude_publications] if isinstance(exclude_publications, str) else list(exclude_publications)
+    return compile_hpo(files["hp.obo"], files["phenotype.hpoa"], catalogue, exclude_iea, publications, progress)
+
+
 def _format_of(path: Path) -> _Format:
     if format_suffix(path) not in _FORMATS:
         raise InvalidNetworkError(
@@ -43,7 +78,7 @@ def read_network(
     exclusive: bool = False,
     diseases: Iterable[str] = (),
 ) -> Network:
-    """Read a network from a folder of tables, a links table, or a network file.
+    """Read a network from a folder of tables or of HPO's files, a links table, or a network file.
 
     For tables, `prior` and `leak` stand in where the tables give none, and `exclusive` says that a patient
     has exactly one of the diseases. `diseases` declares more of them, each as "VARIABLE" or "VARIABLE=STATE".
@@ -60,6 +95,8 @@ def read_network(
 
 
 def _read(path: Path, prior: float | None, leak: float | None, exclusive: bool) -> Network:
+    if is_hpo_folder(path) and prior is None and leak is None:
+        return read_hpo(path)
     if path.is_dir() or format_suffix(path) in _sheets.SUFFIXES:
         return _tables.read(path, prior, leak, exclusive)
     with errors_about(path):

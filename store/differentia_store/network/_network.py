@@ -92,6 +92,6 @@ class Network:
                 header, links = f"noisy-or {len(each.causes)} {each.triggered_state};", each.causes
                 numbers = np.append(each.strengths, each.leak)
             digest.update(header.encode())
-            digest.update(links.astype("<i8").tobytes())
-            digest.update((numbers + 0.0).astype("<f8").tobytes())  # adding 0 turns -0.0 into 0.0
+            digest.update(np.ascontiguousarray(links, "<i8").data)
+            digest.update(np.ascontiguousarray(numbers + 0.0, "<f8").data)  # adding 0 turns -0.0 into 0.0
         return digest.hexdigest()

@@ -72,7 +72,8 @@ class NoisyOr:
     @property
     def parents(self) -> tuple[int, ...]:
         parents = self.causes[:, 0]
-        return tuple(dict.fromkeys(parents[np.diff(parents, prepend=-1) != 0].tolist()))
+        # Most of a long list is runs of one parent's states.
+        return tuple(dict.fromkeys(parents[:1].tolist() + parents[1:][parents[1:] != parents[:-1]].tolist()))
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False)

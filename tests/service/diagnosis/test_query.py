@@ -61,7 +61,9 @@ def test_the_most_probable_explanation_agrees_with_enumeration(case):
     expected = grouped(
         network, evidence, lambda states: tuple(sorted(d.id for d in network.diseases if states[d.variable] == d.state))
     )
-    found = query(network, observations=observations(network, evidence), most_probable_explanation=True).explanation
+    found = query(
+        network, observations=observations(network, evidence), most_probable_explanation=True
+    ).most_probable_explanation
     assert found.proved
     assert found.probability == pytest.approx(max(expected.values()), rel=1e-8)
     assert found.probability == pytest.approx(expected[found.diseases], rel=1e-8)
@@ -72,7 +74,9 @@ def test_an_explanation_at_full_size_cannot_be_improved_by_one_change(present, p
     rng = np.random.default_rng(3)
     numbers = qmr_like(rng)
     case = patient(rng, numbers, present)
-    found = query(numbers.network(), case.present, case.absent, most_probable_explanation=True).explanation
+    found = query(
+        numbers.network(), case.present, case.absent, most_probable_explanation=True
+    ).most_probable_explanation
     has = np.isin(np.arange(600), [int(name[1:]) for name in found.diseases])
     sets = np.vstack([has, has ^ np.eye(600, dtype=bool)])
     log_absent = np.log1p(-numbers.leaks) + sets @ np.log1p(-numbers.strengths.astype(float)).T

@@ -1,0 +1,36 @@
+"""`differentia search`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from differentia._requests import DEFAULT_TOP, SearchRequest
+from differentia.cli import _options, _output
+from differentia.cli._groups import Connection
+
+
+def search(
+    words: Annotated[list[str], typer.Argument(help="They may be unfinished, misspelt or in another order.")],
+    connection: Connection,
+    kind: Annotated[
+        Literal["finding", "disease"] | None, typer.Option(case_sensitive=False, help="Default: both.")
+    ] = None,
+    top: _options.Top = DEFAULT_TOP,
+    network: _options.NetworkName = "",
+    as_json: _options.AsJson = False,
+    db: _options.Database = None,
+) -> None:
+    """Find findings and diseases by id, name or synonym."""
+    with connection.asking(db, network) as ask:
+        result = ask(SearchRequest(" ".join(words), kind, top))
+    if as_json:
+        _output.print_json(result)
+    elif result.matches:
+        grid = _output.table("Id", "Name", "Kind", "Synonym")
+        for match in result.matches:
+            grid.add_row(
+                match.id, match.name, match.kind, match.matched * (match.matched not in (match.id, match.name))
+            )
+        _output.console().print(grid)
+    else:
+        _output.say(f"Nothing in {result.revision} matches.")

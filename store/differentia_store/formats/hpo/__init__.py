@@ -1,0 +1,1 @@
+"""The Human Phenotype Ontology and its disease annotations, compiled into a network. Private: use `read_hpo`."""
