@@ -16,6 +16,7 @@ CORES = {
     "serving": 2,
     "overload": 2,
     "batch": 2,
+    "learning": 2,
 }
 
 if __name__ == "__main__":

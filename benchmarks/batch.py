@@ -1,37 +1,23 @@
 """A batch job's rate against the bare engine's, and its memory."""
 
 import json
-import multiprocessing
-import sys
 import tempfile
 import time
-from contextlib import redirect_stdout, suppress
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.harness import isolated, on_cores, peak_megabytes, print_table, workload
+from benchmarks.harness import isolated, on_cores, print_table, timed_command, workload
 from differentia import Store, diagnose
-from differentia.cli import main as command
 
 
 def _job(folder: str, count: int, workers: int) -> tuple[float, float]:
-    """Return the seconds that the command takes, and the peak memory of its main process."""
-    sys.argv[1:] = [
-        "batch",
-        f"{folder}/{count}.jsonl",
-        f"--output={folder}/out.jsonl",
-        f"--workers={workers}",
-        f"--db=sqlite:///{folder}/db",
-    ]
-    multiprocessing.current_process().daemon = False  # so that it may have workers
-    start = time.perf_counter()
-    with suppress(SystemExit), redirect_stdout(None):
-        command()
-    elapsed = time.perf_counter() - start
-    with Path(folder, "out.jsonl").open("rb") as lines:
+    output = Path(folder, "out.jsonl")
+    arguments = [f"{folder}/{count}.jsonl", f"--output={output}", f"--workers={workers}", f"--db=sqlite:///{folder}/db"]
+    measured = isolated(timed_command, ["batch", *arguments], timeout=3600, gigabytes=64)
+    with output.open("rb") as lines:
         assert sum(b'"diseases"' in line for line in lines) == count
-    Path(folder, "out.jsonl").unlink()
-    return elapsed, peak_megabytes()
+    output.unlink()
+    return measured
 
 
 def _bare_rate() -> float:
@@ -58,7 +44,7 @@ def main() -> None:
             with on_cores(1):
                 bare.append(_bare_rate())
             with on_cores(workers):
-                elapsed, peak = isolated(_job, folder, count, workers, timeout=3600, gigabytes=64)
+                elapsed, peak = _job(folder, count, workers)
             rows.append(
                 [
                     f"{count:,}",

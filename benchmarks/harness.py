@@ -5,10 +5,11 @@ import json
 import multiprocessing
 import os
 import resource
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,7 @@ import numpy as np
 
 from benchmarks.generator import Case, patient, qmr_like
 from differentia import Diagnosis, Network, diagnose, read_network
+from differentia.cli import main as command
 from differentia.inference._problem import FloatArray
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -104,6 +106,16 @@ def peak_megabytes() -> float:
     if status.exists():  # unlike getrusage, this does not inherit the parent's peak
         return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def timed_command(arguments: list[str]) -> tuple[float, float]:
+    """Return the seconds that the command takes, and the peak memory of its main process. Call it in isolation."""
+    sys.argv[1:] = arguments
+    multiprocessing.current_process().daemon = False  # so that it may have workers
+    start = time.perf_counter()
+    with suppress(SystemExit), redirect_stdout(sys.stderr):
+        command()
+    return time.perf_counter() - start, peak_megabytes()
 
 
 def _capped(gigabytes: int, function: Callable[..., Any], *arguments: object) -> Any:

@@ -1,6 +1,8 @@
 """Numbers as people type them."""
 
 import re
+from collections.abc import Iterable
+from typing import Any
 
 from differentia_store.errors import InvalidArgumentError
 
@@ -23,9 +25,23 @@ def parse_probability(text: str, what: str) -> float:
     return value
 
 
-def parse_number(text: str, decimal_comma: bool = False) -> float | None:
-    """Read 7.5, 7,5 or 1e3. None for anything else, and for 1,250 unless the comma is known to be decimal."""
+def parse_number(text: str) -> float | None:
+    """Read 7.5, 7,5 or 1e3. None for anything else, and for 1,250, which is ambiguous."""
     match = _NUMBER.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
-    if not match or match[3] or (_THOUSANDS.fullmatch(match[1]) and not decimal_comma):
+    if not match or match[3] or _THOUSANDS.fullmatch(match[1]):
         return None
     return float(f"{match[1].replace(',', '.')}e{match[2] or 0}")
+
+
+def has_decimal_commas(cells: Iterable[object]) -> bool:
+    """Tell whether any cell can only be a number with a decimal comma."""
+    return any(isinstance(cell, str) and "," in cell and parse_number(cell) is not None for cell in cells)
+
+
+def with_decimal_point(cell: Any) -> Any:
+    """Settle what 1,250 means, in a file that has decimal commas."""
+    if not (isinstance(cell, str) and _THOUSANDS.fullmatch(cell.replace(".", ","))):
+        return cell
+    if "." in cell:
+        raise InvalidArgumentError(f"Other numbers have a decimal comma, so {cell} is ambiguous. Remove its point.")
+    return cell.replace(",", ".")

@@ -2,20 +2,34 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from differentia._cases import Case, CaseError, case_from
+from differentia._cases import Case, CaseError, case_error, case_from
 from differentia._requests import Findings
 from differentia.diagnosis._lexicon import Lexicon
 from differentia.diagnosis._names import listed
 from differentia.errors import InvalidArgumentError, UnknownFindingError
+from differentia_store._numbers import has_decimal_commas, with_decimal_point
 from differentia_store.network._states import fold
 
 _ID_NAMES = ("id", "case id", "case", "patient id", "patient")
 _LIST_NAMES = ("present", "absent")
 _UNKNOWN = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "unknown", "?"})
+_SEPARATOR = re.compile("[;|\n]")
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """How to read a file of cases."""
+
+    label: str = "diagnosis"
+    skip_unknown: bool = False
+    sheet: str | None = None
+    one_label: bool = False  # so a comma is part of a diagnosis, and "none" is one
 
 
 def _key(name: str) -> str:
@@ -30,40 +44,61 @@ def _is_blank(value: object) -> bool:
     )
 
 
-def header_score(names: Sequence[str], lexicon: Lexicon) -> int:
+def header_score(names: Sequence[str], lexicon: Lexicon | None, label: str) -> int:
+    if lexicon is None:
+        return len(set(names)) * (_key(label) in map(_key, names))
     return sum(_key(name) in (*_ID_NAMES, *_LIST_NAMES) or lexicon.knows(name) for name in set(names) if name)
 
 
 class Columns:
-    """Each column is the id, the label, a list of present or absent findings, or one finding."""
+    """Each column is the id, the label, a list of present or absent findings, or one finding.
 
-    def __init__(self, names: Sequence[str], lexicon: Lexicon, label: str, skip_unknown: bool) -> None:
-        self._lexicon, self._skip_unknown = lexicon, skip_unknown
-        keys = [_key(name) for name in names]
-        id_key = next((key for key in _ID_NAMES if key in keys and (key == "id" or not lexicon.knows(key))), None)
+    `sample` is the first rows, which show how the file writes numbers and lists.
+    """
+
+    def __init__(
+        self, names: Sequence[str], sample: Sequence[Sequence[Any]], lexicon: Lexicon | None, reading: Reading
+    ) -> None:
+        self._knows = lexicon.knows if lexicon else lambda _: False
+        self._reading, keys = reading, [_key(name) for name in names]
+        id_key = next((key for key in _ID_NAMES if key in keys and (key == "id" or not self._knows(key))), None)
         roles = (
             {key: key for key in (*_LIST_NAMES, "findings")}
-            | {_key(label): "diagnosis"}
+            | {_key(reading.label): "diagnosis"}
             | ({id_key: "id"} if id_key else {})
         )
-        if repeated := [key for key in roles if keys.count(key) > 1]:
+        if repeated := [
+            key for key, count in Counter(keys).items() if count > 1 and (key in roles or (key and not lexicon))
+        ]:
             raise InvalidArgumentError(f"The column {repeated[0]!r} occurs twice.")
         self._roles = {roles[key]: place for place, key in enumerate(keys) if key in roles}
         self._unnamed = [place for place, key in enumerate(keys) if not key]
         if self._unnamed[:1] == [0]:  # the row names that R and pandas write
             self._roles.setdefault("id", self._unnamed.pop(0))
         others = [(place, name) for place, name in enumerate(names) if keys[place] and keys[place] not in roles]
-        self.skipped = [name for _, name in others if not lexicon.knows(name)]
-        if self.skipped and not skip_unknown:
+        self.skipped = [name for _, name in others if lexicon and not lexicon.knows(name)]
+        if lexicon and self.skipped and not reading.skip_unknown:
             described = listed([lexicon.variables.with_nearest(name) for name in self.skipped[:30]] + self.skipped[30:])
             raise UnknownFindingError(
                 f"These columns name no finding: {described}. Rename them, or leave them out with --skip-unknown."
             )
-        self._findings = [(place, name, lexicon.state_names(name)) for place, name in others if lexicon.knows(name)]
+        self._findings = [
+            (place, name, lexicon.state_names(name) if lexicon else frozenset())
+            for place, name in others
+            if not lexicon or lexicon.knows(name)
+        ]
         if not self._findings and not self._roles.keys() & {*_LIST_NAMES, "findings"}:
             raise InvalidArgumentError("No column names a finding, and there is no `present` or `absent` column.")
+        numeric = [place for place, _, states in self._findings if not states]
+        self._decimal_commas = has_decimal_commas(cells[place] for cells in sample for place in numeric)
+        # With no names to go by, a comma belongs to a name if the column's lists are separated in another way.
+        self._keep_commas = {
+            role
+            for role, place in self._roles.items()
+            if not lexicon and any(_SEPARATOR.search(str(cells[place])) for cells in sample)
+        }
 
-    def _split(self, value: Any) -> Any:
+    def _split(self, value: Any, role: str) -> Any:
         if not isinstance(value, str):
             return None if _is_blank(value) else value
         if value.startswith("[") and value.endswith("]"):  # a list as JSON or pandas writes it
@@ -72,21 +107,21 @@ class Columns:
                 return [double or single for double, single in _QUOTED.findall(value)]
         if _is_blank(value):
             return None
-        if self._lexicon.knows(value):
+        if self._knows(value) or (role == "diagnosis" and self._reading.one_label and not _SEPARATOR.search(value)):
             return [value]
-        separator = "[;|\n]" if re.search("[;|\n]", value) else ","
-        parts = [part.strip() for part in re.split(separator, value) if part.strip()]
+        has_others = role in self._keep_commas or _SEPARATOR.search(value)
+        parts = [part.strip() for part in re.split(_SEPARATOR if has_others else ",", value) if part.strip()]
         return [] if [fold(part) for part in parts] == ["none"] else parts
 
     def case(self, cells: Sequence[Any], row: int, number: int) -> Case:
         record = {role: cells[place] for role, place in self._roles.items()}
         for role in (*_LIST_NAMES, "diagnosis"):
-            record[role] = self._split(record.get(role))
+            record[role] = self._split(record.get(role), role)
         given = record.pop("findings", None)
         observations = [] if _is_blank(given) else list(given.items()) if isinstance(given, dict) else given
         case = case_from(record, number, f"row {row}: ")
         if not isinstance(observations, list) or (
-            not self._skip_unknown and any(cells[place] not in ("", None) for place in self._unnamed)
+            not self._reading.skip_unknown and any(cells[place] not in ("", None) for place in self._unnamed)
         ):
             problem = (
                 "A value is in a column with no header"
@@ -97,7 +132,12 @@ class Columns:
         for place, name, states in self._findings:
             value = cells[place]
             if value != "" and (not _is_blank(value) or str(value).casefold() in states):
-                observations.append((name, value))
+                try:
+                    observations.append(
+                        (name, with_decimal_point(value) if self._decimal_commas and not states else value)
+                    )
+                except InvalidArgumentError as error:
+                    return Case(case.id, error=case_error(error, f"row {row}: "))
         if case.error or not observations:
             return case
         known = tuple(

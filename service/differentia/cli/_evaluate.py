@@ -40,7 +40,8 @@ def print_summary(summary: dict[str, Any]) -> None:
         grid.add_row(*row)
     _output.console().print(grid)
     unreliable = f" {summary['unreliable']:,} answers are unreliable." if summary["unreliable"] else ""
-    tempered = f" Probabilities are calibrated, at temperature {summary['temperature']}." * ("temperature" in summary)
+    temperature = summary.get("temperature")
+    tempered = f" Probabilities are calibrated, at temperature {temperature}." if temperature else ""
     _output.say(f"{summary['cases']:,} cases, with 95% bootstrap intervals.{tempered}{unreliable}")
 
 
@@ -99,7 +100,13 @@ def evaluate(
         _output.print_json(summary)
     else:
         print_summary(summary)
+    report_skipped(summary)
+
+
+def report_skipped(summary: dict[str, Any]) -> None:
+    from differentia.batch._scores import FAILED
+
     for each in summary["skipped"]:
         _output.warn(f"Left out: {each['cases']:,} with {each['reason']}, such as {each['example']}")
-    if any(each["reason"] == _scores.FAILED for each in summary["skipped"]):
+    if any(each["reason"] == FAILED for each in summary["skipped"]):
         raise typer.Exit(SOME_CASES_FAILED)

@@ -71,10 +71,11 @@ class CaseSource:
     label: Annotated[str, typer.Option(metavar="COLUMN", help="The column or key of the true diagnosis.")] = "diagnosis"
     sheet: _options.Sheet = None
 
-    def open(self, lexicon: "Lexicon") -> "CaseFile":
-        from differentia.batch._input import Reading, open_cases
+    def open(self, lexicon: "Lexicon | None", one_label: bool = False) -> "CaseFile":
+        from differentia.batch._columns import Reading
+        from differentia.batch._input import open_cases
 
-        return open_cases(self.cases, lexicon, Reading(self.label, self.skip_unknown, self.sheet))
+        return open_cases(self.cases, lexicon, Reading(self.label, self.skip_unknown, self.sheet, one_label))
 
 
 @dataclass(frozen=True)

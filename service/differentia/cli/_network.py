@@ -23,6 +23,7 @@ app = typer.Typer(no_args_is_help=True, help="Load, inspect and remove stored ne
 
 _FINDINGS_SHOWN = 25
 _CHANGES_SHOWN = 200
+_SIZE = "{:,} diseases, {:,} variables, {:,} links"
 
 _Reference = Annotated[str, typer.Argument(metavar="NAME[@N]", help="A network, or one of its revisions.")]
 
@@ -86,16 +87,19 @@ class _Source:
 def _size(network: "Network") -> str:
     from differentia_store.revision import count_links
 
-    return f"{len(network.diseases):,} diseases, {len(network.variables):,} variables, {count_links(network):,} links"
+    return _SIZE.format(len(network.diseases), len(network.variables), count_links(network))
 
 
-def store_network(db: str | None, name: str, network: "Network", activate: bool) -> str:
-    """Return what to tell the user."""
+def store_network(db: str | None, name: str, network: "Network", activate: bool) -> "Revision":
     from differentia_store.database import Store
 
     with Store(db) as store:
-        revision = store.add(name, network, activate=activate)
-    return f"{revision.reference} is stored and {'active' if revision.active else 'not active'}: {_size(network)}."
+        return store.add(name, network, activate=activate)
+
+
+def stored_text(revision: "Revision") -> str:
+    size = _SIZE.format(revision.disease_count, revision.variable_count, revision.link_count)
+    return f"{revision.reference} is stored and {'active' if revision.active else 'not active'}: {size}."
 
 
 @app.command()
@@ -110,8 +114,8 @@ def load(
     with _output.steps() as progress:
         network = source.read(progress)
         progress(0.9, "Storing")
-        outcome = store_network(db, name, network, activate)
-    _output.say(outcome)
+        revision = store_network(db, name, network, activate)
+    _output.say(stored_text(revision))
     if network.metadata.acknowledgement:
         _output.say(network.metadata.acknowledgement)
 
@@ -212,6 +216,27 @@ def export(
     revision = catalog.revision(reference)
     write_network(catalog.network(revision), output)
     _output.say(f"Wrote {revision.reference} to {output}.")
+
+
+@app.command("score-card")
+def score_card(
+    reference: _Reference,
+    output: Annotated[Path, typer.Option(help="A .csv file.")],
+    disease: Annotated[str | None, typer.Option(help="Whose log odds to add up. Default: the last.")] = None,
+    db: _options.Database = None,
+) -> None:
+    """Write a two-class naive Bayes network as the equivalent logistic regression."""
+    from differentia.learning import _score_card
+    from differentia_store.formats._files import errors_about, format_suffix, write_bytes
+    from differentia_store.formats._sheets import write_rows
+
+    if format_suffix(output) != ".csv":
+        raise InvalidArgumentError(f"A score card is CSV, so name the output {output.stem}.csv.")
+    catalog = _options.open_catalog(db)
+    chosen, lines = _score_card.score_card(catalog.network(catalog.revision(reference)), disease)
+    with errors_about(output, InvalidArgumentError):
+        write_bytes(output, write_rows([_score_card.Line._fields, *lines]))
+    _output.say(f"Wrote {output}. Its weights add up to the log odds of {chosen!r}.")
 
 
 @app.command()

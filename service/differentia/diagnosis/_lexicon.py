@@ -39,7 +39,7 @@ class Lexicon:
         self._other_terms |= {fold(term): term for term in (*self._ontology.retired, *self._ontology.unused)}
         present_states = [present for _, present in self._absent_and_present]
         self.hierarchy = Hierarchy(ontology, self.variables.by_id, present_states) if ontology else None
-        self._remembered = lru_cache(maxsize=2**15, typed=True)(self._observe)
+        self._remembered = lru_cache(maxsize=2**15, typed=True)(self.observe)
         # Most requests are ids that are present or absent, and take this one look-up.
         self._plain = [
             {
@@ -71,9 +71,9 @@ class Lexicon:
                 unknown.append(repr(name[:LONGEST_ECHO]))
             elif (current := self._current(name, warnings) if self.hierarchy else name) is not None:
                 is_short = len(name) + len(str(value)) < 200  # a wide table repeats the same few, thousands of times
-                pairs.append(self._remembered(current, value) if is_short else self._observe(current, value))
+                pairs.append(self._remembered(current, value) if is_short else self.observe(current, value))
                 if not self._variables[variable := pairs[-1][0]].states:
-                    number = _measured(self._variables[variable], value)
+                    number = measured(self._variables[variable], value)
                     if numbers.setdefault(variable, number) != number:
                         raise ContradictoryEvidenceError(f"{self.label(variable)} was given two values. Keep one.")
         if unknown:
@@ -124,7 +124,7 @@ class Lexicon:
             return self._diseases[position].variable
         return self.variables.find(self._ontology.retired.get(name) or name)
 
-    def _observe(self, name: str, value: Value) -> tuple[int, int]:
+    def observe(self, name: str, value: Value) -> tuple[int, int]:
         variable = self.variables.get(name)
         try:
             found = self.variables.find(name) if variable is None and self.diseases.get(name) is None else variable
@@ -136,7 +136,7 @@ class Lexicon:
             if position is None or self._diseases[position].variable != variable or not _is_word(value):
                 raise
         disease = self._diseases[self.diseases.find(name)]
-        is_present = value if isinstance(value, bool) else _yes_or_no(value)
+        is_present = value if isinstance(value, bool) else yes_or_no(value)
         if is_present:
             return disease.variable, disease.state
         if is_present is not None and len(self._variables[disease.variable].states) == 2:
@@ -161,7 +161,7 @@ class Lexicon:
             matches = [position for position, state in enumerate(states) if parse_number(state) == value]
         if len(matches) == 1:
             return matches[0]
-        is_present = _yes_or_no(value)
+        is_present = yes_or_no(value)
         # 1 and 0 mean yes and no only for a yes/no variable, whose states are not themselves numbers.
         is_digit = not isinstance(value, bool) and parse_number(str(value)) is not None
         if is_digit and (len(states) != 2 or any(parse_number(state) is not None for state in states)):
@@ -194,7 +194,7 @@ class Lexicon:
         return " = ".join((self.label(variable), *self._variables[variable].states[state : state + 1]))
 
 
-def _measured(variable: Variable, value: Value) -> float:
+def measured(variable: Variable, value: Value) -> float:
     """A number may be typed with its unit."""
     if isinstance(value, str):
         number = parse_number(value.strip().removesuffix(variable.unit))
@@ -213,7 +213,7 @@ def _is_word(value: Value) -> bool:
     return fold(str(value)) in PRESENT_WORDS | ABSENT_WORDS
 
 
-def _yes_or_no(value: Value) -> bool | None:
+def yes_or_no(value: Value) -> bool | None:
     word = fold(str(value))
     if word in PRESENT_WORDS or parse_number(word) == 1:
         return True

@@ -1,0 +1,1 @@
+"""Estimating networks from case records. Private: it is run with `differentia fit`."""

@@ -1,0 +1,37 @@
+"""The diagnoses that the cases are labelled with."""
+
+from collections.abc import Container
+
+from differentia.errors import InvalidArgumentError
+from differentia.learning._records import Labels, Records
+from differentia_store.network._states import fold
+
+
+def disease_names(records: Records) -> dict[str, str]:
+    """Return the first spelling of each diagnosis by its folded form, in sorted order."""
+    spellings: dict[str, str] = {}
+    for labels in dict.fromkeys(records.labels):
+        for label in labels or ():
+            spellings.setdefault(fold(label), label.strip())
+    if not spellings:
+        raise InvalidArgumentError("No case has a diagnosis. Use --label if it is under another name.")
+    return dict(sorted(spellings.items()))
+
+
+def with_blanks_as_healthy(records: Records, notices: list[str]) -> list[Labels]:
+    """Where a patient may have no disease, a blank says so, unless other cases say it outright."""
+    blanks = records.labels.count(None)
+    if blanks in (0, len(records)) or () in records.labels:
+        return records.labels
+    notices.append(
+        f"The {blanks:,} cases with a blank diagnosis count as having no disease. "
+        "To leave them out instead, remove them, or label the healthy cases `none`."
+    )
+    return [labels or () for labels in records.labels]
+
+
+def free_id(wanted: str, taken: Container[str]) -> str:
+    """Findings keep their names, since callers type them. `taken` is folded."""
+    while fold(wanted) in taken:
+        wanted = f"disease:{wanted}"
+    return wanted
