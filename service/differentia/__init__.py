@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from differentia._api import search as search
     from differentia._api import simulate as simulate
     from differentia._api import suggest as suggest
+    from differentia._api import track_course as track_course
     from differentia._cases import CaseError as CaseError
     from differentia._cases import CaseResult as CaseResult
     from differentia._requests import Method as Method
@@ -32,6 +33,9 @@ if TYPE_CHECKING:
     from differentia._results import Suggestion as Suggestion
     from differentia._results import SuggestionResult as SuggestionResult
     from differentia._results import TypicalFinding as TypicalFinding
+    from differentia._visits import Forecast as Forecast
+    from differentia._visits import Track as Track
+    from differentia._visits import TrackedVisit as TrackedVisit
     from differentia.client import Client as Client
     from differentia.errors import DifferentiaError as DifferentiaError
     from differentia_store.database import Store as Store
@@ -42,7 +46,7 @@ if TYPE_CHECKING:
 
 # Names are imported on first use, so that the client and `--help` load neither Numba nor SQLAlchemy.
 _EXPORTS = {
-    "differentia._api": ["diagnose", "explain", "query", "search", "simulate", "suggest"],
+    "differentia._api": ["diagnose", "explain", "query", "search", "simulate", "suggest", "track_course"],
     "differentia._cases": ["CaseError", "CaseResult"],
     "differentia._requests": ["Method"],
     "differentia._results": [
@@ -66,6 +70,7 @@ _EXPORTS = {
         "SuggestionResult",
         "TypicalFinding",
     ],
+    "differentia._visits": ["Forecast", "Track", "TrackedVisit"],
     "differentia.client": ["Client"],
     "differentia.errors": ["DifferentiaError"],
     "differentia_store.database": ["Store"],

@@ -13,6 +13,8 @@ from differentia._requests import (
     SuggestionRequest,
 )
 from differentia._results import SearchResult
+from differentia._visits import TrackRequest
+from differentia.course._tracking import track
 from differentia.diagnosis._differential import diagnose
 from differentia.diagnosis._explanation import explain
 from differentia.diagnosis._prepared import Prepared
@@ -33,6 +35,7 @@ _ANSWERS: dict[type, Callable[[Prepared, Any, Checkpoint], Any]] = {
     QueryRequest: query,
     SuggestionRequest: suggest,
     SearchRequest: _search,
+    TrackRequest: track,
 }
 
 

@@ -23,6 +23,7 @@ from differentia._requests import (
     suggestion_request,
 )
 from differentia._results import Diagnosis, Explanation, QueryResult, SearchResult, SuggestionResult
+from differentia._visits import DEFAULT_HORIZONS, Track, track_request
 from differentia.diagnosis import _simulation
 from differentia.diagnosis._prepared import Prepared
 from differentia_store.network import Network
@@ -159,6 +160,23 @@ def search(
 ) -> SearchResult:
     """Find findings and diseases by id, name or synonym. Words may be unfinished, misspelt or in another order."""
     return answer(_prepared(network), SearchRequest(text, kind, top), deadline_in(None))
+
+
+def track_course(
+    network: Network | str | None,
+    visits: Iterable[Mapping[str, Any]],
+    *,
+    horizons: Iterable[float] = DEFAULT_HORIZONS,
+    patient: str = "",
+    skip_unknown: bool = False,
+    timeout: float | None = None,
+) -> Track:
+    """Give one patient's stage at each visit, the likeliest history, and a forecast for each of `horizons`.
+
+    Each visit is a dict of `time`, a number or a date, and any of `present`, `absent` and `findings`.
+    `patient` is only for error messages.
+    """
+    return answer(_prepared(network), track_request(visits, horizons, patient, skip_unknown), deadline_in(timeout))
 
 
 def simulate(

@@ -13,7 +13,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_status import rpc_status
 from msgspec.structs import replace
 
-from differentia import _wire, _wire_advice, errors
+from differentia import _wire, _wire_advice, _wire_course, errors
 from differentia._addresses import is_loopback
 from differentia._cases import Case, CaseResult, case_from
 from differentia._channel import File, bearer, open_channel, read_file
@@ -37,6 +37,7 @@ from differentia._requests import (
     suggestion_request,
 )
 from differentia._results import Diagnosis, Explanation, QueryResult, SearchResult, SuggestionResult
+from differentia._visits import DEFAULT_HORIZONS, Track, TrackRequest, track_request
 from differentia.v1 import network_pb2
 from differentia.v1.diagnosis_pb2 import DiagnoseBatchRequest
 from differentia.v1.diagnosis_pb2_grpc import DiagnosisServiceStub
@@ -54,6 +55,7 @@ _RPCS: dict[type, tuple[str, Callable[[str, Any], Any], Callable[[Any], Any]]] =
     ExplanationRequest: ("Explain", _wire_advice.explain_request_message, _wire_advice.explanation_of),
     SuggestionRequest: ("Suggest", _wire_advice.suggest_request_message, _wire_advice.suggestions_of),
     QueryRequest: ("Query", _wire.query_request_message, _wire.query_result_of),
+    TrackRequest: ("TrackCourse", _wire_course.track_request_message, _wire_course.track_of),
 }
 _BY_REASON = {getattr(errors, name).reason: getattr(errors, name) for name in errors.__all__}
 # For failures that gRPC reports itself, without reaching the service.
@@ -270,6 +272,19 @@ class Client:
     ) -> SearchResult:
         """Find findings and diseases by id, name or synonym, as `differentia.search` does."""
         return self._ask(network or "", SearchRequest(text, kind, top), timeout)
+
+    def track_course(
+        self,
+        visits: Iterable[Mapping[str, Any]],
+        *,
+        network: str | None = None,
+        horizons: Iterable[float] = DEFAULT_HORIZONS,
+        patient: str = "",
+        skip_unknown: bool = False,
+        timeout: float | None = None,
+    ) -> Track:
+        """Follow one patient's stage across visits. The arguments are those of `differentia.track_course`."""
+        return self._ask(network or "", track_request(visits, horizons, patient, skip_unknown), timeout)
 
     def networks(self) -> list[Revision]:
         """Return each network's active revision."""

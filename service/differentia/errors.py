@@ -21,6 +21,7 @@ __all__ = [
     "InvalidNetworkError",
     "LimitExceededError",
     "NetworkNotFoundError",
+    "NoCourseError",
     "NoEstimateError",
     "NotFoundError",
     "RevisionNotFoundError",
@@ -56,6 +57,12 @@ class ImpossibleEvidenceError(InvalidArgumentError):
     """The network gives the findings a probability of exactly 0."""
 
     reason = "IMPOSSIBLE_EVIDENCE"
+
+
+class NoCourseError(InvalidArgumentError):
+    """The network has no model of how its stages change."""
+
+    reason = "NO_COURSE"
 
 
 class TooExpensiveError(DifferentiaError):

@@ -26,17 +26,17 @@ _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
 class Reading:
     """How to read a file of cases."""
 
-    label: str = "diagnosis"
+    label: str | None = "diagnosis"
     skip_unknown: bool = False
     sheet: str | None = None
     one_label: bool = False  # so a comma is part of a diagnosis, and "none" is one
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     return fold(name.replace("_", " "))
 
 
-def _is_blank(value: object) -> bool:
+def is_blank(value: object) -> bool:
     return (
         value is None
         or (isinstance(value, float) and math.isnan(value))
@@ -46,8 +46,8 @@ def _is_blank(value: object) -> bool:
 
 def header_score(names: Sequence[str], lexicon: Lexicon | None, label: str) -> int:
     if lexicon is None:
-        return len(set(names)) * (_key(label) in map(_key, names))
-    return sum(_key(name) in (*_ID_NAMES, *_LIST_NAMES) or lexicon.knows(name) for name in set(names) if name)
+        return len(set(names)) * (column_key(label) in map(column_key, names))
+    return sum(column_key(name) in (*_ID_NAMES, *_LIST_NAMES) or lexicon.knows(name) for name in set(names) if name)
 
 
 class Columns:
@@ -60,11 +60,11 @@ class Columns:
         self, names: Sequence[str], sample: Sequence[Sequence[Any]], lexicon: Lexicon | None, reading: Reading
     ) -> None:
         self._knows = lexicon.knows if lexicon else lambda _: False
-        self._reading, keys = reading, [_key(name) for name in names]
+        self._reading, keys = reading, [column_key(name) for name in names]
         id_key = next((key for key in _ID_NAMES if key in keys and (key == "id" or not self._knows(key))), None)
         roles = (
             {key: key for key in (*_LIST_NAMES, "findings")}
-            | {_key(reading.label): "diagnosis"}
+            | ({column_key(reading.label): "diagnosis"} if reading.label else {})
             | ({id_key: "id"} if id_key else {})
         )
         if repeated := [
@@ -100,12 +100,12 @@ class Columns:
 
     def _split(self, value: Any, role: str) -> Any:
         if not isinstance(value, str):
-            return None if _is_blank(value) else value
+            return None if is_blank(value) else value
         if value.startswith("[") and value.endswith("]"):  # a list as JSON or pandas writes it
             value = value[1:-1].strip()
             if not _QUOTED.sub("", value).strip(", \n"):
                 return [double or single for double, single in _QUOTED.findall(value)]
-        if _is_blank(value):
+        if is_blank(value):
             return None
         if self._knows(value) or (role == "diagnosis" and self._reading.one_label and not _SEPARATOR.search(value)):
             return [value]
@@ -118,7 +118,7 @@ class Columns:
         for role in (*_LIST_NAMES, "diagnosis"):
             record[role] = self._split(record.get(role), role)
         given = record.pop("findings", None)
-        observations = [] if _is_blank(given) else list(given.items()) if isinstance(given, dict) else given
+        observations = [] if is_blank(given) else list(given.items()) if isinstance(given, dict) else given
         case = case_from(record, number, f"row {row}: ")
         if not isinstance(observations, list) or (
             not self._reading.skip_unknown and any(cells[place] not in ("", None) for place in self._unnamed)
@@ -131,7 +131,7 @@ class Columns:
             return Case(case.id, error=CaseError(InvalidArgumentError.reason, f"row {row}: {problem}."))
         for place, name, states in self._findings:
             value = cells[place]
-            if value != "" and (not _is_blank(value) or str(value).casefold() in states):
+            if value != "" and (not is_blank(value) or str(value).casefold() in states):
                 try:
                     observations.append(
                         (name, with_decimal_point(value) if self._decimal_commas and not states else value)

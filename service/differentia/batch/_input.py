@@ -23,21 +23,21 @@ class CaseFile:
 
 def open_cases(path: Path, lexicon: Lexicon | None, reading: Reading) -> CaseFile:
     """Check the header now, and read the cases as they are asked for. With no lexicon, any name is a finding."""
-    suffix = format_suffix(path)
+    suffix, label = format_suffix(path), reading.label or ""
     with errors_about(path, InvalidArgumentError):
         if suffix == ".json" or path.is_dir():
-            return CaseFile(*document_cases(path, reading.label.casefold()))
+            return CaseFile(*document_cases(path, label.casefold()))
         if suffix in JSON_LINES:
-            return CaseFile(_naming(path, line_cases(path, reading.label.casefold())), count_lines(path))
+            return CaseFile(_naming(path, line_cases(path, label.casefold())), count_lines(path))
         if suffix not in SUFFIXES:
             known = ", ".join((*JSON_LINES, ".json", *SUFFIXES))
             raise InvalidArgumentError(f"A file of cases must end in one of {known}.")
-        grid = open_grid(path, partial(header_score, lexicon=lexicon, label=reading.label), reading.sheet)
+        grid = open_grid(path, partial(header_score, lexicon=lexicon, label=label), reading.sheet)
         if grid is None:
             raise InvalidArgumentError(
                 "No row near the top is a header that names findings, or has a `present` column."
                 if lexicon
-                else f"No row near the top has the column {reading.label!r}. Name the diagnoses' column with --label."
+                else f"No row near the top has the column {label!r}. Name the diagnoses' column with --label."
             )
         columns = Columns(grid.names, grid.sample(), lexicon, reading)
     cases = (

@@ -1,7 +1,7 @@
 """Turning a job's finished results, which are JSON Lines, into the file that was asked for."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +32,10 @@ _COLUMNS = {
 }
 
 
-def check_output(path: Path, cases: Path) -> None:
+def check_output(path: Path, cases: Path, suffixes: Sequence[str] = (*JSON_LINES, ".csv", ".parquet")) -> None:
     suffix = format_suffix(path)
-    if suffix not in (*JSON_LINES, ".csv", ".parquet") or (suffix == ".parquet" and is_gzipped(path)):
-        raise InvalidArgumentError(f"{path}: The output must end in .jsonl, .csv or .parquet.")
+    if suffix not in suffixes or (suffix == ".parquet" and is_gzipped(path)):
+        raise InvalidArgumentError(f"{path}: The output must end in {' or '.join(suffixes)}.")
     if path.is_dir() or not path.parent.is_dir():
         raise InvalidArgumentError(f"{path}: The output must be a file in a folder that exists.")
     if path.exists() and cases.exists() and path.samefile(cases):

@@ -8,6 +8,7 @@ import typer
 from differentia.cli import (
     _batch,
     _consult,
+    _course,
     _diagnose,
     _evaluate,
     _explain,
@@ -19,6 +20,7 @@ from differentia.cli import (
     _simulate,
     _structure,
     _suggest,
+    _track,
 )
 from differentia.cli._groups import with_groups
 
@@ -40,6 +42,10 @@ for _command in (
     _serve.migrate,
 ):
     app.command()(with_groups(_command))
+_courses = typer.Typer(no_args_is_help=True, help="Follow a disease across visits.")
+_courses.command()(with_groups(_course.fit))
+_courses.command()(with_groups(_track.track))
+app.add_typer(_courses, name="course")
 app.add_typer(_network.app, name="network")
 app.add_typer(_structure.app, name="structure")
 

@@ -44,8 +44,7 @@ def diagnoser_of(catalog: "Catalog", revision: "Revision", shared: DiagnosisRequ
 def progress_bar(file: "CaseFile") -> Iterator[Callable[[int], None]]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-    if file.skipped_columns:
-        _output.warn(f"Going on without these columns, which name no finding: {', '.join(file.skipped_columns)}.")
+    _output.warn_of_skipped(file.skipped_columns)
     console = _output.console(stderr=True)
     columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     # No refresh thread, since workers are forked while the bar is up.

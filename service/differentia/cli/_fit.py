@@ -37,11 +37,8 @@ class _NewNetwork:
         Literal["naive-bayes", "noisy-or"] | None,
         _new("naive-bayes, the default, is for exactly one diagnosis; noisy-or for any number.", case_sensitive=False),
     ] = None
-    types: Annotated[
-        list[str] | None,
-        _new("binary, categorical, continuous, log or ignore. Repeatable.", "--type", metavar="COLUMN=TYPE"),
-    ] = None
-    units: Annotated[list[str] | None, _new("A number's unit. Repeatable.", "--unit", metavar="COLUMN=UNIT")] = None
+    types: _options.Types = None
+    units: _options.Units = None
     smoothing: Annotated[float | None, _new("Imagined cases added to each count. Default: 1.", min=0, max=1e9)] = None
     max_components: Annotated[int | None, _new("The most Gaussians in a mixture. Default: 3.", min=1, max=10)] = None
     shared_variance: Annotated[bool, _new("One Gaussian, as wide for every diagnosis.", "--shared-variance")] = False

@@ -59,15 +59,12 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-_SkipUnknown = Annotated[bool, typer.Option("--skip-unknown", help="Go on without findings that the network lacks.")]
-
-
 @dataclass(frozen=True)
 class CaseSource:
     cases: Annotated[
         Path, typer.Argument(help="JSON Lines, CSV, TSV, Parquet, Excel, or a file or folder of phenopackets.")
     ]
-    skip_unknown: _SkipUnknown = False
+    skip_unknown: _options.SkipUnknown = False
     label: Annotated[str, typer.Option(metavar="COLUMN", help="The column or key of the true diagnosis.")] = "diagnosis"
     sheet: _options.Sheet = None
 
@@ -93,7 +90,7 @@ class Patient:
     case: Annotated[
         Path | None, typer.Option("--case", "--phenopacket", help="A phenopacket or a saved case, to add these to.")
     ] = None
-    skip_unknown: _SkipUnknown = False
+    skip_unknown: _options.SkipUnknown = False
 
     def cases(self) -> list[Case]:
         """A file may be given in place of a finding."""

@@ -36,6 +36,12 @@ NewName = Annotated[str, typer.Option("--name", help="The name to store it under
 Activate = Annotated[bool, typer.Option(help="Make it the revision that the bare name means.")]
 Report = Annotated[Path | None, typer.Option("--report", help="Write a self-contained HTML page here.")]
 Sheet = Annotated[str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook.")]
+SkipUnknown = Annotated[bool, typer.Option("--skip-unknown", help="Go on without findings that the network lacks.")]
+Types = Annotated[
+    list[str] | None,
+    typer.Option("--type", metavar="COLUMN=TYPE", help="binary, categorical, continuous, log or ignore. Repeatable."),
+]
+Units = Annotated[list[str] | None, typer.Option("--unit", metavar="COLUMN=UNIT", help="A number's unit. Repeatable.")]
 Priors = Annotated[
     list[str] | None, typer.Option("--prior", metavar="DISEASE=P", help="Override a disease's prior. Repeatable.")
 ]

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
@@ -26,6 +26,11 @@ def say(text: str, style: str | None = None) -> None:
 
 def warn(text: str) -> None:
     console(stderr=True).print(text, style="yellow", soft_wrap=True)
+
+
+def warn_of_skipped(columns: Sequence[str]) -> None:
+    if columns:
+        warn(f"Going on without these columns, which name no finding: {', '.join(columns)}.")
 
 
 def fail(text: str) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 import grpc
 
-from differentia import _wire, _wire_advice
+from differentia import _wire, _wire_advice, _wire_course
 from differentia._answering import answer
 from differentia._cases import Case, CaseResult, case_error
 from differentia._catalog import Catalog
@@ -40,6 +40,10 @@ class DiagnosisService(DiagnosisServiceServicer):
 
     def Search(self, request: pb.SearchRequest, context: grpc.ServicerContext) -> pb.SearchResponse:
         return _wire.search_result_message(self._answer(request.network, _wire.search_request_of(request), context))
+
+    def TrackCourse(self, request: pb.TrackCourseRequest, context: grpc.ServicerContext) -> pb.TrackCourseResponse:
+        question = _wire_course.track_request_of(request)
+        return _wire_course.track_message(self._answer(request.network, question, context))
 
     def DiagnoseBatch(
         self, requests: Iterator[pb.DiagnoseBatchRequest], context: grpc.ServicerContext

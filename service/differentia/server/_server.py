@@ -8,7 +8,7 @@ from grpc_reflection.v1alpha import reflection
 
 from differentia._addresses import join
 from differentia._machine import usable_cores
-from differentia.diagnosis._warm_up import warm_up
+from differentia._warm_up import warm_up
 from differentia.errors import ServerUnavailableError
 from differentia.inference._memory import EXACT_MEMORY
 from differentia.server._diagnosis_service import DiagnosisService

@@ -13,7 +13,7 @@ from prometheus_client import CollectorRegistry, multiprocess
 
 from differentia._addresses import join
 from differentia._machine import leave_with_parent
-from differentia.diagnosis._warm_up import warm_up
+from differentia._warm_up import warm_up
 from differentia.errors import DifferentiaError, InvalidArgumentError
 from differentia.server._logs import json_logs
 from differentia.server._server import Server, cannot_listen

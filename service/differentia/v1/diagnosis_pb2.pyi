@@ -476,3 +476,88 @@ class PossibleAnswer(_message.Message):
     probability: float
     diseases: _containers.ScalarMap[str, float]
     def __init__(self, state: _Optional[str] = ..., probability: _Optional[float] = ..., diseases: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class TrackCourseRequest(_message.Message):
+    __slots__ = ("network", "visits", "horizons", "patient")
+    NETWORK_FIELD_NUMBER: _ClassVar[int]
+    VISITS_FIELD_NUMBER: _ClassVar[int]
+    HORIZONS_FIELD_NUMBER: _ClassVar[int]
+    PATIENT_FIELD_NUMBER: _ClassVar[int]
+    network: str
+    visits: _containers.RepeatedCompositeFieldContainer[Visit]
+    horizons: _containers.RepeatedScalarFieldContainer[float]
+    patient: str
+    def __init__(self, network: _Optional[str] = ..., visits: _Optional[_Iterable[_Union[Visit, _Mapping]]] = ..., horizons: _Optional[_Iterable[float]] = ..., patient: _Optional[str] = ...) -> None: ...
+
+class Visit(_message.Message):
+    __slots__ = ("time", "date", "findings")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    DATE_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    date: str
+    findings: Findings
+    def __init__(self, time: _Optional[float] = ..., date: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ...) -> None: ...
+
+class TrackCourseResponse(_message.Message):
+    __slots__ = ("revision", "stages", "visits", "path", "path_probability", "log_likelihood", "forecasts", "time_unit", "warnings")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    STAGES_FIELD_NUMBER: _ClassVar[int]
+    VISITS_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    PATH_PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    LOG_LIKELIHOOD_FIELD_NUMBER: _ClassVar[int]
+    FORECASTS_FIELD_NUMBER: _ClassVar[int]
+    TIME_UNIT_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    revision: str
+    stages: _containers.RepeatedScalarFieldContainer[str]
+    visits: _containers.RepeatedCompositeFieldContainer[TrackedVisit]
+    path: _containers.RepeatedScalarFieldContainer[str]
+    path_probability: float
+    log_likelihood: float
+    forecasts: _containers.RepeatedCompositeFieldContainer[Forecast]
+    time_unit: str
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, revision: _Optional[str] = ..., stages: _Optional[_Iterable[str]] = ..., visits: _Optional[_Iterable[_Union[TrackedVisit, _Mapping]]] = ..., path: _Optional[_Iterable[str]] = ..., path_probability: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., forecasts: _Optional[_Iterable[_Union[Forecast, _Mapping]]] = ..., time_unit: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class TrackedVisit(_message.Message):
+    __slots__ = ("time", "filtered", "smoothed", "date")
+    class FilteredEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class SmoothedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    FILTERED_FIELD_NUMBER: _ClassVar[int]
+    SMOOTHED_FIELD_NUMBER: _ClassVar[int]
+    DATE_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    filtered: _containers.ScalarMap[str, float]
+    smoothed: _containers.ScalarMap[str, float]
+    date: str
+    def __init__(self, time: _Optional[float] = ..., filtered: _Optional[_Mapping[str, float]] = ..., smoothed: _Optional[_Mapping[str, float]] = ..., date: _Optional[str] = ...) -> None: ...
+
+class Forecast(_message.Message):
+    __slots__ = ("horizon", "stages")
+    class StagesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    HORIZON_FIELD_NUMBER: _ClassVar[int]
+    STAGES_FIELD_NUMBER: _ClassVar[int]
+    horizon: float
+    stages: _containers.ScalarMap[str, float]
+    def __init__(self, horizon: _Optional[float] = ..., stages: _Optional[_Mapping[str, float]] = ...) -> None: ...

@@ -67,6 +67,11 @@ class DiagnosisServiceStub:
                 request_serializer=differentia_dot_v1_dot_diagnosis__pb2.SearchRequest.SerializeToString,
                 response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.TrackCourse = channel.unary_unary(
+                '/differentia.v1.DiagnosisService/TrackCourse',
+                request_serializer=differentia_dot_v1_dot_diagnosis__pb2.TrackCourseRequest.SerializeToString,
+                response_deserializer=differentia_dot_v1_dot_diagnosis__pb2.TrackCourseResponse.FromString,
+                _registered_method=True)
 
 
 class DiagnosisServiceServicer:
@@ -118,6 +123,13 @@ class DiagnosisServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def TrackCourse(self, request, context):
+        """Follows one patient's stage across visits, on a network that has a course.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_DiagnosisServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -150,6 +162,11 @@ def add_DiagnosisServiceServicer_to_server(servicer, server):
                     servicer.Search,
                     request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.SearchRequest.FromString,
                     response_serializer=differentia_dot_v1_dot_diagnosis__pb2.SearchResponse.SerializeToString,
+            ),
+            'TrackCourse': grpc.unary_unary_rpc_method_handler(
+                    servicer.TrackCourse,
+                    request_deserializer=differentia_dot_v1_dot_diagnosis__pb2.TrackCourseRequest.FromString,
+                    response_serializer=differentia_dot_v1_dot_diagnosis__pb2.TrackCourseResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -317,6 +334,33 @@ class DiagnosisService:
             '/differentia.v1.DiagnosisService/Search',
             differentia_dot_v1_dot_diagnosis__pb2.SearchRequest.SerializeToString,
             differentia_dot_v1_dot_diagnosis__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TrackCourse(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/differentia.v1.DiagnosisService/TrackCourse',
+            differentia_dot_v1_dot_diagnosis__pb2.TrackCourseRequest.SerializeToString,
+            differentia_dot_v1_dot_diagnosis__pb2.TrackCourseResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -11,9 +11,10 @@ import numpy as np
 from differentia_store.errors import InvalidNetworkError
 from differentia_store.network._states import absent_and_present
 from differentia_store.network._validation import ROUNDING_TOLERANCE, check_label
-from differentia_store.network._values import Disease, Variable
+from differentia_store.network._values import Conditional, Disease, Variable
 
 Row = tuple[float, ...]
+DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
 
 class _Plain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -49,6 +50,7 @@ class Course(_Plain, frozen=True, kw_only=True):
     rates: tuple[Row, ...] | None = None  # for each unit of time; the diagonal is 0
     exactly_timed: tuple[str, ...] = ()  # absorbing stages whose visit is the moment of entry, such as death
     weights: tuple[Weight, ...] | None = None
+    time_unit: str = ""  # hours, days, weeks, months or years; rates need one to take dates
 
 
 class Extras(_Plain, frozen=True, kw_only=True):
@@ -71,7 +73,9 @@ def _number(value: Any) -> Any:
     return value.tolist()  # NumPy's arrays and scalars
 
 
-def checked_extras(given: Extras, variables: Sequence[Variable], diseases: Sequence[Disease]) -> Extras:
+def checked_extras(
+    given: Extras, variables: Sequence[Variable], conditionals: Sequence[Conditional], diseases: Sequence[Disease]
+) -> Extras:
     """Return a copy in canonical form."""
     try:
         extras = msgspec.convert(msgspec.to_builtins(given, enc_hook=_number), Extras)
@@ -85,6 +89,8 @@ def checked_extras(given: Extras, variables: Sequence[Variable], diseases: Seque
         stage = sole_disease_variable(variables, diseases)
         if stage is None:
             raise InvalidNetworkError("Only a network of exactly one disease can have a temperature or a course.")
+        if extras.course is not None and conditionals[stage].parents:
+            raise InvalidNetworkError("In a network with a course, the stage cannot have parents.")
         if extras.course is not None:
             _check_course(extras.course, variables[stage].states, {each.id: each for each in variables})
     return extras
@@ -122,6 +128,8 @@ def _check_course(course: Course, stages: Sequence[str], variables: dict[str, Va
             raise InvalidNetworkError(f"The course's row {row} must be probabilities that sum to 1.")
     if course.rates and (np.min(course.rates) < 0 or np.trace(course.rates)):
         raise InvalidNetworkError("The course's rates cannot be negative, and those on the diagonal must be 0.")
+    if course.time_unit not in ("", *DAYS_IN):
+        raise InvalidNetworkError(f"The course's time_unit must be one of {', '.join(DAYS_IN)}.")
     for stage in course.exactly_timed:
         if not course.rates or stage not in stages or any(course.rates[stages.index(stage)]):
             raise InvalidNetworkError(f"To be exactly timed, {stage!r} must be a stage whose rates are all 0.")

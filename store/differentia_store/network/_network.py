@@ -53,7 +53,9 @@ class Network:
         object.__setattr__(self, "diseases", tuple(diseases))
         object.__setattr__(self, "metadata", metadata)
         object.__setattr__(self, "topological_order", order)
-        extras = checked_extras(Extras(ontology=ontology, temperature=temperature, course=course), variables, diseases)
+        extras = checked_extras(
+            Extras(ontology=ontology, temperature=temperature, course=course), variables, checked, diseases
+        )
         for name in Extras.__struct_fields__:
             object.__setattr__(self, name, getattr(extras, name))
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from differentia._requests import DiagnosisRequest, Findings, Method, Options, QueryRequest, deadline_in
+from differentia.course._chain import Chain, beliefs, likeliest_path
 from differentia.diagnosis._differential import diagnose
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._query import query
@@ -26,6 +27,9 @@ def warm_up() -> None:
         query(prepared, QueryRequest(Findings(absent=("one",)), options=request.options), deadline_in(None))
     query(prepared, QueryRequest(request.findings, most_probable_explanation=True), deadline_in(None))
     nothing = np.zeros(prepared.model.slot_start[-1])
+    chain = Chain(np.array([0, 1]), np.array([0]), np.zeros((1, 1, 1)), np.zeros((1, 1)))
+    beliefs(chain)
+    likeliest_path(chain)
     screen(prepared.model, np.array([3]), nothing, nothing > 0, np.ones(len(ids)))
 
 

@@ -1,0 +1,1 @@
+"""Following a disease across visits: one chain engine, three transition models, and their fitting."""

@@ -1,0 +1,83 @@
+"""Many patients' visits, put in order for fitting, and what they show about the stages."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+import numpy as np
+
+from differentia._cases import Case
+from differentia._visits import Visit, about_patient, in_order, time_text
+from differentia.course import _steps
+from differentia.course._parts import Graded, Measured, Rows
+from differentia.errors import InvalidArgumentError
+from differentia.learning._kinds import Kind, typed_columns
+from differentia.learning._learner import observe_columns
+from differentia.learning._observed import UNKNOWN
+from differentia.learning._records import Records
+from differentia_store import limits
+from differentia_store.network import Variable
+from differentia_store.network._values import FloatArray
+
+_FEW_GAPS = 12
+
+
+class Histories:
+    """`stage` names the column of recorded stages, if there is one. The other columns are findings."""
+
+    def __init__(
+        self,
+        patients: Mapping[str, Sequence[Visit]],
+        stage: str | None,
+        time_unit: str | None,
+        types: Sequence[tuple[str, str]] = (),
+        units: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        has_dates = any(isinstance(visits[0].time, datetime) for visits in patients.values())
+        self.time_unit, cases, times = time_unit or ("years" if has_dates else ""), list[Case](), list[float]()
+        for patient, visits in patients.items():
+            with about_patient(patient):
+                order, own = in_order([visit.time for visit in visits], self.time_unit)
+            cases += [Case(f"{patient} at {time_text(visits[at].time)}", visits[at].findings) for at in order]
+            times += own
+        self.names, self.starts = [case.id for case in cases], np.cumsum([0, *map(len, patients.values())])
+        self.gaps, self.step_of = _steps.distinct_gaps(self.starts, np.array(times))
+        self.later = np.flatnonzero(self.step_of)
+        if not len(self.later):
+            raise InvalidArgumentError("No patient has two visits, so there is no transition to learn from.")
+        records = Records(cases)
+        typed = typed_columns(records, [*types, *([(stage, Kind.CATEGORICAL)] if stage else [])], units)
+        self._observed, self._kinds = observe_columns(records, typed, None)
+        self.notices = self._observed.notices
+        if ignored := [each.variable.id for each in typed if each.kind is Kind.IGNORE]:
+            self.notices.append(f"Left out, as row numbers or free text: {', '.join(ignored)}. --type keeps them.")
+        self._at = self._observed.lexicon.variable(stage) if stage else None
+        self.reading = None if self._at is None else self._observed.variables[self._at]
+        self.recorded = np.full(len(cases), UNKNOWN) if self._at is None else self._observed.states(self._at)
+
+    def findings(self, stages: int, smoothing: float) -> dict[Variable, Graded | Measured]:
+        parts: dict[Variable, Graded | Measured] = {}
+        width = sum(len(variable.states) or 1 for variable in self._observed.variables)
+        limits.require_at_most(width * len(self.names), 10 * _steps.MOST_CELLS, "visits times findings' states")
+        for at, (variable, kind) in enumerate(zip(self._observed.variables, self._kinds, strict=True)):
+            if not variable.states:
+                parts[variable] = Measured(self._observed.numbers(at, kind is Kind.LOG), kind is Kind.LOG, smoothing)
+            elif at != self._at:
+                rows = Rows(np.ones((stages, len(variable.states)), bool), smoothing)
+                parts[variable] = Graded(self._observed.states(at), rows)
+        return parts
+
+    def moves(self, shares: FloatArray) -> FloatArray:
+        """Count (from, to) over consecutive visits, given each visit's share in each stage."""
+        return shares[self.later - 1].T @ shares[self.later]
+
+    def is_never_left(self, stage: int) -> bool:
+        known = np.flatnonzero(self.recorded != UNKNOWN)
+        stages, patients = self.recorded[known], np.searchsorted(self.starts, known, side="right")
+        return not ((stages[:-1] == stage) & (stages[1:] != stage) & (np.diff(patients) == 0)).any()
+
+    def looks_like_an_event(self, stage: int) -> bool:
+        """Follow-up ends there, and it is not just met at the same few gaps as everything else."""
+        is_entry, steps = self.recorded[self.later] == stage, self.step_of[self.later]
+        gaps = (self.gaps / self.gaps[-1]).round(6)[steps - 1]
+        is_on_schedule = len(np.unique(gaps)) <= _FEW_GAPS and np.isin(gaps[is_entry], gaps[~is_entry]).all()
+        return not (is_on_schedule or (self.recorded[self.later - 1] == stage).any())
