@@ -103,10 +103,11 @@ class Findings(msgspec.Struct, frozen=True):
 def names_from(names: Iterable[str]) -> tuple[str, ...]:
     """A lone string is one name, and not a name for each of its letters."""
     listed = (names,) if isinstance(names, str) else tuple(names)
-    if not set(map(type, listed)) <= {str}:  # quicker than a loop, on thousands of absent findings
-        for name in listed:
-            if not isinstance(name, str):
-                raise InvalidArgumentError(f"Names must be text, not {name!r}.")
+    try:
+        "".join(listed)  # far quicker than a loop, on thousands of absent findings
+    except TypeError:
+        other = next(name for name in listed if not isinstance(name, str))
+        raise InvalidArgumentError(f"Names must be text, not {other!r}.") from None
     return listed
 
 

@@ -17,6 +17,7 @@ from differentia.cli._suggest import Preferences
 from differentia.errors import InvalidArgumentError
 from differentia_store.network._states import absent_and_present
 
+_LITTLE_GAIN, _NO_GAIN = 0.02, 0.001
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
 
 Step = tuple[SuggestionRequest, SuggestionResult]
@@ -27,7 +28,14 @@ def consult(
     preferences: Preferences,
     inference: Inference,
     connection: Connection,
-    min_gain: Annotated[float, typer.Option(min=0, metavar="BITS", help="Stop when no question gains this.")] = 0.02,
+    min_gain: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            metavar="BITS",
+            help="Stop when no question gains this. Default: 0.02, or less if all gains are small.",
+        ),
+    ] = None,
     save: Annotated[Path | None, typer.Option(help="Keep the case in this .json or .jsonl file.")] = None,
     network: _options.NetworkName = "",
     db: _options.Database = None,
@@ -41,6 +49,10 @@ def consult(
     with connection.asking(db, network) as ask:
         steps = [_opening(ask, request)]
         said: set[str] = set()
+        if min_gain is None:  # among thousands of rare findings, even the best question gains little
+            min_gain = min(
+                [_LITTLE_GAIN, *(max(each.information_gain / 10, _NO_GAIN) for each in steps[0][1].suggestions)]
+            )
         while True:
             request, result = steps[-1]
             if save:

@@ -1,6 +1,7 @@
 """`differentia suggest`."""
 
 from dataclasses import dataclass
+from string import ascii_uppercase
 from typing import Annotated
 
 import typer
@@ -13,6 +14,7 @@ from differentia.errors import InvalidArgumentError
 from differentia_store._numbers import parse_number
 
 _DISEASES_SHOWN = 3
+_HEADER_CHARACTERS = 40
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,10 @@ def suggest(
 def _print(result: SuggestionResult) -> None:
     leading = result.diseases[:_DISEASES_SHOWN]
     names = tuple(each.name for each in leading)
+    if sum(map(len, names)) > _HEADER_CHARACTERS and result.suggestions:
+        names = tuple(ascii_uppercase[: len(leading)])
+        for letter, each in zip(names, leading, strict=True):
+            _output.say(f"{letter}: {_output.label(each.id, each.name)}")
     grid = _output.table("Ask about", "Bits", "Answer", "Chance", *names, numeric=("Bits", "Chance", *names))
     grid.add_row("", "", "now", "", *(_output.percent(each.probability) for each in leading), style="bold")
     for suggestion in result.suggestions:

@@ -2,6 +2,7 @@ import csv
 import json
 import math
 from datetime import date, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -113,7 +114,7 @@ def test_rates_are_at_the_maximum_of_the_likelihood_that_is_reported(fit):
     rates = np.array([[fitted["rates"][a].get(b, 0) for b in "012"] for a in "012"])
 
     def log_likelihood(rates):
-        generator, pairs = rates - np.diag(rates.sum(axis=1)), zip(rows, rows[1:], strict=False)
+        generator, pairs = rates - np.diag(rates.sum(axis=1)), pairwise(rows)
         return sum(math.log(expm(generator * (b[1] - a[1]))[a[2], b[2]]) for a, b in pairs if a[0] == b[0])
 
     assert log_likelihood(rates) == pytest.approx(fitted["log_likelihood"])
