@@ -11,7 +11,7 @@ CORES = {
     "scaling": 1,
     "tables": 1,
     "advice": 1,
-    "interviews": 1,
+    "interviews": 2,
     "rare_disease": 2,
     "serving": 2,
     "overload": 2,

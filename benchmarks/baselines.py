@@ -93,7 +93,7 @@ def _weigh_prior_samples(problem: Problem, rounds: int, seed: int, sums: FloatAr
 
 
 def _answer(prepared: Prepared, case: Case, method: Callable[[Problem], FloatArray]) -> FloatArray:
-    evidence = prepared.lexicon.evidence(Findings(tuple(case.present), tuple(case.absent)))
+    evidence = prepared.lexicon.evidence(Findings(tuple(case.present), tuple(case.absent))).states
     observed, states = np.array(list(evidence), np.int64), np.array(list(evidence.values()), np.int64)
     problem = reduce(prepared.model, observed, states, NO_TARGETS)
     posteriors = spread_marginals(

@@ -1,6 +1,8 @@
 """Simulated interviews: how soon each way of choosing questions finds the patient's disease."""
 
-from collections.abc import Callable
+import multiprocessing
+from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,53 +10,65 @@ from matplotlib.figure import Figure
 from benchmarks.harness import DATA, RESULTS, print_table
 from differentia import Network, diagnose, query, read_network, simulate, suggest
 
-_PATIENTS, _QUESTIONS = 300, 20
+_PATIENTS, _QUESTIONS = 2000, 20
+_FEWEST_FINDINGS = 3  # the graph is sparse, and with fewer an interview has next to nothing to find
+_WAYS = ("Suggested", "Most probable finding", "Random")
 
-Chooser = Callable[[Network, dict[str, bool], list[str], np.random.Generator], str]
-
-
-def _suggested(network: Network, known: dict[str, bool], *_: object) -> str:
-    return suggest(network, observations=known, top=1).suggestions[0].id
+Known = frozenset[tuple[str, bool]]
 
 
-def _most_probable(network: Network, known: dict[str, bool], unknown: list[str], _: object) -> str:
-    marginals = query(network, observations=known, targets=unknown).marginals
-    return max(unknown, key=lambda finding: marginals[finding]["present"])
+@cache
+def _network() -> Network:
+    return read_network(DATA / "health-knowledge-graph/links.csv", prior=0.01, leak=0.001, exclusive=True)
 
 
-def _random(_: Network, __: object, unknown: list[str], rng: np.random.Generator) -> str:
-    return unknown[rng.integers(len(unknown))]
+def _unknown(known: Known) -> list[str]:
+    return sorted({variable.id for variable in _network().variables[1:]} - dict(known).keys())
 
 
-def _interview(network: Network, case: dict, disease: str, complaint: str, choose: Chooser, seed: int) -> list[bool]:
-    known, hits, rng = {complaint: True}, [], np.random.default_rng(seed)
-    for _ in range(_QUESTIONS + 1):
-        hits.append(diagnose(network, observations=known, top=1).diseases[0].id == disease)
-        question = choose(network, known, [each for each in case["present"] + case["absent"] if each not in known], rng)
-        known[question] = question in case["present"]
-    return hits
+@cache
+def _best_question(way: str, known: Known) -> str:
+    if way == "Suggested":
+        return suggest(_network(), observations=known, top=1).suggestions[0].id
+    marginals = query(_network(), observations=known, targets=_unknown(known)).marginals
+    return max(marginals, key=lambda finding: marginals[finding]["present"])
+
+
+def _interview(way: str, seed: int, case: dict) -> list[bool]:
+    rng = np.random.default_rng(seed)
+    known = frozenset({(str(rng.choice(case["present"])), True)})
+    steps = [known]
+    for _ in range(_QUESTIONS):
+        question = str(rng.choice(_unknown(known))) if way == "Random" else _best_question(way, known)
+        steps.append(known := known | {(question, question in case["present"])})
+    return [diagnose(_network(), observations=each, top=1).diseases[0].id in case["diagnosis"] for each in steps]
 
 
 def main() -> None:
     if not DATA.is_dir():
         print("\nThe knowledge graph is not beside the checkout, so the interviews are skipped.")
         return
-    path = next((DATA / "health-knowledge-graph").rglob("links.csv*"))
-    network, rng, patients = read_network(path, prior=0.01, leak=0.001, exclusive=True), np.random.default_rng(0), []
-    for case in simulate(network, 10 * _PATIENTS):
-        if case["present"] and len(patients) < _PATIENTS:
-            patients.append((case, case["diagnosis"][0], str(rng.choice(case["present"]))))
+    drawn = simulate(_network(), 100 * _PATIENTS)
+    cases = list(islice((case for case in drawn if len(case["present"]) >= _FEWEST_FINDINGS), _PATIENTS))
+    with multiprocessing.Pool(2) as pool:
+        hits = {way: np.array(pool.starmap(partial(_interview, way), enumerate(cases)), float) for way in _WAYS}
     figure, rows = Figure(figsize=(5.5, 3.4), layout="constrained"), []
     axes = figure.subplots()
-    for name, choose in (("Suggested", _suggested), ("Most probable finding", _most_probable), ("Random", _random)):
-        hits = [_interview(network, *patient, choose, seed) for seed, patient in enumerate(patients)]
-        accuracy = np.mean(hits, axis=0)
-        margin = np.sqrt(accuracy * (1 - accuracy) / len(hits))
-        axes.plot(accuracy, label=name)
+    for way, own in hits.items():
+        accuracy, margin = own.mean(axis=0), own.std(axis=0) / np.sqrt(len(own))
+        axes.plot(accuracy, label=way)
         axes.fill_between(range(len(accuracy)), accuracy - margin, accuracy + margin, alpha=0.2)
-        rows.append([name, *(f"{share:.0%}" for share in accuracy[::5])])
+        rows.append([way, *(f"{share:.1%}" for share in accuracy[::5])])
+    for way in _WAYS[1:]:
+        leads = 100 * (hits["Suggested"] - hits[way])[:, ::5].T
+        cells = (f"{each.mean():.1f} ± {1.96 * each.std() / np.sqrt(len(each)):.1f}" for each in leads)
+        rows.append([f"Lead over {way.lower()}, in points", *cells])
     axes.set(xlabel="Questions asked", ylabel="Top-1 accuracy (± one standard error)", xticks=range(0, 21, 5))
     axes.legend()
     RESULTS.mkdir(exist_ok=True)
     figure.savefig(RESULTS / "interviews.png", dpi=110)
     print_table("Interviews", ["Questions", *map(str, range(0, _QUESTIONS + 1, 5))], rows)
+    whole = [
+        diagnose(_network(), each["present"], each["absent"]).diseases[0].id in each["diagnosis"] for each in cases
+    ]
+    print(f"\nWith every finding known: {np.mean(whole):.1%}.")

@@ -54,6 +54,6 @@ def main() -> None:
         rows = [["Diagnose at k10, against an empty call", duration(call), duration(floor), f"{call / floor:.2f}"]]
         if (os.cpu_count() or 1) > 1:
             with server(1) as (pinned, _):
-                two, one = np.median([(rate(address), rate(pinned)) for _ in range(5)], axis=0)
+                two, one = np.median([(rate(address), rate(pinned)) for _ in range(15)], axis=0)
             rows.append(["k40 on two cores, against one", f"{two:.0f}/s", f"{one:.0f}/s", f"{two / one:.2f}"])
     print_table("Over gRPC", ["What", "Measured", "Against", "Ratio"], rows)
