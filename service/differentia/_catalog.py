@@ -1,4 +1,4 @@
-"""The networks that can be asked for by name: the store's, or the packaged demo while the store is empty."""
+"""The networks that can be asked for by name: the store's, and the packaged demo, which stands in if it has none."""
 
 from collections.abc import Container
 from datetime import UTC, datetime
@@ -68,8 +68,9 @@ class Catalog:
         if reference and reference not in _DEMO_REFERENCES:
             return self.store.revision(reference)
         networks = self.networks()
-        if reference and not is_demo(networks[0]):
-            return self.store.revision(reference)
+        if reference:
+            is_stored = reference == "demo" and any(each.network == "demo" and not is_demo(each) for each in networks)
+            return self.store.revision(reference) if is_stored else demo_revision()
         if len(networks) > 1:
             names = ", ".join(revision.network for revision in networks[:20])
             raise InvalidArgumentError(f"The store has several networks. Say which to use: {names}.")

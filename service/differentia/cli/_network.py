@@ -23,7 +23,6 @@ app = typer.Typer(no_args_is_help=True, help="Load, inspect and remove stored ne
 
 _FINDINGS_SHOWN = 25
 _CHANGES_SHOWN = 200
-_SIZE = "{:,} diseases, {:,} variables, {:,} links"
 
 _Reference = Annotated[str, typer.Argument(metavar="NAME[@N]", help="A network, or one of its revisions.")]
 
@@ -84,10 +83,15 @@ class _Source:
         return network
 
 
+def _counts(*counts: int) -> str:
+    nouns = zip(counts, ("disease", "variable", "link"), strict=True)
+    return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in nouns)
+
+
 def _size(network: "Network") -> str:
     from differentia_store.revision import count_links
 
-    return _SIZE.format(len(network.diseases), len(network.variables), count_links(network))
+    return _counts(len(network.diseases), len(network.variables), count_links(network))
 
 
 def store_network(db: str | None, name: str, network: "Network", activate: bool) -> "Revision":
@@ -98,7 +102,7 @@ def store_network(db: str | None, name: str, network: "Network", activate: bool)
 
 
 def stored_text(revision: "Revision") -> str:
-    size = _SIZE.format(revision.disease_count, revision.variable_count, revision.link_count)
+    size = _counts(revision.disease_count, revision.variable_count, revision.link_count)
     return f"{revision.reference} is stored and {'active' if revision.active else 'not active'}: {size}."
 
 

@@ -7,14 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from differentia.course._histories import Histories
+from differentia.course._histories import MOST_STAGES, Histories
 from differentia.diagnosis._lexicon import Lexicon
 from differentia.errors import InvalidArgumentError
 from differentia_store import limits
 from differentia_store.network import Variable
 from differentia_store.network._states import fold
-
-_MOST_STAGES = 50
 
 Model = Literal["rates", "matrix", "max-entropy"]
 
@@ -36,7 +34,7 @@ class Design:
         self.model, reading = wishes.model, histories.reading
         self.stages = reading.states if reading else _hidden_stages(wishes)
         size, self._lexicon = len(self.stages), Lexicon([Variable(reading.id if reading else "stage", self.stages)], ())
-        limits.require_at_most(size, _MOST_STAGES, "stages")
+        limits.require_at_most(size, MOST_STAGES, "stages")
         if size < 2:
             raise InvalidArgumentError("There is only one stage, so there is no transition to learn.")
         self.misread, self.is_hidden = (

@@ -1,6 +1,7 @@
 """Many patients' visits, put in order for fitting, and what they show about the stages."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -10,14 +11,16 @@ from differentia._visits import Visit, about_patient, in_order, time_text
 from differentia.course import _steps
 from differentia.course._parts import Graded, Measured, Rows
 from differentia.errors import InvalidArgumentError
-from differentia.learning._kinds import Kind, typed_columns
+from differentia.learning._kinds import Kind, Typed, typed_columns
 from differentia.learning._learner import observe_columns
-from differentia.learning._observed import UNKNOWN
+from differentia.learning._observed import UNKNOWN, Observed
 from differentia.learning._records import Records
 from differentia_store import limits
+from differentia_store._numbers import parse_number
 from differentia_store.network import Variable
 from differentia_store.network._values import FloatArray
 
+MOST_STAGES = 50
 _FEW_GAPS = 12
 
 
@@ -46,6 +49,8 @@ class Histories:
             raise InvalidArgumentError("No patient has two visits, so there is no transition to learn from.")
         records = Records(cases)
         typed = typed_columns(records, [*types, *([(stage, Kind.CATEGORICAL)] if stage else [])], units)
+        if stage and (column := records.position(stage)) is not None:
+            typed[column] = Typed(Kind.CATEGORICAL, self._in_usual_order(records, column, typed[column].variable))
         self._observed, self._kinds = observe_columns(records, typed, None)
         self.notices = self._observed.notices
         if ignored := [each.variable.id for each in typed if each.kind is Kind.IGNORE]:
@@ -53,6 +58,16 @@ class Histories:
         self._at = self._observed.lexicon.variable(stage) if stage else None
         self.reading = None if self._at is None else self._observed.variables[self._at]
         self.recorded = np.full(len(cases), UNKNOWN) if self._at is None else self._observed.states(self._at)
+
+    def _in_usual_order(self, records: Records, column: int, stage: Variable) -> Variable:
+        """Named stages go by how late in a history they tend to come. Numbered ones keep their order."""
+        limits.require_at_most(len(stage.states), MOST_STAGES, "stages")
+        if all(parse_number(state) is not None for state in stage.states):
+            return stage
+        recorded, counts = Observed(records, [column], [stage], (), "unknown").states(0), np.diff(self.starts)
+        lateness = np.concatenate([np.linspace(0, 1, count) for count in counts])
+        order = sorted(range(len(stage.states)), key=lambda state: lateness[recorded == state].mean())
+        return replace(stage, states=tuple(stage.states[state] for state in order))
 
     def findings(self, stages: int, smoothing: float) -> dict[Variable, Graded | Measured]:
         parts: dict[Variable, Graded | Measured] = {}

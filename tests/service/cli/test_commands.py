@@ -80,3 +80,11 @@ def test_structure_diff_and_simulate(run, store, tmp_path):
     assert "P(flu=present)" in run("network", "diff", "flu")
     run("simulate", "--count", 3, "--disease", "flu", "--output", tmp_path / "cases.jsonl")
     assert (tmp_path / "cases.jsonl").read_text() == run("simulate", "--count", 3, "--disease", "flu")
+
+
+def test_the_demo_answers_by_name_until_a_stored_network_takes_it(store, run):
+    store.add("clinic", flu_and_cold())
+    assert "from clinic@1" in run("diagnose", "fever")
+    assert "from demo@0" in run("diagnose", "fever", "--network", "demo")
+    store.add("demo", flu_and_cold())
+    assert "from demo@1" in run("diagnose", "fever", "--network", "demo")
