@@ -8,6 +8,7 @@ from differentia_store.errors import InvalidArgumentError
 
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+))(?:[eE]([+-]?\d{1,4}))?\s*(%?)", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 
 
 def parse_probability(text: str, what: str) -> float:
@@ -25,9 +26,15 @@ def parse_probability(text: str, what: str) -> float:
     return value
 
 
+def _ungrouped(text: str) -> str:
+    """Drop thousands separators, where they cannot be a decimal mark."""
+    match = _GROUPED.fullmatch(text)
+    return text.replace(match[1], "") if match and (match[2] or match[3] or match[1] not in ".,") else text
+
+
 def parse_number(text: str) -> float | None:
-    """Read 7.5, 7,5 or 1e3. None for anything else, and for 1,250, which is ambiguous."""
-    match = _NUMBER.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
+    """Read 7.5, 7,5, 1e3 or 1,250.5. None for anything else, and for 1,250, which is ambiguous."""
+    match = _NUMBER.fullmatch(_ungrouped(text.strip().replace("\N{MINUS SIGN}", "-")))
     if not match or match[3] or _THOUSANDS.fullmatch(match[1]):
         return None
     return float(f"{match[1].replace(',', '.')}e{match[2] or 0}")
@@ -35,7 +42,7 @@ def parse_number(text: str) -> float | None:
 
 def has_decimal_commas(cells: Iterable[object]) -> bool:
     """Tell whether any cell can only be a number with a decimal comma."""
-    return any(isinstance(cell, str) and "," in cell and parse_number(cell) is not None for cell in cells)
+    return any(isinstance(cell, str) and "," in _ungrouped(cell) and parse_number(cell) is not None for cell in cells)
 
 
 def with_decimal_point(cell: Any) -> Any:

@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -18,15 +18,19 @@ from differentia_store._numbers import has_decimal_commas, parse_number, with_de
 _ORDERS = ("dmy", "mdy", "ymd")
 _DIGITS = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?!\d)\.?(.*)")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # for dates that were saved as counts of days
 _UNLIKE = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # a part that a text lacks would differ under these
 
 
-def read_times(cells: Collection[Any], order: str | None) -> dict[Any, Time | None]:
+def read_times(cells: Collection[Any], heading: str, order: str | None) -> dict[Any, Time | None]:
     """Map each distinct cell to its time, or to None if it has none. The column as a whole shows the day's place."""
     if all(_COMPACT.fullmatch(id_text(cell, 0)) for cell in cells):
         return {cell: _date(id_text(cell, 0), "ymd") for cell in cells}
     commas = has_decimal_commas(cells)
     numbers = {cell: _number(with_decimal_point(cell) if commas else cell) for cell in cells}
+    serials = {cell: day for cell, day in numbers.items() if isinstance(day, float) and 10_000 < day < 80_000}
+    if len(serials) == len(cells) and "date" in heading.casefold():
+        return {cell: _SPREADSHEET_EPOCH + timedelta(day) for cell, day in serials.items()}
     if 2 * sum(each is not None for each in numbers.values()) > len(cells):
         return numbers
     texts = {cell: str(cell) for cell in cells}

@@ -1,13 +1,21 @@
 """The diagnoses that the cases are labelled with."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 
 from differentia.errors import InvalidArgumentError
 from differentia.learning._records import Labels, Records
 from differentia_store.network._states import fold
 
 
-def disease_names(records: Records) -> dict[str, str]:
+def note_near_doubles(names: Collection[str], notices: list[str]) -> None:
+    """A stray full stop would quietly make a class or a state of its own."""
+    known = {fold(name): name for name in names}
+    for name in names:
+        if (twin := known.get(fold(name.strip(".,;:!?*")), name)) != name:
+            notices.append(f"{name!r} and {twin!r} count as different. If they are the same, correct one.")
+
+
+def disease_names(records: Records, notices: list[str]) -> dict[str, str]:
     """Return the first spelling of each diagnosis by its folded form, in sorted order."""
     spellings: dict[str, str] = {}
     for labels in dict.fromkeys(records.labels):
@@ -15,6 +23,7 @@ def disease_names(records: Records) -> dict[str, str]:
             spellings.setdefault(fold(label), label.strip())
     if not spellings:
         raise InvalidArgumentError("No case has a diagnosis. Use --label if it is under another name.")
+    note_near_doubles(spellings.values(), notices)
     return dict(sorted(spellings.items()))
 
 

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from differentia.learning._kinds import Kind, Typed
+from differentia.learning._labels import note_near_doubles
 from differentia.learning._observed import Observed, Unlisted
 from differentia.learning._records import Labels, Records
 from differentia_store.network import Network
@@ -23,7 +24,10 @@ class Learner(Protocol):
 def observe_columns(records: Records, typed: Sequence[Typed], unlisted: Unlisted | None) -> tuple[Observed, list[Kind]]:
     """Return the findings of a new network, and the kind of each."""
     kept = [at for at, each in enumerate(typed) if each.kind is not Kind.IGNORE]
-    return Observed(records, kept, [typed[at].variable for at in kept], (), unlisted), [typed[at].kind for at in kept]
+    observed = Observed(records, kept, [typed[at].variable for at in kept], (), unlisted)
+    for variable in observed.variables:
+        note_near_doubles(variable.states, observed.notices)
+    return observed, [typed[at].kind for at in kept]
 
 
 def largest_variance(observed: Observed, kinds: Sequence[Kind]) -> float:

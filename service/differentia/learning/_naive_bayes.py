@@ -19,7 +19,7 @@ class NaiveBayes:
     def __init__(self, observed: Observed, kinds: Sequence[Kind], settings: Settings) -> None:
         self.observed, self._kinds, self._settings = observed, kinds, settings
         self.labels: Sequence[Labels] = observed.records.labels
-        names = disease_names(observed.records)
+        names = disease_names(observed.records, observed.notices)
         positions = {key: at for at, key in enumerate(names)}
         class_of: dict[Labels, int] = {None: UNKNOWN}
         for labels in (each for each in dict.fromkeys(self.labels) if each is not None):

@@ -30,7 +30,7 @@ _MOST_PARENTS = 3  # of a finding that is not yes/no, whose table doubles with e
 class NoisyOrLearner:
     def __init__(self, observed: Observed, kinds: Sequence[Kind], settings: Settings) -> None:
         self.observed, self._kinds, self._settings = observed, kinds, settings
-        names = disease_names(observed.records)
+        names = disease_names(observed.records, observed.notices)
         self.labels: Sequence[Labels] = with_blanks_as_healthy(observed.records, observed.notices)
         self._labelled = np.array([labels is not None for labels in self.labels])
         positions = {key: at for at, key in enumerate(names, start=1)}

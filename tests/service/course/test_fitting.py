@@ -134,6 +134,11 @@ def test_dates_in_any_spelling_give_the_same_rates(fit, spelling):
     assert flat(fit(dated, "--time-unit", "days")["rates"]) == pytest.approx(flat(fit(rows)["rates"]))
 
 
+def test_a_spreadsheets_day_counts_under_a_date_heading_are_dates(fit):
+    fitted = fit([("p", 43831, "a"), ("p", 43891, "b")], "--time", "date", header=("patient", "Date", "stage"))
+    assert fitted["rates"]["a"]["b"] == pytest.approx(365.25 / 60)
+
+
 def test_dates_that_could_be_either_way_round_are_not_guessed(fit):
     rows = [("p", "01/02/2020", "a"), ("p", "01/03/2020", "a"), ("p", "01/04/2020", "b")]
     assert "--date-order" in fit(rows, status=1)

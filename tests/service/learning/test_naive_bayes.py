@@ -124,6 +124,19 @@ def test_a_table_that_cannot_be_learnt_says_why_and_stores_nothing(fit, store, c
     assert not store.networks()
 
 
+@pytest.mark.parametrize(
+    "cells", [("1,038.25", "7.5"), ("1.038,25", "7,5"), ("1\xa0038,25", "7,5"), ("1'038.25", "7.5")]
+)
+def test_thousands_separators_are_read_where_they_are_plain(fit, cells):
+    assert fit({"ldh": cells, "diagnosis": "ab"}).conditionals[1].means.ravel().tolist() == [1038.25, 7.5]
+
+
+def test_a_stray_full_stop_is_pointed_out(fit, run, tmp_path):
+    fit({"rash": ["mild", "mild.", "severe"], "diagnosis": ["flu", "Flu.", "cold"]})
+    warnings = json.loads(run("fit", tmp_path / "cases.csv", "--name", "fitted", "--json"))["warnings"]
+    assert [each.split(" count")[0] for each in warnings] == ["'mild.' and 'mild'", "'Flu.' and 'flu'"]
+
+
 def two_classes():
     rng = np.random.default_rng(0)
     classes = rng.integers(2, size=120)
