@@ -83,6 +83,8 @@ if not TYPE_CHECKING:
     __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
+        if name in ("errors", "structure"):
+            return import_module(f"differentia.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'differentia' has no attribute {name!r}")
         globals()[name] = getattr(import_module(_HOMES[name]), name)

@@ -1,9 +1,7 @@
 """Inference in process."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import Any, Literal, Unpack
 from weakref import WeakKeyDictionary
 
 from differentia._answering import answer
@@ -28,27 +26,15 @@ from differentia.diagnosis import _simulation
 from differentia.diagnosis._prepared import Prepared
 from differentia_store.network import Network
 
-if TYPE_CHECKING:
-    from differentia._catalog import Catalog
-
 _PREPARED: WeakKeyDictionary[Network, Prepared] = WeakKeyDictionary()
-
-
-@lru_cache(maxsize=4)
-def _catalog(url: str | None, _process: int) -> "Catalog":
-    """One for each process, since database connections do not survive a fork."""
-    from differentia._catalog import Catalog
-    from differentia_store.database import Store
-
-    return Catalog(Store(url))
 
 
 def _prepared(network: Network | str | None) -> Prepared:
     if isinstance(network, Network):
         return _PREPARED.get(network) or _PREPARED.setdefault(network, Prepared(network))
-    if network is None or isinstance(network, str):
-        return _catalog(os.environ.get("DIFFERENTIA_DB"), os.getpid()).prepared(network or "")
-    raise TypeError("network must be a Network or a stored network's name. For a file, use read_network(path).")
+    from differentia._catalog import catalog_for
+
+    return catalog_for(network).prepared(network or "")
 
 
 def diagnose(

@@ -1,6 +1,8 @@
 """One patient of many, and what became of them."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -11,6 +13,7 @@ from differentia._results import Answer, Diagnosis
 from differentia.errors import DifferentiaError, InvalidArgumentError
 
 _KEYS = frozenset({"id", "present", "absent", "findings", "diagnosis"})
+EVIDENCE_KEYS = ("present", "absent", "findings", "observations")
 
 
 class CaseError(Answer, frozen=True):
@@ -63,6 +66,27 @@ def _names(record: Mapping[str, Any], key: str) -> tuple[str, ...]:
     return names_from(value or ())
 
 
+@lru_cache(maxsize=1024)
+def _meant(key: str) -> list[str]:
+    return get_close_matches(key[:100], EVIDENCE_KEYS, n=1, cutoff=0.8)
+
+
+def _without_slips(record: dict[str, Any], label: str) -> dict[str, Any]:
+    """Other keys are ignored, unless findings would plainly be lost with them."""
+    if "findings" not in record and isinstance(record.get("observations"), Mapping):
+        record["findings"] = record.pop("observations")  # as Python and gRPC call them
+    has_evidence = not record.keys().isdisjoint(EVIDENCE_KEYS[:3])
+    for key, value in record.items():
+        is_many = isinstance(value, list | Mapping) and bool(value)
+        if key in _KEYS or key == label or (key == "observations" and has_evidence and not isinstance(value, Mapping)):
+            continue
+        if (is_many and _meant(key)) or (not has_evidence and (is_many or value is True or value in ("yes", "no"))):
+            raise InvalidArgumentError(
+                f"{key[:40]!r} would be ignored. Put findings under present, absent or findings."
+            )
+    return record
+
+
 def case_from(record: object, number: int, place: str = "", label: str = "diagnosis") -> Case:
     """Read the case format, or a phenopacket. A case with no id gets its `number`, and a bad one carries its error."""
     case_id = str(number)
@@ -76,7 +100,7 @@ def case_from(record: object, number: int, place: str = "", label: str = "diagno
             folded = {str(key).strip().casefold(): value for key, value in record.items()}
             if len(folded) < len(record):
                 raise InvalidArgumentError("Two keys differ only in letter case or spaces.")
-            record = folded
+            record = _without_slips(folded, label)
         case_id, observations = id_text(record.get("id"), number), record.get("findings") or {}
         if not isinstance(observations, dict | Mapping):
             raise InvalidArgumentError("'findings' must map each finding to its state.")

@@ -1,8 +1,9 @@
 """The networks that can be asked for by name: the store's, and the packaged demo, which stands in if it has none."""
 
+import os
 from collections.abc import Container
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ def _demo() -> tuple[Revision, Network]:
         number=0,
         active=True,
         digest=network.digest,
-        created=datetime.fromtimestamp(0, UTC),
+        create_time=datetime.fromtimestamp(0, UTC),
         disease_count=len(network.diseases),
         variable_count=len(network.variables),
         link_count=count_links(network),
@@ -100,3 +101,16 @@ class Catalog:
         return self._cache.peek(revision.reference, revision.digest) or self._cache.get(
             revision, load, self._favoured()
         )
+
+
+@lru_cache(maxsize=4)
+def _shared(url: str | None, _process: int) -> Catalog:
+    """One for each process, since database connections do not survive a fork."""
+    return Catalog(Store(url))
+
+
+def catalog_for(name: object) -> Catalog:
+    """Return the catalog in which the library's functions look up a network's name."""
+    if not (name is None or isinstance(name, str)):
+        raise TypeError("network must be a Network or a stored network's name. For a file, use read_network(path).")
+    return _shared(os.environ.get("DIFFERENTIA_DB"), os.getpid())

@@ -102,7 +102,9 @@ class Findings(msgspec.Struct, frozen=True):
 
 def names_from(names: Iterable[str]) -> tuple[str, ...]:
     """A lone string is one name, and not a name for each of its letters."""
-    listed = (names,) if isinstance(names, str) else tuple(names)
+    if isinstance(names, dict):
+        raise InvalidArgumentError("Names must be a list, not a dict. Findings with values go in `observations`.")
+    listed = (names,) if isinstance(names, str) else () if names is None else tuple(names)
     try:
         "".join(listed)  # far quicker than a loop, on thousands of absent findings
     except TypeError:
@@ -114,7 +116,9 @@ def names_from(names: Iterable[str]) -> tuple[str, ...]:
 def findings_from(
     present: Iterable[str], absent: Iterable[str], observations: Observations, skip_unknown: bool = False
 ) -> Findings:
-    pairs = tuple(observations.items() if isinstance(observations, Mapping) else observations)
+    pairs = tuple(observations.items() if isinstance(observations, Mapping) else observations or ())
+    if not all(type(value) in (str, bool, int, float) for _, value in pairs):  # NumPy's, as from a data frame
+        pairs = tuple((name, value.item() if hasattr(value, "item") else value) for name, value in pairs)
     for name, value in pairs:
         if not (isinstance(name, str) and isinstance(value, str | numbers.Real)):
             raise InvalidArgumentError(f"The observation {name!r} needs a state, a number, True or False.")

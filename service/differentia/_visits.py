@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import msgspec
 from msgspec.structs import replace
 
-from differentia._cases import case_from
+from differentia._cases import EVIDENCE_KEYS, case_from
 from differentia._requests import Findings, Question
 from differentia._results import Answer
 from differentia.errors import InvalidArgumentError
@@ -21,7 +21,7 @@ _MOST_VISITS = 100_000
 _MOST_HORIZONS = 1000
 _LONGEST_HORIZON = 1e9
 _LATEST_TIME = 1e15
-_KEYS = ("time", "present", "absent", "findings")
+_KEYS = ("time", *EVIDENCE_KEYS)
 DEFAULT_HORIZONS = (1.0,)
 
 Time: TypeAlias = float | datetime  # with no zone, or else turned into UTC

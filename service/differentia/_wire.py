@@ -325,7 +325,7 @@ def revision_message(revision: Revision) -> network_pb2.Revision:
         number=revision.number,
         active=revision.active,
         digest=revision.digest,
-        create_time=revision.created,
+        create_time=revision.create_time,
         metadata={field: getattr(revision.metadata, field) for field in _METADATA_FIELDS},
         **{field: getattr(revision, field) for field in _COUNTS},
     )
@@ -337,7 +337,7 @@ def revision_of(message: network_pb2.Revision) -> Revision:
         number=message.number,
         active=message.active,
         digest=message.digest,
-        created=message.create_time.ToDatetime(UTC),
+        create_time=message.create_time.ToDatetime(UTC),
         metadata=Metadata(**{field: getattr(message.metadata, field) for field in _METADATA_FIELDS}),
         **{field: getattr(message, field) for field in _COUNTS},
     )

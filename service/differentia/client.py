@@ -144,6 +144,8 @@ class Client:
         network: str | None = None,
         top: int = DEFAULT_TOP,
         skip_unknown: bool = False,
+        candidates: Iterable[str] = (),
+        priors: Mapping[str, float] | None = None,
         timeout: float | None = None,
         **options: Unpack[OptionArguments],
     ) -> Iterator[CaseResult]:
@@ -153,7 +155,9 @@ class Client:
         `error`. `timeout` is for the whole stream, and there is none by default.
         """
         read = (case_from(case, number) for number, case in enumerate(cases, start=1))
-        shared = DiagnosisRequest(Findings(skip_unknown=skip_unknown), top, options_from(options))
+        shared = DiagnosisRequest(
+            Findings(skip_unknown=skip_unknown), top, options_from(options), names_from(candidates), priors_from(priors)
+        )
         return self._diagnose_batch(network or "", read, shared, timeout)
 
     def _diagnose_batch(
@@ -172,6 +176,8 @@ class Client:
                         request = _wire.diagnose_request_message(network, replace(shared, findings=findings))
                         outbox.put(DiagnoseBatchRequest(id=case.id, request=request))
                 if not waiting:
+                    outbox.put(None)
+                    next(responses, None)  # lets the stream end well, and not as cancelled
                     return
                 case = waiting.popleft()
                 yield CaseResult(case.id, error=case.error) if case.error else _wire.case_result_of(next(responses))
@@ -304,6 +310,10 @@ class Client:
             for page in pages
             for each in page.variables
         ]
+
+    def diseases(self, network: str | None = None) -> list[Disease]:
+        """Return a network's diseases. Each one's `variable` is a position in `variables`."""
+        return list(self._pin(network or "")[2])
 
     def _is_ready(self, timeout: float) -> bool:
         stub: Any = health_pb2_grpc.HealthStub(self._channel)

@@ -14,21 +14,34 @@ from differentia_store.network._graph import Graph
 __all__ = ["ParameterCount", "d_separated", "markov_blanket", "parameter_count", "to_dot"]
 
 
+def _resolved(network: Network | str | None) -> Network:
+    if isinstance(network, Network):
+        return network
+    from differentia._catalog import catalog_for
+
+    catalog = catalog_for(network)
+    return catalog.network(catalog.revision(network or ""))
+
+
 def _positions(network: Network, *groups: Iterable[str]) -> list[set[int]]:
     lexicon = Lexicon.of(network)
     return [set(map(lexicon.variable, names_from(group))) for group in groups]
 
 
-def d_separated(network: Network, first: Iterable[str], second: Iterable[str], given: Iterable[str] = ()) -> bool:
+def d_separated(
+    network: Network | str | None, first: Iterable[str], second: Iterable[str], given: Iterable[str] = ()
+) -> bool:
     """Does the graph alone make `first` independent of `second`, given `given`? Each is one name or several."""
+    network = _resolved(network)
     sources, others, observed = _positions(network, first, second, given)
     if overlap := (sources | others) & observed:
         raise InvalidArgumentError(f"{network.variables[min(overlap)].id!r} cannot be both asked about and given.")
     return not others & Graph(network).reach(sources, observed).unobserved
 
 
-def markov_blanket(network: Network, variable: str) -> list[str]:
+def markov_blanket(network: Network | str | None, variable: str) -> list[str]:
     """Return the variable's parents, its children and their other parents, which shield it from all the rest."""
+    network = _resolved(network)
     graph, ((position,),) = Graph(network), _positions(network, variable)
     families = (member for child in (position, *graph.children(position)) for member in (child, *graph.parents(child)))
     return [network.variables[member].id for member in sorted(set(families) - {position})]
@@ -51,8 +64,9 @@ def _free_parameters(conditional: Conditional) -> int:
     return len(conditional.causes) + 1
 
 
-def parameter_count(network: Network) -> ParameterCount:
+def parameter_count(network: Network | str | None) -> ParameterCount:
     """The full joint is that of the discrete variables."""
+    network = _resolved(network)
     own = sum(map(_free_parameters, network.conditionals))
     sizes = Counter(len(each.states) for each in network.variables if each.states)
     full = math.prod(size**count for size, count in sizes.items()) - 1
@@ -63,8 +77,9 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
 
 
-def to_dot(network: Network, around: str | None = None, depth: int = 1) -> str:
+def to_dot(network: Network | str | None, around: str | None = None, depth: int = 1) -> str:
     """Return Graphviz DOT for the whole graph, or for what lies within `depth` links of a variable."""
+    network = _resolved(network)
     require_whole_number(depth, "depth", 0, len(network.variables) + 1000)
     graph = Graph(network)
     centre = set() if around is None else _positions(network, around)[0]

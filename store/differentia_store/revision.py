@@ -19,7 +19,7 @@ class Revision:
     number: int
     active: bool
     digest: str
-    created: datetime
+    create_time: datetime
     disease_count: int
     variable_count: int
     link_count: int

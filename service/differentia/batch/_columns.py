@@ -30,6 +30,7 @@ class Reading:
     skip_unknown: bool = False
     sheet: str | None = None
     one_label: bool = False  # so a comma is part of a diagnosis, and "none" is one
+    id_column: str | None = None
 
 
 def column_key(name: str) -> str:
@@ -62,6 +63,8 @@ class Columns:
         self._knows = lexicon.knows if lexicon else lambda _: False
         self._reading, keys = reading, [column_key(name) for name in names]
         id_key = next((key for key in _ID_NAMES if key in keys and (key == "id" or not self._knows(key))), None)
+        if reading.id_column and (id_key := column_key(reading.id_column)) not in keys:
+            raise InvalidArgumentError(f"The column {reading.id_column!r} is not among {listed(names)}.")
         roles = (
             {key: key for key in (*_LIST_NAMES, "findings")}
             | ({column_key(reading.label): "diagnosis"} if reading.label else {})

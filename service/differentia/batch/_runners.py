@@ -98,6 +98,7 @@ def on_this_machine(work: Work[Outcome], workers: int) -> Iterator[Runner[Outcom
 
     try:
         yield run
+        pool.shutdown(cancel_futures=True)  # left to the interpreter's exit, this can race with it
     except BaseException as error:
         for process in set(multiprocessing.active_children()) - set(earlier):
             process.kill()

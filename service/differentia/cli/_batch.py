@@ -93,7 +93,7 @@ def batch(
 
             runner = on_dask(work, dask) if dask else _runners.on_this_machine(work, workers)
         file = source.open(lexicon)
-        fingerprint = _job.fingerprint_of(cases, revision, shared, source.label, source.sheet)
+        fingerprint = _job.fingerprint_of(cases, revision, shared, source.label, source.sheet, source.id_column)
         run, show = stack.enter_context(runner), stack.enter_context(progress_bar(file))
 
         def watch(journal: "Journal") -> None:

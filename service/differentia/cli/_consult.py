@@ -8,6 +8,8 @@ import msgspec
 import typer
 from msgspec.structs import replace
 
+from differentia._cases import EVIDENCE_KEYS
+from differentia._phenopackets import is_phenopacket, patients_of
 from differentia._requests import Ask, Findings, SearchRequest, SuggestionRequest
 from differentia._results import Diagnosis, Suggestion, SuggestionResult
 from differentia.cli import _options, _output
@@ -46,6 +48,7 @@ def consult(
     if save and save.exists() and not (patient.case and patient.case.exists() and save.samefile(patient.case)):
         raise InvalidArgumentError(f"{save} exists. To go on with it, add --case {save}; or name another file.")
     request = preferences.request(patient.findings(), 1, inference.options())
+    kept = _other_fields(save) if save and save.exists() else {}
     with connection.asking(db, network) as ask:
         steps = [_opening(ask, request)]
         said: set[str] = set()
@@ -56,7 +59,7 @@ def consult(
         while True:
             request, result = steps[-1]
             if save:
-                _save(save, request.findings)
+                _save(save, request.findings, kept)
             news = [each for each in result.warnings if each not in said and not each.startswith("Of ")]
             said.update(news)
             print()
@@ -82,7 +85,7 @@ def _read(prompt: str) -> str | None:
 def _opening(ask: Ask, request: SuggestionRequest) -> Step:
     """With no findings given, ask for the complaints."""
     if replace(request.findings, skip_unknown=False) == Findings():
-        while complaint := _read("A complaint, or Enter to go on: "):
+        while complaint := _read("One complaint, or Enter to go on: "):
             matches = ask(SearchRequest(complaint, "finding", 3)).matches
             if matches and matches[0].score == 1:
                 request = replace(request, findings=Findings((matches[0].id,)).joined(request.findings))
@@ -127,7 +130,16 @@ def _interview(ask: Ask, steps: list[Step], question: Suggestion) -> bool:
     return False
 
 
-def _save(path: Path, findings: Findings) -> None:
+def _other_fields(path: Path) -> dict[str, object]:
+    """Return what must survive when a saved case is written again."""
+    record = msgspec.json.decode(path.read_text("utf-8-sig"))
+    if not isinstance(record, dict) or patients_of(record) != [record] or is_phenopacket(record):
+        raise InvalidArgumentError(f"{path} is not a plain case, and saving would lose parts of it. Name another file.")
+    record = {key.casefold() if key.casefold() == "id" else key: value for key, value in record.items()}
+    return {key: value for key, value in record.items() if key.strip().casefold() not in EVIDENCE_KEYS}
+
+
+def _save(path: Path, findings: Findings, kept: dict[str, object]) -> None:
     from differentia_store.formats._files import errors_about, write_bytes
 
     def answered(word: str) -> Sequence[str]:
@@ -135,6 +147,7 @@ def _save(path: Path, findings: Findings) -> None:
 
     case = {
         "id": path.stem,
+        **kept,
         "present": [*findings.present, *answered("yes")],
         "absent": [*findings.absent, *answered("no")],
         "findings": {name: value for name, value in findings.observations if value not in ("yes", "no")},

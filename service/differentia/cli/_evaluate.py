@@ -15,6 +15,8 @@ from differentia.errors import InvalidArgumentError
 if TYPE_CHECKING:
     from differentia.batch._scores import Score, Scorer, Skipped
 
+_FEW_CASES = 30
+
 
 def _scored(scorer: "Scorer", source: CaseSource, workers: int) -> Iterator["list[Score] | Skipped"]:
     from differentia.batch import _runners
@@ -43,6 +45,8 @@ def print_summary(summary: dict[str, Any]) -> None:
     temperature = summary.get("temperature")
     tempered = f" Probabilities are calibrated, at temperature {temperature}." if temperature else ""
     _output.say(f"{summary['cases']:,} cases, with 95% bootstrap intervals.{tempered}{unreliable}")
+    if summary["cases"] < _FEW_CASES:
+        _output.say("With so few cases, the intervals are too narrow.", "yellow")
 
 
 def evaluate(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from differentia._requests import ExplanationRequest
+from differentia._requests import DEFAULT_TOP, ExplanationRequest
 from differentia._results import Attribution, Explanation, Influence
 from differentia.cli import _options, _output
 from differentia.cli._groups import Connection, Inference, Patient
@@ -20,7 +20,9 @@ def explain(
     inference: Inference,
     connection: Connection,
     disease: Annotated[str, typer.Option(show_default=False, help="Default: the most probable.")] = "",
-    top: Annotated[int, typer.Option(min=0, help="How many typical findings and causes to list; 0 lists all.")] = 5,
+    top: Annotated[
+        int, typer.Option(min=0, help="How many typical findings and causes to list; 0 lists all.")
+    ] = DEFAULT_TOP,
     prior: _options.Priors = None,
     network: _options.NetworkName = "",
     report: _options.Report = None,

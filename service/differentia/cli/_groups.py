@@ -4,6 +4,7 @@ import functools
 import inspect
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass
@@ -66,13 +67,16 @@ class CaseSource:
     ]
     skip_unknown: _options.SkipUnknown = False
     label: Annotated[str, typer.Option(metavar="COLUMN", help="The column or key of the true diagnosis.")] = "diagnosis"
+    id_column: Annotated[str | None, typer.Option("--id", metavar="COLUMN", help="A table's column of ids.")] = None
     sheet: _options.Sheet = None
 
     def open(self, lexicon: "Lexicon | None", one_label: bool = False) -> "CaseFile":
         from differentia.batch._columns import Reading
         from differentia.batch._input import open_cases
 
-        return open_cases(self.cases, lexicon, Reading(self.label, self.skip_unknown, self.sheet, one_label))
+        return open_cases(
+            self.cases, lexicon, Reading(self.label, self.skip_unknown, self.sheet, one_label, self.id_column)
+        )
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,9 @@ class Patient:
         """A file may be given in place of a finding."""
         files = [name for name in self.present or () if _FILE.search(name) and os.path.exists(name)]  # noqa: PTH110
         present = [name for name in self.present or () if name not in files]
+        for option, absent, following in zip(sys.argv, sys.argv[1:], sys.argv[2:], strict=False):
+            if option == "--absent" and following in present:
+                _output.warn(f"--absent takes only {absent!r}, so {following!r} counts as present.")
         own = findings_from(present, self.absent or (), _options.pairs(self.observe, "--observe"), self.skip_unknown)
         paths = [*map(Path, files), *filter(None, [self.case])]
         if not paths:

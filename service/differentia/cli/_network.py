@@ -138,7 +138,7 @@ def _print_revisions(revisions: "list[Revision]") -> None:
     grid = _output.table("Revision", "", *counts, "Stored (UTC)", numeric=counts)
     for each in revisions:
         numbers = (f"{count:,}" for count in (each.disease_count, each.variable_count, each.link_count))
-        stored = f"{each.created:%Y-%m-%d %H:%M}" if each.number else "packaged"
+        stored = f"{each.create_time:%Y-%m-%d %H:%M}" if each.number else "packaged"
         grid.add_row(each.reference, "active" if each.active else "", *numbers, stored)
     _output.console().print(grid)
 
@@ -261,7 +261,8 @@ def diff(
     if new is None:
         earlier = [revision for revision in catalog.revisions(old) if revision.number < after.number]
         if not earlier:
-            raise InvalidArgumentError(f"No revision comes before {after.reference}. Name two to compare.")
+            known = ", ".join(revision.reference for revision in catalog.revisions(old)[:10])
+            raise InvalidArgumentError(f"No revision comes before {after.reference}. Name two of: {known}.")
         before = earlier[-1]
     changes = list(differences(catalog.network(before), catalog.network(after)))
     if as_json:

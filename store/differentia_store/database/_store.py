@@ -163,7 +163,7 @@ def _revision(row: sa.Row[Any]) -> Revision:
         number=row.number,
         active=row.number == row.active_number,
         digest=row.digest,
-        created=row.created.replace(tzinfo=UTC),
+        create_time=row.created.replace(tzinfo=UTC),
         disease_count=row.disease_count,
         variable_count=row.variable_count,
         link_count=row.link_count,

@@ -21,6 +21,7 @@ _DELIMITERS = ",;\t|"
 LINES_ABOVE_HEADER = 50
 _LINE_CHARACTERS = 2**22
 _BLOCK_BYTES = 2**21
+_DELIMITERS_OF_SWALLOWED_ROWS = 4  # with fewer, lines that look like rows can be chance
 # Spreadsheets run a cell that starts with one of these; an apostrophe in front keeps it text.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _PROTECTED_FORMULA = r"^'('*\s*[=+\-@])"
@@ -86,12 +87,32 @@ def read_rows(path: Path, header: Header) -> Iterator[tuple[int, Cells]]:
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
             )
             rows = (row for batch in batches for row in zip(*map(_texts, batch.columns), strict=True))
-            for number, cells in _in_file_order(rows, ragged, header):
+            for number, cells in _in_file_order(_with_quotes_closed(rows, path, header), ragged, header):
                 if number > header.row and (isinstance(cells, Exception) or any(cells)):
                     yield number, cells
         except pa.ArrowInvalid as error:
             cause = "The file is not UTF-8 text. Save it again as UTF-8" if "UTF8" in str(error) else error
             raise InvalidArgumentError(f"{cause}.") from None
+
+
+def _with_quotes_closed(rows: Iterator[tuple[str, ...]], path: Path, header: Header) -> Iterator[tuple[str, ...]]:
+    """The parser lets a stray quote swallow rows, up to the next quote or the end of the file."""
+    cells: tuple[str, ...] = ("",)
+    for cells in rows:
+        for cell in cells if "\n" in "".join(cells) else ():
+            counts = [line.count(header.delimiter) for line in cell.splitlines()[1:]]
+            if set(counts) == {len(cells) - 1} and sum(counts) >= _DELIMITERS_OF_SWALLOWED_ROWS:
+                raise _unclosed(cell)
+        yield cells
+    if "\n" in cells[-1]:
+        with open_bytes(path) as stream:
+            ends = [block.rstrip()[-1:] for block in iter(lambda: stream.read(_BLOCK_BYTES), b"")]
+        if not b"".join(ends).endswith(b'"'):
+            raise _unclosed(cells[-1])
+
+
+def _unclosed(cell: str) -> InvalidArgumentError:
+    return InvalidArgumentError(f"The quote before {cell.splitlines()[0][:40]!r} is never closed. Close or remove it.")
 
 
 def _texts(column: pa.Array) -> list[str]:

@@ -1,6 +1,7 @@
 """Two-layer noisy-OR networks as CSV tables: links, diseases, findings and, optionally, metadata."""
 
 import math
+import warnings
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from difflib import get_close_matches
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from differentia_store import limits
 from differentia_store._numbers import parse_probability
-from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
+from differentia_store.errors import InvalidArgumentError, InvalidNetworkError, LeftOutWarning
 from differentia_store.formats import _sheets
 from differentia_store.formats._files import check_size, errors_about, format_suffix, is_gzipped, write_bytes
 from differentia_store.network import Conditional, Disease, Metadata, Network, NoisyOr, Table, Variable
@@ -41,6 +42,7 @@ class _Listing:
     path: Path | None
     entries: dict[str, _Entry] = field(default_factory=dict)
     spellings: dict[str, list[str]] = field(default_factory=dict)
+    has_numbers: bool = False
 
     def add_row(self, key: str, number: str, name: str, synonyms: str) -> None:
         if key in self.entries:
@@ -48,6 +50,7 @@ class _Listing:
         others = tuple(filter(None, map(str.strip, synonyms.split(_SYNONYM_SEPARATOR))))
         for label in filter(None, (name, *others)):
             check_label(label, "name")
+        self.has_numbers |= bool(number)
         self._add(key, number, name, others)
 
     def linked(self, key: str) -> _Entry:
@@ -72,6 +75,7 @@ class _Listing:
         if probability is None:
             raise InvalidNetworkError(
                 f"The {self.kind} {key!r} has no {self.number}. Give it one in {self.kind}s.csv, "
+                f"under the heading {self.number!r}, "
                 f"or pass --{self.number} for every {self.kind} that lacks one."
             )
         limits.require_at_most(len(self.entries) + 1, limits.VARIABLES, f"{self.kind}s")
@@ -117,7 +121,7 @@ def _find(folder: Path, table: str) -> Path | None:
         path
         for path in folder.iterdir()
         if format_suffix(path) in _sheets.SUFFIXES
-        and (path.with_suffix("") if is_gzipped(path) else path).stem.casefold() == table
+        and (path.with_suffix("") if is_gzipped(path) else path).stem.casefold() in (table, table.removesuffix("s"))
     )
     if len(matches) > 1:
         raise InvalidNetworkError(f"Both {matches[0].name} and {matches[1].name} are here. Keep one.")
@@ -156,6 +160,11 @@ def read(path: Path, prior: float | None, leak: float | None, exclusive: bool) -
     for listing in (diseases, findings):
         if listing.path:
             _for_each_row(listing.path, (listing.kind,), (listing.number, "name", "synonyms"), listing.add_row)
+            if listing.entries and not listing.has_numbers:
+                message = (
+                    f"{listing.path.name} has no {listing.number} under that heading, so --{listing.number} is used."
+                )
+                warnings.warn(message, LeftOutWarning, stacklevel=2)
 
     def add_link(disease: str, finding: str, probability: str) -> None:
         strength = parse_probability(probability, "probability")
