@@ -5,6 +5,12 @@ from typing import Any
 
 import msgspec
 
+FAR_VALUE = "is far outside every range in the network, and may decide the answer. Check its unit."
+
+
+def has_far_value(warnings: tuple[str, ...]) -> bool:
+    return any(warning.endswith(FAR_VALUE) for warning in warnings)
+
 
 class Quality(StrEnum):
     """How far an answer can be trusted."""

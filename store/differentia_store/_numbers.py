@@ -45,10 +45,20 @@ def has_decimal_commas(cells: Iterable[object]) -> bool:
     return any(isinstance(cell, str) and "," in _ungrouped(cell) and parse_number(cell) is not None for cell in cells)
 
 
+def may_group_by_points(column: Iterable[object]) -> bool:
+    """Tell whether a column is like 380 and 2.235: whole hundreds, and otherwise always three digits after a point."""
+    texts = [cell for cell in column if isinstance(cell, str)]
+    pointed = [cell.replace(".", ",") for cell in texts if "." in cell]
+    has_hundreds = any(len(cell) == 3 and cell.isdigit() for cell in texts)
+    return has_hundreds and bool(pointed) and all(map(_THOUSANDS.fullmatch, pointed))
+
+
 def with_decimal_point(cell: Any) -> Any:
     """Settle what 1,250 means, in a file that has decimal commas."""
     if not (isinstance(cell, str) and _THOUSANDS.fullmatch(cell.replace(".", ","))):
         return cell
     if "." in cell:
-        raise InvalidArgumentError(f"Other numbers have a decimal comma, so {cell} is ambiguous. Remove its point.")
+        raise InvalidArgumentError(
+            f"Beside the other numbers, the point in {cell} could mark thousands or decimals. Remove it, or add a 0."
+        )
     return cell.replace(",", ".")

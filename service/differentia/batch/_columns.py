@@ -12,7 +12,7 @@ from differentia._requests import Findings
 from differentia.diagnosis._lexicon import Lexicon
 from differentia.diagnosis._names import listed
 from differentia.errors import InvalidArgumentError, UnknownFindingError
-from differentia_store._numbers import has_decimal_commas, with_decimal_point
+from differentia_store._numbers import has_decimal_commas, may_group_by_points, with_decimal_point
 from differentia_store.network._states import fold
 
 _ID_NAMES = ("id", "case id", "case", "patient id", "patient")
@@ -93,7 +93,10 @@ class Columns:
         if not self._findings and not self._roles.keys() & {*_LIST_NAMES, "findings"}:
             raise InvalidArgumentError("No column names a finding, and there is no `present` or `absent` column.")
         numeric = [place for place, _, states in self._findings if not states]
-        self._decimal_commas = has_decimal_commas(cells[place] for cells in sample for place in numeric)
+        self.decimal_commas = has_decimal_commas(cells[place] for cells in sample for place in numeric)
+        self._doubtful_points = {
+            at for at in numeric if self.decimal_commas or may_group_by_points(row[at] for row in sample)
+        }
         # With no names to go by, a comma belongs to a name if the column's lists are separated in another way.
         self._keep_commas = {
             role
@@ -136,9 +139,7 @@ class Columns:
             value = cells[place]
             if value != "" and (not is_blank(value) or str(value).casefold() in states):
                 try:
-                    observations.append(
-                        (name, with_decimal_point(value) if self._decimal_commas and not states else value)
-                    )
+                    observations.append((name, with_decimal_point(value) if place in self._doubtful_points else value))
                 except InvalidArgumentError as error:
                     return Case(case.id, error=case_error(error, f"row {row}: "))
         if case.error or not observations:

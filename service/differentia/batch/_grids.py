@@ -41,7 +41,11 @@ def open_grid(path: Path, score: Callable[[Sequence[str]], int], sheet: str | No
     if suffix in _WORKBOOKS:
         return _workbook(path, score, sheet)
     header = _sheets.find_header(path, score)
-    return Grid(header.names, _sheets.read_rows(path, header), count_lines(path) - header.row) if header else None
+    if header is None:
+        return None
+    # Files that were joined end to end repeat their header.
+    rows = (row for row in _sheets.read_rows(path, header) if row[1] != header.names)
+    return Grid(header.names, rows, count_lines(path) - header.row)
 
 
 def count_lines(path: Path) -> int:

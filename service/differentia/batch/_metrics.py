@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from differentia.batch._scores import Score, Skipped
+from differentia.batch._scores import FAILED, Score, Skipped
 from differentia.errors import InvalidArgumentError
 from differentia_store.network._values import FloatArray
 
@@ -33,7 +33,7 @@ class _Sheet:
         self.cases, self.pairs = array("d"), array("d")
         self.diseases: dict[str, int] = {}
         self.misses: list[tuple[float, float, int, Score]] = []
-        self.count = self.unreliable = 0
+        self.count = self.unreliable = self.out_of_range = 0
 
     def add(self, score: Score) -> None:
         self.cases.extend((score.rank, score.confidence, score.correct, score.log_loss, score.brier))
@@ -44,6 +44,7 @@ class _Sheet:
             if len(self.misses) > _WORST_MISSES:
                 heapq.heappop(self.misses)
         self.count, self.unreliable = self.count + 1, self.unreliable + score.unreliable
+        self.out_of_range += score.out_of_range
 
 
 def _hits(ranks: FloatArray) -> FloatArray:
@@ -57,28 +58,31 @@ class _Figures:
         cases, diseases, ranks = np.reshape(sheet.pairs, (-1, 3)).T
         self.pair_case, self.pair_disease = cases.astype(int), diseases.astype(int)
         self.hits, self.pair_hits, self.ranked = _hits(self.rank), _hits(ranks), ~np.isnan(self.rank)
+        # A case keeps its weight in a resample. Were its copies merged into one disease, intervals would shrink.
+        self.pair_share = 1 / np.bincount(self.pair_disease)[self.pair_disease]
         self.bin = np.minimum(self.confidence * _BINS, _BINS - 1).astype(int)
 
-    def by_disease(self, weights: FloatArray) -> FloatArray:
-        """Return (rank metrics, diseases), NaN for a disease with no case."""
-        own = weights[self.pair_case]
-        totals = [np.bincount(self.pair_disease, own * hits) for hits in self.pair_hits]
-        return np.asarray(totals / np.bincount(self.pair_disease, own), np.float64)
+    def by_disease(self) -> FloatArray:
+        """Return (rank metrics, diseases)."""
+        totals = [np.bincount(self.pair_disease, hits) for hits in self.pair_hits]
+        return np.asarray(totals / np.bincount(self.pair_disease), np.float64)
 
     def metrics(self, weights: FloatArray) -> FloatArray:
         """Return METRICS in order, with each case counted `weights` times."""
         gaps = np.bincount(self.bin, weights * (self.confidence - self.correct))
         overall = [*((weights * loss).sum() for loss in self.losses), np.abs(gaps).sum()]
         per_case = (self.hits * weights).sum(axis=1) / weights[self.ranked].sum()
-        return np.concatenate([per_case, np.nanmean(self.by_disease(weights), axis=1), overall / weights.sum()])
+        shares = weights[self.pair_case] * self.pair_share
+        return np.concatenate([per_case, (self.pair_hits * shares).sum(axis=1) / shares.sum(), overall / weights.sum()])
 
     def details(self) -> dict[str, Any]:
         by_disease, counts = (
-            self.by_disease(np.ones(len(self.rank))).T.tolist(),
+            self.by_disease().T.tolist(),
             np.bincount(self.pair_disease).tolist(),
         )
         return {
             "unreliable": self.sheet.unreliable,
+            "out_of_range": self.sheet.out_of_range,
             "diseases": {
                 disease: {"cases": counts[at], **dict(zip(_RANK_METRICS, by_disease[at], strict=True))}
                 for disease, at in sorted(self.sheet.diseases.items())
@@ -126,16 +130,15 @@ def summarise(scored: Iterable[list[Score] | Skipped], revisions: Sequence[str],
         reasons = "".join(
             f" {cases:,} have {why}, such as {examples[why].rstrip('.')}." for why, cases in skipped.items()
         )
-        raise InvalidArgumentError(
-            f"No case has a diagnosis to score. Use --label if it is under another name.{reasons}"
-        )
+        hint = "" if FAILED in skipped else " Use --label if the diagnosis is under another name."
+        raise InvalidArgumentError(f"No case with a disease can be scored.{reasons}{hint}")
 
     figures, rng = [_Figures(sheet) for sheet in sheets], np.random.default_rng(seed)
     draws = (
         np.bincount(rng.integers(count, size=count), minlength=count).astype(np.float64)
         for _ in range(1000 if count < 50_000 else 200)
     )
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a resample can lack a disease
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a resample can hold only healthy cases
         values = np.array([each.metrics(np.ones(count)) for each in figures])
         resampled = np.array([[each.metrics(weights) for each in figures] for weights in draws])
     own, *others = (

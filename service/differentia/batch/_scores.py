@@ -8,7 +8,7 @@ import numpy as np
 
 from differentia._cases import Case
 from differentia._requests import deadline_in
-from differentia._results import Quality
+from differentia._results import Quality, has_far_value
 from differentia.batch._runners import Chunk
 from differentia.batch._temperature import log_losses
 from differentia.batch._work import Diagnoser
@@ -34,6 +34,7 @@ class Score(NamedTuple):
     log_loss: float
     brier: float
     unreliable: bool
+    out_of_range: bool
     by_temperature: FloatArray | None = None  # log losses, if a temperature is being fitted
 
 
@@ -75,9 +76,8 @@ class Scorer:
             has[position] = True
         try:
             evidence, request = case_request(prepared, case, diagnoser.shared)
-            inference, raw = posteriors_of(
-                prepared.given(evidence), evidence.states, request.options, deadline_in(None)
-            )
+            prepared = prepared.given(evidence)
+            inference, raw = posteriors_of(prepared, evidence.states, request.options, deadline_in(None))
         except CASE_ERRORS as error:
             return Skipped(FAILED, f"case {case.id}: {error}")
         chances = tempered(raw, prepared.temperature) if prepared.temperature and not self.raw else raw
@@ -100,5 +100,6 @@ class Scorer:
             log_loss=float(-np.log(np.clip(truths, _LEAST_PROBABILITY, 1)).sum()),
             brier=float(((chances - has) ** 2).sum()),
             unreliable=inference.report.quality is Quality.UNRELIABLE,
+            out_of_range=has_far_value(prepared.notices),
             by_temperature=log_losses(raw, has) if self.fitting and true else None,
         )

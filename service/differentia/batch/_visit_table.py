@@ -55,7 +55,9 @@ def read_visits(
             limits.require_at_most(len(rows), _MOST_VISITS, "visits")
         if not rows:
             raise InvalidArgumentError("There is no visit below the header.")
-        times = read_times(dict.fromkeys(cell for _, cell, _ in rows), layout.time, layout.date_order)
+        times = read_times(
+            dict.fromkeys(cell for _, cell, _ in rows), layout.time, layout.date_order, columns.decimal_commas
+        )
         patients: dict[str, list[Visit]] = {}
         for row, cell, case in rows:
             if (when := times[cell]) is None:

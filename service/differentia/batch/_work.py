@@ -12,12 +12,15 @@ import msgspec
 
 from differentia._cases import CaseResult
 from differentia._requests import DiagnosisRequest, deadline_in
+from differentia._results import has_far_value
 from differentia.batch._runners import Chunk, Runner, in_order
 from differentia_store.network import Network
 
 if TYPE_CHECKING:
     from differentia.client import Client
     from differentia.diagnosis._prepared import Prepared
+
+OUT_OF_RANGE = ", out of range"  # after a quality, among the outcomes
 
 
 class Lines(NamedTuple):
@@ -27,7 +30,8 @@ class Lines(NamedTuple):
 
 def as_lines(results: Iterable[CaseResult]) -> Lines:
     listed = list(results)
-    outcomes = Counter(each.diagnosis.report.quality.value for each in listed if each.diagnosis)
+    answers = (each.diagnosis for each in listed if each.diagnosis)
+    outcomes = Counter(each.report.quality.value + OUT_OF_RANGE * has_far_value(each.warnings) for each in answers)
     outcomes.update(each.error.reason for each in listed if each.error)
     return Lines(msgspec.json.Encoder().encode_lines([each.line() for each in listed]), outcomes)
 

@@ -1,6 +1,7 @@
 """`differentia batch`."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -111,7 +112,10 @@ def batch(
             _output.warn("Stopped. The same command will resume.")
             raise typer.Exit(_INTERRUPTED) from None
 
-    outcomes = dict(progress.outcomes)
+    outcomes = Counter[str]()
+    for outcome, count in progress.outcomes.items():
+        outcomes[outcome.removesuffix(_work.OUT_OF_RANGE)] += count
+    _output.warn_of_far_values(sum(count for key, count in progress.outcomes.items() if key not in outcomes))
     answered = [f"{count:,} {quality.name.lower()}" for quality in Quality if (count := outcomes.pop(quality.value, 0))]
     failed = [f"{count:,} failed with {reason}" for reason, count in sorted(outcomes.items())]
     _output.say(
@@ -120,4 +124,5 @@ def batch(
     if progress.cases:
         _output.say(f"Of those, {', '.join(answered + failed)}.", "yellow" if failed else None)
     if failed:
+        _output.say("Their rows in the output say why.", "yellow")
         raise typer.Exit(SOME_CASES_FAILED)

@@ -127,6 +127,13 @@ def fit(
             for end, number in row.items():
                 grid.add_row(start, end, f"{number:.5g}")
         _output.console().print(grid)
+    if "weights" in numbers:
+        _output.say("Those chances are for a visit with no findings. --json gives the findings' weights.")
+    if "findings" in numbers:
+        grid = _output.table("Finding", *design.stages, numeric=design.stages)
+        for label, by_stage in numbers["findings"].items():
+            grid.add_row(label, *(f"{number:.4g}" for number in by_stage.values()))
+        _output.console().print(grid)
     if fitted.log_likelihood is not None:
         _output.say(f"Log-likelihood: {fitted.log_likelihood:.4f}")
     _output.say(stored_text(revision))
@@ -135,7 +142,7 @@ def fit(
 def _numbers(network: "Network", design: "Design") -> dict[str, Any]:
     import numpy as np
 
-    from differentia_store.network import Table
+    from differentia_store.network import Gaussian, Table
 
     def by_pair(square: Any, shown: "np.ndarray") -> dict[str, dict[str, float]]:
         rows = ((start, np.flatnonzero(row)) for start, row in enumerate(shown) if row.any())
@@ -150,6 +157,20 @@ def _numbers(network: "Network", design: "Design") -> dict[str, Any]:
     )
     if design.misread.any() and isinstance(reading, Table):
         numbers["misread"] = by_pair(reading.probabilities, design.misread)
+    findings = {}
+    for variable, conditional in list(zip(network.variables, network.conditionals, strict=True))[1:]:
+        if isinstance(conditional, Gaussian):
+            middles = (np.exp if conditional.log_scale else np.array)(conditional.means[:, 0])
+            findings[f"{variable.id}, median"] = middles
+        elif isinstance(conditional, Table) and not (design.misread.any() and conditional is reading):
+            findings |= {
+                f"{variable.id} = {each}": row
+                for each, row in zip(variable.states, conditional.probabilities.T, strict=True)
+            }
+    if findings:
+        numbers["findings"] = {
+            key: dict(zip(design.stages, row.tolist(), strict=True)) for key, row in findings.items()
+        }
     if course.weights:
         numbers["weights"] = course.weights
     return numbers | {"initial": dict(zip(design.stages, course.initial, strict=True))}

@@ -82,11 +82,24 @@ def _print_columns(typed: "Sequence[Typed]") -> None:
     # With many, the yes/no ones are those least in need of a look.
     shown = typed if len(typed) <= _COLUMNS_SHOWN else [each for each in typed if each.kind != "binary"]
     for kind, variable in shown[:_COLUMNS_SHOWN]:
-        grid.add_row(variable.id, kind, listed(variable.states) if kind == "categorical" else variable.unit)
+        grid.add_row(
+            variable.id,
+            kind,
+            {"categorical": listed(variable.states), "ignore": "(ids, free text, or by --type)"}.get(
+                kind, variable.unit
+            ),
+        )
     if shown:
         _output.console().print(grid)
     counts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(Counter(each.kind for each in typed).items()))
     _output.say(f"Columns: {counts}. Change one with --type COLUMN=TYPE.")
+
+
+def _print_diagnoses(learner: "Learner") -> None:
+    from differentia.diagnosis._names import listed
+    from differentia.learning._labels import case_counts
+
+    _output.say(f"Diagnoses: {listed([f'{name} ({count:,})' for name, count in case_counts(learner.labels)])}.")
 
 
 def fit(
@@ -141,8 +154,11 @@ def fit(
         learner, typed = new.learner(records, unlisted)
     if typed and not as_json:
         _print_columns(typed)
+        _print_diagnoses(learner)
     network, notices = learner.fit(np.ones(len(records), bool)), learner.observed.notices
     unlabelled = 0 if shared else learner.labels.count(None)
+    if unlisted == "absent":
+        notices.append("In a diagnosis, a blank is still unknown. Give the absent findings there as `no`.")
     if unlabelled:
         notices.append(f"Left out: {unlabelled:,} with no diagnosis.")
     if not shared:

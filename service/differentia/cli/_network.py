@@ -115,6 +115,7 @@ def load(
     from differentia_store.revision import check_name
 
     check_name(name)
+    _options.open_catalog(db).store.close()  # a wrong URL should not wait for a long read
     with _output.steps() as progress:
         network = source.read(progress)
         progress(0.9, "Storing")

@@ -33,6 +33,11 @@ def warn_of_skipped(columns: Sequence[str]) -> None:
         warn(f"Going on without these columns, which name no finding: {', '.join(columns)}.")
 
 
+def warn_of_far_values(cases: int) -> None:
+    if cases:
+        warn(f"In {cases:,} of the cases, a number is far outside every range in the network. Check the units.")
+
+
 def fail(text: str) -> None:
     console(stderr=True).print(f"Error: {text}", style="red", soft_wrap=True)
 

@@ -32,9 +32,7 @@ def track(
         list[float] | None, typer.Option(help="Forecast this long after the last visit. Default: 1. Repeatable.")
     ] = None,
     output: Annotated[Path | None, typer.Option(help="Write every visit's stages to this .csv file.")] = None,
-    report: Annotated[
-        Path | None, typer.Option("--report", "--plot", help="Plot one patient in this HTML page.")
-    ] = None,
+    report: Annotated[Path | None, typer.Option("--report", help="Plot one patient in this HTML page.")] = None,
     skip_unknown: _options.SkipUnknown = False,
     as_json: _options.AsJson = False,
     db: _options.Database = None,

@@ -43,7 +43,7 @@ class Design:
         )
         self.allowed = self._pairs(wishes.transitions, "--transition")
         if not wishes.transitions:
-            is_left = [not (reading and histories.is_never_left(stage)) for stage in range(size)]
+            is_left = [not reading or histories.is_left(stage) for stage in range(size)]
             self.allowed = ~np.eye(size, dtype=bool) & np.array(is_left)[:, None]
         self.first = self._marked(wishes.first_stages) if wishes.first_stages else np.ones(size, bool)
         can_be_timed = ~(self.allowed.any(axis=1) | self.misread.any(axis=0) | self.misread.any(axis=1))
@@ -101,4 +101,7 @@ def _timing_notice(stage: str, is_timed: bool) -> str:
             f"Follow-up ends at stage {stage}, so its time is taken as the moment of entry, as for a death. "
             "If it is only noticed at a visit, pass --no-exact-timing."
         )
-    return f"Stage {stage} is taken as only noticed at a visit. If its time is exact, pass --exactly-timed '{stage}'."
+    return (
+        f"Stage {stage} is followed by visits, or met on a fixed schedule, so it is taken as only noticed at a visit. "
+        f"If its time is exact, pass --exactly-timed '{stage}'."
+    )

@@ -144,6 +144,13 @@ class Fitter:
             course["matrix"] = np.exp(self._moving.logs(numbers[1]))
         if design.model == "max-entropy":
             course |= self._max_entropy(numbers[0], numbers[1])
+        for variable, part in self._findings.items():
+            for stage in np.flatnonzero((found.smoothed.T @ np.abs(part.features).sum(axis=1) == 0) & ~design.timed):
+                if part.features.any():
+                    histories.notices.append(
+                        f"No visit in stage {design.stages[stage]} has {variable.id!r}, so its numbers there are "
+                        "guesses, and giving it does not rule that stage out."
+                    )
         network = self._network(numbers[2:], found.smoothed.sum(axis=0) + 1, Course(**course))
         return Fitted(network, None if design.model == "max-entropy" else log_likelihood)
 

@@ -18,10 +18,11 @@ from differentia.learning._records import Records
 from differentia_store import limits
 from differentia_store._numbers import parse_number
 from differentia_store.network import Variable
-from differentia_store.network._values import FloatArray
+from differentia_store.network._values import FloatArray, IntArray
 
 MOST_STAGES = 50
 _FEW_GAPS = 12
+_SLIPS = 0.05
 
 
 class Histories:
@@ -85,14 +86,29 @@ class Histories:
         """Count (from, to) over consecutive visits, given each visit's share in each stage."""
         return shares[self.later - 1].T @ shares[self.later]
 
-    def is_never_left(self, stage: int) -> bool:
+    def visits_after(self, stage: int) -> IntArray:
+        """Return the visits that next record a stage, for the same patient, after one in this stage."""
         known = np.flatnonzero(self.recorded != UNKNOWN)
-        stages, patients = self.recorded[known], np.searchsorted(self.starts, known, side="right")
-        return not ((stages[:-1] == stage) & (stages[1:] != stage) & (np.diff(patients) == 0)).any()
+        patients = np.searchsorted(self.starts, known, side="right")
+        return np.compress((self.recorded[known[:-1]] == stage) & (np.diff(patients) == 0), known[1:])
+
+    def ends_follow_up(self, stage: int) -> bool:
+        """Allow for a few slips in the records."""
+        return len(self.visits_after(stage)) <= _SLIPS * int((self.recorded == stage).sum())
+
+    def is_left(self, stage: int) -> bool:
+        after = self.visits_after(stage)
+        exits = after[self.recorded[after] != stage]
+        if len(exits) and self.ends_follow_up(stage):
+            raise InvalidArgumentError(
+                f"Patient {self.names[exits[0]]} has left a stage at which nearly all follow-up ends. "
+                "Correct the visit, or list what is allowed with --transition."
+            )
+        return bool(len(exits))
 
     def looks_like_an_event(self, stage: int) -> bool:
         """Follow-up ends there, and it is not just met at the same few gaps as everything else."""
         is_entry, steps = self.recorded[self.later] == stage, self.step_of[self.later]
         gaps = (self.gaps / self.gaps[-1]).round(6)[steps - 1]
         is_on_schedule = len(np.unique(gaps)) <= _FEW_GAPS and np.isin(gaps[is_entry], gaps[~is_entry]).all()
-        return not (is_on_schedule or (self.recorded[self.later - 1] == stage).any())
+        return self.ends_follow_up(stage) and not is_on_schedule

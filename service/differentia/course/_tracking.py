@@ -15,11 +15,13 @@ from differentia.diagnosis._prevalence import with_priors
 from differentia.errors import ImpossibleEvidenceError, InvalidArgumentError, NoCourseError
 from differentia.inference._problem import Checkpoint
 from differentia_store.network import Course
+from differentia_store.network._extras import DAYS_IN
 from differentia_store.network._values import FloatArray
 
 _EXACT = Options(Method.EXACT)  # a sampler's error in each visit would add up along the chain
 _NEAR_UNDERFLOW = 1e-200
 _MOST_EVENTS = 1e7  # a rate times a gap, beyond which the exponential loses its digits
+_LATEST_YEAR = 20_000  # past which a number is likelier a spreadsheet's count of days
 _POINTS_TO = math.log(20)
 NO_LIKELIHOOD = "A maximum-entropy model gives no likelihood of the findings, and no forecast."
 
@@ -47,6 +49,8 @@ class _Tracker:
         if course.rates and not course.time_unit and visits[0].date:
             raise InvalidArgumentError("The course's rates have no `time_unit`, so times must be numbers, not dates.")
         order, times = in_order([visit.time for visit in visits], course.time_unit or "years")
+        if times[-1] * DAYS_IN.get(course.time_unit, 0) > _LATEST_YEAR * DAYS_IN["years"] and course.rates:
+            raise InvalidArgumentError(f"The time {times[-1]:g} cannot be in {course.time_unit}. Is it a date?")
         visits = tuple(visits[at] for at in order)
         labels = [f"The visit at {time_text(visit.time)}" for visit in visits]
         rows = np.zeros((2, len(visits), len(self._stages)))

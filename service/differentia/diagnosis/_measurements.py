@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from differentia._results import FAR_VALUE
 from differentia.errors import InvalidArgumentError
 from differentia.inference._problem import FloatArray
 from differentia_store.network import Gaussian, Variable
@@ -24,7 +25,7 @@ def log_densities(gaussian: Gaussian, variable: Variable, value: float) -> tuple
     logs = np.logaddexp.reduce(by_component, axis=-1).ravel() - math.log(2 * math.pi) / 2 - scaled * gaussian.log_scale
     if distances[gaussian.weights > 0].min() <= _FAR_DEVIATIONS:
         return logs, ()
-    return logs, (f"{described} is far outside every range in the network, and may decide the answer. Check its unit.",)
+    return logs, (f"{described} {FAR_VALUE}",)
 
 
 def mean_and_deviation(gaussian: Gaussian, of_parents: FloatArray) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from differentia.diagnosis._lexicon import Lexicon
+from differentia.diagnosis._measurements import log_densities
 from differentia.diagnosis._names import listed
 from differentia.errors import InvalidArgumentError, UnknownFindingError
 from differentia.learning import _gates
@@ -100,6 +101,7 @@ class Adaptation:
         if isinstance(conditional, Gaussian):
             values = self.observed.numbers(at, conditional.log_scale)
             known &= ~np.isnan(values)
+            self._check_unit(at, conditional, values[known])
         else:
             values = self._states(at)
             known &= values != UNKNOWN
@@ -118,6 +120,17 @@ class Adaptation:
         totals = counts.sum(axis=-1, keepdims=True)
         after = (counts + self._weight * before) / np.maximum(totals + self._weight, 1e-300)
         return Table(conditional.parents, np.where(totals > 0, after, before))
+
+    def _check_unit(self, at: int, gaussian: Gaussian, values: np.ndarray) -> None:
+        variable = self._network.variables[at]
+        middle = float(np.median(values)) if len(values) else None
+        if (
+            middle is not None
+            and log_densities(gaussian, variable, math.exp(middle) if gaussian.log_scale else middle)[1]
+        ):
+            raise InvalidArgumentError(
+                f"The cases' {variable.id!r} is far outside the network's ranges. Check its unit."
+            )
 
     def _gate(self, gate: NoisyOr, known: np.ndarray, present: np.ndarray) -> NoisyOr:
         active = [self._cases_in(parent, state) for parent, state in gate.causes.tolist()]

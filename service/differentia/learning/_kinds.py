@@ -1,5 +1,6 @@
 """Telling what kind of finding each column holds."""
 
+import re
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from differentia_store.network._states import fold
 _MOST_GRADES = 10
 _MOST_CATEGORIES = 1000
 _ENOUGH_TO_JUDGE = 20  # cells, below which a column of distinct values may still be a finding
+_MEASUREMENT = re.compile(r"[<>≤≥]=?\s*[\d.,]+|[+-]?\d[\d.,]*\s*(%|/\s*\d+|[^\W\d][^\d]{0,9}|°.*)?")
+_IDENTIFIER = re.compile(r"(^|[\s_.])(id|mrn|nr|no|number|ptnum)\.?$")
 
 
 class Kind(StrEnum):
@@ -76,16 +79,22 @@ def _inferred(records: Records, at: int, column: Column) -> Kind:
     are_grades = is_whole and len(numbers) <= _MOST_GRADES and (not len(numbers) or np.ptp(numbers) <= _MOST_GRADES)
     if len(numbers) == len(values):
         in_file_order = numbers[column.codes]
+        if is_whole and len(numbers) == cells > 2 and _IDENTIFIER.search(fold(records.names[at])):
+            return Kind.IGNORE
         if is_whole and cells >= _ENOUGH_TO_JUDGE and (np.diff(in_file_order) == 1).all():
             return Kind.IGNORE  # row numbers, which give the diagnosis away in a sorted file
         return Kind.CATEGORICAL if are_grades and len(numbers) > 1 else Kind.CONTINUOUS
     is_word = column.codes >= len(numbers)
-    if not are_grades and is_word.mean() < 0.5:
+    measurements = sum(isinstance(each, float) or bool(_MEASUREMENT.fullmatch(each)) for each in values)
+    is_named_as_id = _IDENTIFIER.search(fold(records.names[at]))
+    if not is_named_as_id and (
+        (not are_grades and is_word.mean() < 0.5) or measurements > max(_MOST_GRADES, 0.8 * len(values))
+    ):
         cell, name = int(is_word.argmax()), records.names[at]
         raise InvalidArgumentError(
             f"{name!r} holds numbers, but case {records.ids[column.cases[cell]]} has "
-            f"{str(column.values[column.codes[cell]])[:40]!r}. Write a plain number with no thousands separator, "
-            f"leave it blank, or pass --type '{name}=categorical'."
+            f"{str(column.values[column.codes[cell]])[:40]!r}. Write a plain number, or leave it blank; "
+            f"or name a unit with --unit; or pass --type '{name}=categorical' or '{name}=ignore'."
         )
     is_free_text = len(values) > _MOST_CATEGORIES or (cells >= _ENOUGH_TO_JUDGE and len(values) > cells / 2)
-    return Kind.IGNORE if is_free_text else Kind.CATEGORICAL
+    return Kind.IGNORE if is_free_text or (is_named_as_id and len(values) == cells) else Kind.CATEGORICAL

@@ -1,8 +1,11 @@
 """The diagnoses that the cases are labelled with."""
 
-from collections.abc import Collection, Container
+from collections import Counter
+from collections.abc import Collection, Container, Iterable
 
+from differentia.diagnosis._names import listed
 from differentia.errors import InvalidArgumentError
+from differentia.learning._estimates import FEW
 from differentia.learning._records import Labels, Records
 from differentia_store.network._states import fold
 
@@ -15,6 +18,15 @@ def note_near_doubles(names: Collection[str], notices: list[str]) -> None:
             notices.append(f"{name!r} and {twin!r} count as different. If they are the same, correct one.")
 
 
+def case_counts(labels: Iterable[Labels]) -> list[tuple[str, int]]:
+    """Return each diagnosis with its number of cases, the commonest first."""
+    counts, spellings = Counter[str](), dict[str, str]()
+    for own, count in Counter(labels).items():
+        for label in own or ():
+            counts[spellings.setdefault(fold(label), label.strip())] += count
+    return counts.most_common()
+
+
 def disease_names(records: Records, notices: list[str]) -> dict[str, str]:
     """Return the first spelling of each diagnosis by its folded form, in sorted order."""
     spellings: dict[str, str] = {}
@@ -24,6 +36,8 @@ def disease_names(records: Records, notices: list[str]) -> dict[str, str]:
     if not spellings:
         raise InvalidArgumentError("No case has a diagnosis. Use --label if it is under another name.")
     note_near_doubles(spellings.values(), notices)
+    if rare := [name for name, count in case_counts(records.labels) if count < FEW]:
+        notices.append(f"These have under {FEW} cases, so their numbers are little more than guesses: {listed(rare)}.")
     return dict(sorted(spellings.items()))
 
 

@@ -11,6 +11,7 @@ _FEWEST_PER_COMPONENT = 10
 _MOST_SEARCHED = 2000  # values; starting points are compared on this many quantiles of a larger sample
 _ROUGH, _FINE = 1e-4, 1e-8  # gains in log-likelihood for each value, at which EM stops
 _MOST_STEPS = 500
+_FAR_SPREADS = 6  # of the middle three fifths, which is ten standard deviations of a Gaussian
 
 
 class Mixture(NamedTuple):
@@ -67,7 +68,28 @@ def _starts(values: FloatArray, size: int, floor: float) -> list[Mixture]:
     return starts
 
 
+def far_from_the_rest(values: FloatArray) -> np.ndarray:
+    """Mark what could be a slip of the keyboard, or a code such as 999."""
+    if len(values) < _FEWEST_PER_COMPONENT:
+        return np.zeros(len(values), bool)
+    low, middle, high = np.quantile(values, [0.2, 0.5, 0.8])
+    return np.asarray((np.abs(values - middle) > _FAR_SPREADS * (high - low)) & (high > low))
+
+
 def best_mixture(values: FloatArray, most_components: int, floor: float) -> Mixture:
+    """A few stray values get a wide component of their own, so that they do not flatten the rest."""
+    is_stray = far_from_the_rest(values)
+    if most_components == 1 or not 0 < is_stray.sum() < _FEWEST_PER_COMPONENT:
+        return _by_bic(values, most_components, floor)
+    strays, share = values[is_stray], float(is_stray.mean())
+    weights, means, variances = _by_bic(values[~is_stray], most_components - 1, floor)
+    variance = max(float(((strays - np.median(values)) ** 2).mean()) / 100, float(strays.var()), floor)
+    return Mixture(
+        np.append(weights * (1 - share), share), np.append(means, strays.mean()), np.append(variances, variance)
+    )
+
+
+def _by_bic(values: FloatArray, most_components: int, floor: float) -> Mixture:
     """Choose the number of components by BIC."""
     count, best = len(values), one_gaussian(float(values.mean()), max(float(values.var()), floor))
     sizes = range(2, min(most_components, count // _FEWEST_PER_COMPONENT) + 1)

@@ -32,6 +32,8 @@ class NoisyOrLearner:
         self.observed, self._kinds, self._settings = observed, kinds, settings
         names = disease_names(observed.records, observed.notices)
         self.labels: Sequence[Labels] = with_blanks_as_healthy(observed.records, observed.notices)
+        for word in sorted(names.keys() & {"healthy", "normal", "well", "control"}):
+            observed.notices.append(f"{names[word]!r} counts as a disease. For no disease, write `none`.")
         self._labelled = np.array([labels is not None for labels in self.labels])
         positions = {key: at for at, key in enumerate(names, start=1)}
         causes_of = {each: sorted({0, *(positions[fold(name)] for name in each or ())}) for each in set(self.labels)}

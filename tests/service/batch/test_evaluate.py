@@ -5,7 +5,7 @@ import pytest
 
 from differentia import simulate
 from differentia_store.network import Disease, Network, NoisyOr, Table, Variable
-from tests.networks import flu_and_cold
+from tests.networks import exactly_one, flu_and_cold
 
 # Given the sign, the diseases have 0.6, 0.2, 0.2 and 0; with nothing known, 0.25 each.
 ONE_OF_FOUR = Network(
@@ -70,3 +70,10 @@ def test_a_revision_is_judged_against_another_before_it_is_active(evaluate, stor
 def test_a_file_with_no_labels_says_so(run, tmp_path):
     (tmp_path / "cases.csv").write_text("fever\nyes\n")
     assert "--label" in run("evaluate", tmp_path / "cases.csv", status=1)
+
+
+def test_with_one_case_of_each_disease_the_intervals_per_disease_are_those_per_case(store, run, tmp_path):
+    store.add("many", exactly_one({f"d{n}": (n + 1) / 210 for n in range(20)}, {"sign": [0.5] * 20}, 0.1))
+    (tmp_path / "cases.csv").write_text("sign,diagnosis\n" + "".join(f"yes,d{n}\n" for n in range(20)))
+    metrics = json.loads(run("evaluate", tmp_path / "cases.csv", "--json"))["metrics"]
+    assert metrics["top_10_per_disease"] == pytest.approx(metrics["top_10"])

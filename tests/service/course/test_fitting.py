@@ -126,7 +126,7 @@ def test_rates_are_at_the_maximum_of_the_likelihood_that_is_reported(fit):
 
 
 @pytest.mark.parametrize(
-    "spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%Y%m%d"]
+    "spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%Y%m%d", "%d%m%Y"]
 )
 def test_dates_in_any_spelling_give_the_same_rates(fit, spelling):
     rows = panel(20)
@@ -191,6 +191,9 @@ def test_the_maximum_entropy_model_recovers_how_findings_tilt_the_stages(fit, st
         ([("p7", 1, "a"), ("p7", 1, "b")], [], "Patient p7: There are two visits at 1"),
         ([("p7", 1, "b"), ("p7", 2, "a")], ["--transition", "a:b"], "patient p7 at 2"),
         ([("p7", 1, "a"), ("p7", 2, "b"), ("p7", "soon", "b")], [], "Patient p7, row 4"),
+        ([("p7", 472, "a"), ("p7", "1.014", "b")], [], "thousands or decimals"),
+        ([("p7", 201203, "a"), ("p7", 201301, "b")], [], "look like months"),
+        ([*((n, at, "ab"[at]) for n in range(30) for at in (0, 1)), (7, 2, "a")], [], "Patient 7 at 2 has left"),
         ([("p7", 1, "a"), ("", 2, "b")], [], "patient is blank"),
         ([("p7", 1, "a"), ("p7", 2, "b")], ["--transition", "a:c"], "no state 'c'"),
         ([("p7", 1, "a"), ("p8", 2, "b")], [], "No patient has two visits"),

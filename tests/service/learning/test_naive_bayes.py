@@ -134,7 +134,7 @@ def test_thousands_separators_are_read_where_they_are_plain(fit, cells):
 def test_a_stray_full_stop_is_pointed_out(fit, run, tmp_path):
     fit({"rash": ["mild", "mild.", "severe"], "diagnosis": ["flu", "Flu.", "cold"]})
     warnings = json.loads(run("fit", tmp_path / "cases.csv", "--name", "fitted", "--json"))["warnings"]
-    assert [each.split(" count")[0] for each in warnings] == ["'mild.' and 'mild'", "'Flu.' and 'flu'"]
+    assert [each.split(" count")[0] for each in warnings[:2]] == ["'mild.' and 'mild'", "'Flu.' and 'flu'"]
 
 
 def two_classes():
@@ -184,3 +184,26 @@ def test_cross_validation_does_not_score_a_case_with_what_it_taught(fit, run, tm
 def test_real_tables_need_no_options(run, name, label, least):
     output = run("fit", DATA / f"case-tables/{name}.csv", "--name", "real", "--label", label, "--folds", 10, "--json")
     assert json.loads(output)["cross_validation"]["metrics"]["top_1"]["value"] >= least
+
+
+@pytest.mark.parametrize("slips", [[386.0], [999.0] * 8])
+def test_a_few_stray_values_are_named_and_do_not_flatten_a_disease(fit, run, tmp_path, slips):
+    rng = np.random.default_rng(0)
+    temperatures = [*slips, *rng.normal(39, 0.6, 150 - len(slips)), *rng.normal(37.2, 0.6, 150)]
+    network = fit({"temp": np.round(temperatures, 1), "diagnosis": ["flu"] * 150 + ["cold"] * 150})
+    assert by_id(diagnose(network, observations={"temp": 38.7}))["flu"] > 0.9
+    assert f"{slips[0]:g} in case 1" in run("fit", tmp_path / "cases.csv", "--name", "fitted", "--json")
+
+
+@pytest.mark.parametrize(
+    "cells", [["<5"] * 30 + list(range(6, 26, 1)), [f"{n}%" for n in range(50)], ["2.235", 380] * 25]
+)
+def test_measurements_are_never_quietly_read_as_something_else(fit, cells):
+    assert cells[0] in fit({"lab": cells, "diagnosis": "ab" * 25}, status=1)
+
+
+def test_cases_in_another_unit_are_pointed_out(fit, run, tmp_path):
+    fit({"temp": np.linspace(36, 40, 40).round(1), "diagnosis": ["cold"] * 20 + ["flu"] * 20})
+    (path := tmp_path / "other.csv").write_text("temp,diagnosis\n101.3,flu\n")
+    assert json.loads(run("evaluate", path, "--json"))["out_of_range"] == 1
+    assert "Check its unit" in run("fit", path, "--name", "other", "--from", "fitted", status=1)
