@@ -98,14 +98,15 @@ def on_this_machine(work: Work[Outcome], workers: int) -> Iterator[Runner[Outcom
 
     try:
         yield run
-        pool.shutdown(cancel_futures=True)  # left to the interpreter's exit, this can race with it
     except BaseException as error:
         for process in set(multiprocessing.active_children()) - set(earlier):
             process.kill()
+        # Otherwise the pool would wait for ever for the rest of a result that a killed worker was sending.
+        pool._result_queue._writer.close()  # type: ignore[attr-defined]
         if isinstance(error, BrokenExecutor):
             raise DifferentiaError(
                 "A worker died, perhaps for lack of memory. Try again, with fewer --workers."
             ) from None
         raise
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.shutdown(cancel_futures=True)  # left to finish alone, it can race with the interpreter's exit

@@ -151,7 +151,7 @@ def test_on_an_ontology_nothing_implied_is_asked_and_moves_are_those_of_diagnose
 
 def test_odds_past_double_precision_are_still_explained():
     findings = {f"f{at}": (1e-9, {"d": 0.9}) for at in range(60)}
-    answer = explain(two_layer({"d": 0.5}, findings), findings)
+    answer = explain(two_layer({"d": 0.5}, findings), list(findings))
     assert [each.log_odds_change for each in answer.findings] == pytest.approx([math.log(0.9e9)] * 60)
 
 

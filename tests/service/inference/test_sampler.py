@@ -22,7 +22,7 @@ def slow_case():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_cases_built_to_mislead_are_right_within_their_errors(kind):
-    errors, covered, unreliable = measure(kind, range(10, 16), range(2))
+    errors, covered, unreliable = measure(kind, range(10, 16), range(6))
     assert max(errors) <= 0.02
     assert np.mean(covered) >= 0.98
     assert unreliable == 0

@@ -75,13 +75,15 @@ def combine(scalars: FloatArray, sums: FloatArray, rows: IntArray) -> Estimate:
         variance += variances[stratum]
         spread += variances[stratum] ** 2 / max(blocks[stratum] - 1, 1)
     # No spread can reveal what a sample of this size has not met, so that much is always added.
+    # Where weights are uneven, it could weigh about as much as the heaviest sample so far.
+    unmet = max(weight_squares, scales.max() / 2)
     for slot in range(slots):
         marginals[slot] = min(max(marginals[slot], 0.0), 1.0)
-        errors[slot] = min(math.sqrt(errors[slot] + weight_squares**2), 0.5)
+        errors[slot] = min(math.sqrt(errors[slot] + unmet**2), 0.5)
     return Estimate(
         marginals,
         errors,
-        math.sqrt(largest + weight_squares**2),
+        math.sqrt(largest + unmet**2),
         variance**2 / spread,
         peak + np.log(total / BLOCK),
         1 / weight_squares,
