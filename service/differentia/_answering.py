@@ -13,8 +13,7 @@ from differentia._requests import (
     SuggestionRequest,
 )
 from differentia._results import SearchResult
-from differentia._visits import TrackRequest
-from differentia.course._tracking import track
+from differentia._visits import Track, TrackRequest
 from differentia.diagnosis._differential import diagnose
 from differentia.diagnosis._explanation import explain
 from differentia.diagnosis._prepared import Prepared
@@ -29,13 +28,20 @@ def _search(prepared: Prepared, request: SearchRequest, _: Checkpoint) -> Search
     )
 
 
+def _track(prepared: Prepared, request: TrackRequest, checkpoint: Checkpoint) -> Track:
+    # It loads parts of SciPy that no other question should wait for.
+    from differentia.course._tracking import track
+
+    return track(prepared, request, checkpoint)
+
+
 _ANSWERS: dict[type, Callable[[Prepared, Any, Checkpoint], Any]] = {
     DiagnosisRequest: diagnose,
     ExplanationRequest: explain,
     QueryRequest: query,
     SuggestionRequest: suggest,
     SearchRequest: _search,
-    TrackRequest: track,
+    TrackRequest: _track,
 }
 
 

@@ -27,10 +27,10 @@ def warm_up() -> None:
         query(prepared, QueryRequest(Findings(absent=("one",)), options=request.options), deadline_in(None))
     query(prepared, QueryRequest(request.findings, most_probable_explanation=True), deadline_in(None))
     nothing = np.zeros(prepared.model.slot_start[-1])
+    screen(prepared.model, np.array([3]), nothing, nothing > 0, np.ones(len(ids)))
     chain = Chain(np.array([0, 1]), np.array([0]), np.zeros((1, 1, 1)), np.zeros((1, 1)))
     beliefs(chain)
     likeliest_path(chain)
-    screen(prepared.model, np.array([3]), nothing, nothing > 0, np.ones(len(ids)))
 
 
 if __name__ == "__main__":

@@ -99,7 +99,9 @@ def _print_diagnoses(learner: "Learner") -> None:
     from differentia.diagnosis._names import listed
     from differentia.learning._labels import case_counts
 
-    _output.say(f"Diagnoses: {listed([f'{name} ({count:,})' for name, count in case_counts(learner.labels)])}.")
+    _output.say(
+        f"Diagnoses: {listed([f'{name} ({count:,})' for name, count in case_counts(learner.labels).most_common()])}."
+    )
 
 
 def fit(

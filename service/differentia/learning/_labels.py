@@ -18,27 +18,24 @@ def note_near_doubles(names: Collection[str], notices: list[str]) -> None:
             notices.append(f"{name!r} and {twin!r} count as different. If they are the same, correct one.")
 
 
-def case_counts(labels: Iterable[Labels]) -> list[tuple[str, int]]:
-    """Return each diagnosis with its number of cases, the commonest first."""
+def case_counts(labels: Iterable[Labels]) -> Counter[str]:
+    """Count each diagnosis's cases, under its first spelling."""
     counts, spellings = Counter[str](), dict[str, str]()
     for own, count in Counter(labels).items():
         for label in own or ():
             counts[spellings.setdefault(fold(label), label.strip())] += count
-    return counts.most_common()
+    return counts
 
 
 def disease_names(records: Records, notices: list[str]) -> dict[str, str]:
     """Return the first spelling of each diagnosis by its folded form, in sorted order."""
-    spellings: dict[str, str] = {}
-    for labels in dict.fromkeys(records.labels):
-        for label in labels or ():
-            spellings.setdefault(fold(label), label.strip())
-    if not spellings:
+    counts = case_counts(records.labels)
+    if not counts:
         raise InvalidArgumentError("No case has a diagnosis. Use --label if it is under another name.")
-    note_near_doubles(spellings.values(), notices)
-    if rare := [name for name, count in case_counts(records.labels) if count < FEW]:
+    note_near_doubles(counts, notices)
+    if rare := [name for name, count in counts.most_common() if count < FEW]:
         notices.append(f"These have under {FEW} cases, so their numbers are little more than guesses: {listed(rare)}.")
-    return dict(sorted(spellings.items()))
+    return dict(sorted((fold(name), name) for name in counts))
 
 
 def with_blanks_as_healthy(records: Records, notices: list[str]) -> list[Labels]:
