@@ -22,6 +22,11 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
+def wait_until_serving(client, revision):
+    """A server polls its store, so the revision before may answer for a moment after a load."""
+    wait_for(lambda: client.diagnose(network=revision.network).revision == revision.reference)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as held:
         return held.getsockname()[1]

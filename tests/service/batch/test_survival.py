@@ -18,6 +18,7 @@ import pytest
 from differentia import errors
 from tests.conftest import COMMAND
 from tests.networks import flu_and_cold, two_layer
+from tests.servers import wait_until_serving
 
 CASE_COUNT = 1500
 
@@ -148,8 +149,7 @@ def test_the_stream_pins_its_revision_and_reads_only_a_little_ahead(store, clien
     results = client.diagnose_batch({"present": ["fevr" if number == 1 else "fever"]} for number in numbers)
     first, second = next(results), next(results)
     assert (first.diagnosis, second.error.reason) == (client.diagnose(["fever"]), "UNKNOWN_FINDING")
-    store.add("flu", flu_and_cold(0.5))
-    time.sleep(0.6)
+    wait_until_serving(client, store.add("flu", flu_and_cold(0.5)))
     assert next(numbers) < 100
     assert {next(results).diagnosis.revision for _ in range(200)} == {"flu@1"}
     results.close()

@@ -2,7 +2,6 @@ import json
 import shutil
 import signal
 import subprocess
-import time
 
 import grpc
 import pytest
@@ -13,6 +12,7 @@ from grpc_status import rpc_status
 from differentia import Client, diagnose, errors
 from differentia.v1 import diagnosis_pb2, diagnosis_pb2_grpc, network_pb2, network_pb2_grpc
 from tests.networks import flu_and_cold, two_layer
+from tests.servers import wait_until_serving
 
 
 @pytest.fixture
@@ -64,18 +64,17 @@ def test_the_client_raises_the_errors_of_the_library(client):
 def test_the_client_lists_every_page(store, client):
     network = two_layer({f"d{index}": 0.1 for index in range(2100)}, {})
     store.add("wide", flu_and_cold())
-    store.add("wide", network)
+    wait_until_serving(client, store.add("wide", network))
     assert client.variables() == list(network.variables)
     assert client.revisions("wide") == store.revisions("wide")
     assert client.networks() == store.networks()
 
 
-def test_pages_stay_on_their_revision(store, channel):
+def test_pages_stay_on_their_revision(store, client, channel):
     stub = network_pb2_grpc.NetworkServiceStub(channel)
     store.add("flu", flu_and_cold())
     first = stub.ListDiseases(network_pb2.ListDiseasesRequest(network="flu", page_size=1))
-    store.add("flu", two_layer({"mumps": 0.1}, {}))
-    time.sleep(0.6)
+    wait_until_serving(client, store.add("flu", two_layer({"mumps": 0.1}, {})))
     second = stub.ListDiseases(network_pb2.ListDiseasesRequest(network="flu", page_token=first.next_page_token))
     assert [each.id for each in (*first.diseases, *second.diseases)] == ["flu", "cold"]
     assert second.next_page_token == ""
