@@ -1,11 +1,15 @@
 """Sampled answers against exact ones, on cases built to mislead."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from benchmarks.generator import layered
 from benchmarks.hard_cases import KINDS, Kind
 from benchmarks.harness import column, print_table
-from differentia import Quality, diagnose, query, simulate
+from benchmarks.wide_tables import SHAPES, risk_factors
+from differentia import Network, Quality, diagnose, query
+
+_SEEDS = range(1000, 1060)
 
 
 def measure(kind: Kind, networks: range, seeds: range) -> tuple[list[float], list[bool], int]:
@@ -27,12 +31,10 @@ def measure(kind: Kind, networks: range, seeds: range) -> tuple[list[float], lis
     return errors, covered, unreliable
 
 
-def _table_row(sharpness: float) -> list[object]:
+def measure_tables(cases: Iterable[tuple[Network, dict[str, bool]]]) -> tuple[list[float], list[bool], int]:
+    """Return what `measure` does, over every unobserved variable."""
     errors, covered, unreliable = [], [], 0
-    for index in range(100, 115):
-        network = layered(np.random.default_rng(index), 8, 14, 3, sharpness)
-        present = next(simulate(network, 1))["present"]
-        findings = {f"v{position}": f"v{position}" in present for position in range(84, 112)}
+    for network, findings in cases:
         truth, answer = (query(network, observations=findings, method=method) for method in ("exact", "sample"))
         if answer.report.quality is Quality.UNRELIABLE:
             unreliable += 1
@@ -41,7 +43,7 @@ def _table_row(sharpness: float) -> list[object]:
         exact, found, spread = (np.array([[*row.values()] for row in table.values()]) for table in tables)
         errors.append(np.abs(found - exact).max())
         covered.extend((np.abs(found - exact) <= 3 * spread + 0.001)[np.maximum(found, exact) > 0.01])
-    return _row(f"tables, Dirichlet({sharpness})", errors, covered, unreliable)
+    return errors, covered, unreliable
 
 
 def _row(name: str, errors: list[float], covered: list[bool], unreliable: int) -> list[object]:
@@ -56,5 +58,13 @@ def _row(name: str, errors: list[float], covered: list[bool], unreliable: int) -
 
 def main() -> None:
     rows = [_row(kind.__name__, *measure(kind, range(100, 130), range(3))) for kind in KINDS]
-    rows += [_table_row(sharpness) for sharpness in (1, 0.3, 0.1, 0.03)]
+    rows += [
+        _row(f"{name} tables, Dirichlet({sharpness})", *measure_tables(shape.case(sharpness, seed) for seed in _SEEDS))
+        for name, shape in SHAPES.items()
+        for sharpness in (1, 0.3, 0.1, 0.03)
+    ]
+    rows += [
+        _row(name, *measure_tables(risk_factors(*counts, seed) for seed in _SEEDS))
+        for name, counts in {"risk factors": (20, 14, 0), "risk factors and table findings": (12, 10, 12)}.items()
+    ]
     print_table("Hard cases", ["Kind", "Median error", "Worst error", "Covered", "Unreliable"], rows)

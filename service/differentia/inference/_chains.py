@@ -1,10 +1,11 @@
 """A noisy-OR as a chain of small tables, for engines that need tables."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from differentia.inference._problem import FloatArray
+from differentia.inference._problem import Factors, FloatArray, Problem, pack_factors, slot_owners
 
 # Up to this many cells, one table is cheaper than another variable in the chain.
 _SMALL_TABLE = 64
@@ -28,3 +29,20 @@ def noisy_or_chain(
         triggered = triggered[..., None] + kept[..., None] * strengths
         kept = kept[..., None] * (1 - strengths)
     yield scope, np.stack([kept, triggered], axis=-1)
+
+
+def findings_as_chains(problem: Problem) -> tuple[Factors, int]:
+    """Return tables that stand for the present findings, and how many helper variables they add."""
+    sizes, link_slot = np.diff(problem.slot_start), slot_owners(problem.link_start)
+    link_variable = slot_owners(problem.slot_start)[link_slot]
+    link_state = link_slot - problem.slot_start[link_variable]
+    causes: list[dict[int, FloatArray]] = [{} for _ in problem.leaks]
+    for finding, variable, state, strength in zip(
+        problem.link_finding.tolist(), link_variable.tolist(), link_state.tolist(), problem.link_strength, strict=True
+    ):
+        causes[finding].setdefault(variable, np.zeros(sizes[variable]))[state] = strength
+    helpers, tables = itertools.count(len(sizes)), []
+    for leak, strengths in zip(problem.leaks.tolist(), causes, strict=True):
+        *chain, (scope, table) = noisy_or_chain(leak, list(strengths.items()), helpers)
+        tables += [*chain, (scope, table[..., 1])]
+    return pack_factors(*zip(*tables, strict=True)), next(helpers) - len(sizes)

@@ -4,8 +4,9 @@ import pytest
 from benchmarks.generator import patient, qmr_like
 from benchmarks.hard_cases import KINDS, scattered
 from benchmarks.harness import column
-from benchmarks.honesty import measure
-from differentia import Quality, diagnose
+from benchmarks.honesty import measure, measure_tables
+from benchmarks.wide_tables import SHAPES, risk_factors
+from differentia import Quality, diagnose, query
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +27,32 @@ def test_cases_built_to_mislead_are_right_within_their_errors(kind):
     assert max(errors) <= 0.02
     assert np.mean(covered) >= 0.98
     assert unreliable == 0
+
+
+@pytest.mark.parametrize(
+    ("shape", "sharpness", "networks"),
+    [("wide", 0.3, [215]), ("wide", 0.03, [165, 204, 215]), ("deep", 0.1, [25, 37]), ("mixed", 0.03, [18, 19, 30])],
+)
+def test_modes_of_tables_that_belief_propagation_overlooks_are_reached(shape, sharpness, networks):
+    errors, covered, unreliable = measure_tables(SHAPES[shape].case(sharpness, seed) for seed in networks)
+    assert max(errors) <= 0.015
+    assert np.mean(covered) >= 0.98
+    assert unreliable == 0
+
+
+def test_rare_diseases_under_many_risk_factors_are_right_within_their_errors():
+    errors, covered, unreliable = measure_tables(risk_factors(12, 10, 12, seed) for seed in (14, 20, 76, 81))
+    assert max(errors) <= 0.015
+    assert np.mean(covered) >= 0.98
+    assert unreliable == 0
+
+
+def test_a_mode_with_no_room_in_the_proposal_makes_the_answer_unreliable(monkeypatch):
+    monkeypatch.setattr("differentia.inference.sampler._scouting.MOST_VIEWS", 2)
+    network, findings = SHAPES["wide"].case(0.03, 165)
+    answer = query(network, observations=findings, method="sample")
+    assert answer.report.quality is Quality.UNRELIABLE
+    assert "out of the sampler's reach" in answer.warnings[0]
 
 
 @pytest.mark.parametrize("present", [60, 100, 300])

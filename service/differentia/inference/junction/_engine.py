@@ -3,22 +3,17 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count
 
 import numpy as np
 
-from differentia.inference._chains import noisy_or_chain
+from differentia.inference._chains import findings_as_chains
 from differentia.inference._memory import EXACT_MEMORY
 from differentia.inference._problem import (
     Checkpoint,
     Cost,
-    Factors,
     FloatArray,
-    IntArray,
     Problem,
     Result,
-    pack_factors,
-    slot_owners,
 )
 from differentia.inference.junction._tree import IMPOSSIBLE, UNDERFLOW, Tree, build_tree, load_numbers, propagate
 from differentia.inference.junction._triangulate import eliminate
@@ -63,7 +58,7 @@ def plan_junction_tree(problem: Problem, budget: Cost) -> _JunctionPlan | None:
     scope_start, scope = problem.factors.scope_start, problem.factors.scope
     helpers, chain_log_cells = 0, np.empty(0)
     if len(problem.leaks):
-        chains, helpers = _chains(problem, sizes)
+        chains, helpers = findings_as_chains(problem)
         sizes, chain_log_cells = np.append(sizes, np.full(helpers, 2)), chains.log_cells
         scope_start, scope = np.append(scope_start, len(scope) + chains.scope_start[1:]), np.append(scope, chains.scope)
     compile_tree = _compile if len(sizes) + len(scope) <= _LARGEST_CACHED else _compile.__wrapped__
@@ -72,23 +67,6 @@ def plan_junction_tree(problem: Problem, budget: Cost) -> _JunctionPlan | None:
         return None
     cost = Cost(tree.operations + 10.0 * tree.first_message, 8 * (tree.first_message + 2 * tree.message_cells))
     return _JunctionPlan(cost, tree, 2 * helpers, chain_log_cells)
-
-
-def _chains(problem: Problem, sizes: IntArray) -> tuple[Factors, int]:
-    """Return tables that stand for the present findings, and how many helper variables they add."""
-    link_slot = slot_owners(problem.link_start)
-    link_variable = slot_owners(problem.slot_start)[link_slot]
-    link_state = link_slot - problem.slot_start[link_variable]
-    causes: list[dict[int, FloatArray]] = [{} for _ in problem.leaks]
-    for finding, variable, state, strength in zip(
-        problem.link_finding.tolist(), link_variable.tolist(), link_state.tolist(), problem.link_strength, strict=True
-    ):
-        causes[finding].setdefault(variable, np.zeros(sizes[variable]))[state] = strength
-    helpers, tables = count(len(sizes)), []
-    for leak, strengths in zip(problem.leaks.tolist(), causes, strict=True):
-        *chain, (scope, table) = noisy_or_chain(leak, list(strengths.items()), helpers)
-        tables += [*chain, (scope, table[..., 1])]
-    return pack_factors(*zip(*tables, strict=True)), next(helpers) - len(sizes)
 
 
 @lru_cache(maxsize=64)

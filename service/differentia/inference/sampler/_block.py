@@ -10,6 +10,7 @@ from differentia.inference._jit import inner_loop
 from differentia.inference._problem import FloatArray, IntArray, Problem
 
 BLOCK = 128
+MOST_VIEWS = 24
 LEAST_KEEP = 2.0**-60  # as good as 0, and lets a certain link be divided out again
 
 
@@ -21,6 +22,8 @@ class Block(NamedTuple):
     kept: FloatArray  # (findings, lanes) 1 - triggered, kept apart for precision
     odds: FloatArray  # (findings, lanes) kept / triggered
     scores: FloatArray  # (most states, lanes)
+    trust: FloatArray  # (views, lanes); see _views
+    foreseen: FloatArray  # (most states, views, lanes) each view's chance of the state
     log_weights: FloatArray  # (lanes,)
     mass: FloatArray  # (lanes,)
     chance: FloatArray  # (lanes,) of the latest draw
@@ -44,9 +47,11 @@ def empty_block(problem: Problem, seed: int) -> Block:
     states = np.zeros((len(problem.variables), BLOCK), np.int32)
     triggered, kept, odds = lanes(3, len(problem.leaks))
     scores = lanes(int(np.diff(problem.slot_start).max(initial=1)))
+    views = MOST_VIEWS if len(problem.factors.scope) else 1
+    trust, foreseen = lanes(views), lanes(len(scores), views)
     cell, random = np.zeros(BLOCK, np.uint64), np.random.SeedSequence(seed).generate_state(1, np.uint64)
     active = np.zeros(states.shape, np.uint8), np.zeros(len(states), np.int64)
-    return Block._make((states, triggered, kept, odds, scores, *lanes(8), cell, *active, random))
+    return Block._make((states, triggered, kept, odds, scores, trust, foreseen, *lanes(8), cell, *active, random))
 
 
 @inner_loop

@@ -8,11 +8,12 @@ import numpy as np
 from differentia.inference._jit import inner_loop, kernel, subroutine
 from differentia.inference._problem import FloatArray, Forecasts, IntArray, Problem
 from differentia.inference.sampler._block import BLOCK, Block
-from differentia.inference.sampler._general import add_scores, choose, condition, find_cells, score, take_effect
+from differentia.inference.sampler._general import add_scores, choose, condition, find_cells, take_effect
 from differentia.inference.sampler._graph import Graph
 from differentia.inference.sampler._patience import start_waiting
 from differentia.inference.sampler._plain import draw_plain, weighted_presence
 from differentia.inference.sampler._proposal import Proposal
+from differentia.inference.sampler._views import score_by_views, update_trust
 
 # Places in Tally.scalars. Sums of weights are relative to exp(LOG_SCALE), the heaviest weight so far.
 LOG_SCALE, BLOCKS, WEIGHT, WEIGHT_SQUARED, BLOCK_WEIGHT_SQUARED = range(5)
@@ -47,6 +48,9 @@ def _weigh(problem: Problem, graph: Graph, proposal: Proposal, block: Block, cha
     for lane in range(BLOCK):
         block.log_weights[lane], block.chance_so_far[lane] = 0.0, 1.0
         start_waiting(block, lane, proposal.patience)
+    for view, trust in enumerate(proposal.trust):
+        for lane in range(BLOCK):
+            block.trust[view, lane] = trust
     for position, variable in enumerate(proposal.order):
         if proposal.plain_state[variable] >= 0:
             log_shared += draw_plain(problem, graph, proposal, block, variable, given)
@@ -59,8 +63,10 @@ def _weigh(problem: Problem, graph: Graph, proposal: Proposal, block: Block, cha
             for lane in range(BLOCK):
                 block.states[variable, lane] = proposal.only_state[variable]
         else:
-            score(problem, graph, proposal, block, variable)
+            disputed = score_by_views(problem, graph, proposal, block, variable)
             choose(problem, proposal, block, variable, given)
+            if disputed:
+                update_trust(proposal, block, variable)
             for lane in range(BLOCK):
                 block.chance_so_far[lane] *= block.chance[lane]
             if given:

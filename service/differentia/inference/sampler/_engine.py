@@ -12,12 +12,15 @@ from differentia.inference.sampler._draw import draw
 from differentia.inference.sampler._estimate import Estimate, combine
 from differentia.inference.sampler._proposal import PATIENCE
 from differentia.inference.sampler._strata import Partition, Stratum
+from differentia.inference.sampler._tabulate import tables_dominate, tabulated
 
 _PILOT_BLOCKS = 2
 _LEAST_EFFECTIVE_SAMPLES = 400
 _LEAST_DEGREES = 12  # of freedom in the errors, so that they are themselves well measured
 _CHEAP_BLOCKS = 160  # with no error asked for, this many may go toward half the default one
 _LEAST_BLOCKS_WITH_TABLES = 128  # their rare, heavy weights take this long to show
+_TRIAL_BLOCKS = 64
+_LEAST_EFFICIENCY = 0.04  # effective samples for each one drawn: enough for the default error and budget
 _WORTH_SPLITTING_BLOCKS = 20  # a stratum that needs more is split instead
 _EVEN_WEIGHTS = 20  # no weight above this many times the mean: the proposal needs little patience
 _LITTLE_PATIENCE = 0.04
@@ -144,19 +147,32 @@ class _Sampler:
         return ""
 
 
+def _sampler_for(problem: Problem, forecasts: Forecasts, options: Options, checkpoint: Checkpoint) -> _Sampler:
+    """Prefer tables alone, which overlook less, unless a trial shows that rare causes make their weights uneven."""
+    if tables_dominate(problem):
+        sampler = _Sampler(*tabulated(problem, forecasts), options, checkpoint)
+        sampler.draw(sampler.partition.strata[0], min(_TRIAL_BLOCKS, sampler.most_blocks))
+        trial = sampler.first_estimate()
+        if trial and trial.effective_sample_size >= _LEAST_EFFICIENCY * sampler.blocks_drawn * BLOCK:
+            return sampler
+    return _Sampler(problem, forecasts, options, checkpoint)
+
+
 def sample(problem: Problem, forecasts: Forecasts, options: Options, checkpoint: Checkpoint) -> Result | None:
     """Estimate the marginals. None means that no sample agreed with the evidence."""
-    sampler = _Sampler(problem, forecasts, options, checkpoint)
+    sampler = _sampler_for(problem, forecasts, options, checkpoint)
+    helper_slots = slice(len(problem.log_weights), len(sampler.partition.problem.log_weights))
     (whole,) = sampler.partition.strata
     sampler.split(whole, whole.confident_slots)
     while (estimate := sampler.first_estimate()) is not None:
         doubts = list(sampler.doubts(estimate))
         if sum(sampler.split(stratum, slots) for stratum, slots, _ in doubts) or sampler.draw_more(estimate):
             continue
-        hidden_share = min(sum(share for _, _, share in doubts), 1.0)
+        hidden_share = min(sum(share for _, _, share in doubts) + sampler.partition.scouting.hidden_share, 1.0)
         doubt, errors = sampler.verdict(estimate, hidden_share), estimate.standard_errors
         if doubt:
             errors = np.minimum(np.hypot(estimate.standard_errors, min(hidden_share / 2, estimate.largest_error)), 0.5)
+        marginals, errors = np.delete(estimate.marginals, helper_slots), np.delete(errors, helper_slots)
         sampling = Sampling(errors, sampler.blocks_drawn * BLOCK, estimate.effective_sample_size, doubt)
-        return Result("likelihood-weighting", estimate.marginals, estimate.log_evidence, sampling)
+        return Result("likelihood-weighting", marginals, estimate.log_evidence, sampling)
     return None

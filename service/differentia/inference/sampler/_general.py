@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop
-from differentia.inference._problem import Problem
+from differentia.inference._problem import FloatArray, Problem
 from differentia.inference._simd import WIDE_PACK, address_of, at_most, load_wide, splat_wide, store
 from differentia.inference.sampler._block import BLOCK, LEAST_KEEP, Block, next_uniform, triggered_by_others
 from differentia.inference.sampler._graph import Graph
@@ -24,7 +24,9 @@ def add_scores(block: Block, size: int) -> None:
 
 
 @inner_loop
-def score(problem: Problem, graph: Graph, proposal: Proposal, block: Block, variable: int) -> None:
+def score(
+    problem: Problem, graph: Graph, proposal: Proposal, block: Block, variable: int, outlooks: FloatArray
+) -> None:
     """Fill in the scores of a variable's states, given the draws before it."""
     scores, index = block.scores, block.cell
     first, size = (
@@ -64,7 +66,7 @@ def score(problem: Problem, graph: Graph, proposal: Proposal, block: Block, vari
                 index[lane] = np.int64(index[lane]) * earlier_size + drawn[lane]
             place += 1
         for state in range(size):
-            outlook = proposal.outlooks[proposal.outlook_start[member] + state :]
+            outlook = outlooks[proposal.outlook_start[member] + state :]
             for lane in range(BLOCK):
                 scores[state, lane] *= outlook[index[lane] * np.uint64(size)]
 

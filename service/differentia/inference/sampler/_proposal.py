@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from differentia.inference._jit import subroutine
+from differentia.inference._jit import kernel, subroutine
 from differentia.inference._problem import FloatArray, IntArray, Problem
 from differentia.inference.sampler._beliefs import FLOOR, Beliefs
 from differentia.inference.sampler._graph import Graph
@@ -14,6 +15,7 @@ TERMS_PER_CHUNK = 8  # a product of this many look-ahead terms cannot underflow
 _SUREST_LATER_CAUSE = 0.9
 _LEAST_SLOPE = 1e-4
 _MESSAGE_POWER, _LEAST_MESSAGE = 0.55, 0.03
+_DISSENT = 0.3  # in the logs of two views' outlooks
 _HEDGED_DRAWS = 24
 _HEDGE = 0.005
 PATIENCE = 0.3
@@ -36,7 +38,9 @@ class Proposal(NamedTuple):
     plain_offsets: FloatArray  # (edges, 2) base / slope, for the unlinked state and the linked one
     drawn_order: IntArray  # like Factors.scope, with each factor's members in the order of drawing
     outlook_start: IntArray  # (members,)
-    outlooks: FloatArray  # for each member, its factor over the members drawn up to it
+    outlooks: FloatArray  # a row for each view: for each member, its factor over the members drawn up to it
+    dissents: NDArray[np.bool_]  # (variables, views) where a view differs enough from the first to be worth asking
+    trust: FloatArray  # (views,) their shares of the mixture
 
 
 @subroutine
@@ -108,9 +112,7 @@ def _look_ahead(
         if only_state[variable] < 0 and background[variable] > 0 and hedged < _HEDGED_DRAWS:
             hedge[variable], hedged = _HEDGE, hedged + 1
     plain = _plain_form(problem, graph, beliefs.priors, base, slope)
-    drawn_order, outlook_start, outlooks = _factor_outlooks(
-        problem, graph, _humbled(problem, graph, beliefs.messages), order
-    )
+    drawn_order, outlook_start, outlooks = _factor_outlooks(problem, graph, beliefs.messages, order)
     return Proposal(
         order,
         only_state,
@@ -124,7 +126,22 @@ def _look_ahead(
         *plain,
         drawn_order,
         outlook_start,
-        outlooks,
+        outlooks.reshape(1, len(outlooks)),
+        np.zeros((len(order), 1), np.bool_),
+        np.ones(1),
+    )
+
+
+def with_view(problem: Problem, graph: Graph, proposal: Proposal, messages: FloatArray) -> Proposal:
+    """Add a view. The caller sets the trust."""
+    outlooks = _factor_outlooks(problem, graph, messages, proposal.order)[2]
+    members = np.argsort(proposal.outlook_start)
+    gaps = np.maximum.reduceat(np.abs(np.log(outlooks / proposal.outlooks[0])), proposal.outlook_start[members])
+    dissents = np.zeros(len(proposal.order), bool)
+    dissents[problem.factors.scope[members[gaps > _DISSENT]]] = True
+
+    return proposal._replace(
+        outlooks=np.vstack([proposal.outlooks, outlooks]), dissents=np.column_stack([proposal.dissents, dissents])
     )
 
 
@@ -168,11 +185,11 @@ def _humbled(problem: Problem, graph: Graph, messages: FloatArray) -> FloatArray
     return humbled
 
 
-@subroutine
+@kernel
 def _factor_outlooks(
     problem: Problem, graph: Graph, messages: FloatArray, order: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    factors, starts = problem.factors, graph.message_start
+    factors, starts, messages = problem.factors, graph.message_start, _humbled(problem, graph, messages)
     drawn_order, outlook_start = (
         np.empty(len(factors.scope), np.int64),
         np.empty(len(factors.scope), np.int64),

@@ -12,7 +12,8 @@ from differentia.inference.sampler._block import Block
 from differentia.inference.sampler._draw import BLOCKS, LOG_SCALE, Tally, audit
 from differentia.inference.sampler._graph import Graph, build_graph
 from differentia.inference.sampler._modes import climb, find_modes
-from differentia.inference.sampler._proposal import Proposal, make_proposal
+from differentia.inference.sampler._proposal import Proposal, make_proposal, with_view
+from differentia.inference.sampler._scouting import NO_SCOUTING, scout
 
 _MOST_STRATA = 300
 _MOST_BYTES = 256 * 2**20
@@ -74,6 +75,10 @@ def _prepare(
     return mode, proposal, confident[:confident_count], inside[:count]
 
 
+def _most_strata(size: int) -> int:
+    return max(min(_MOST_STRATA, _MOST_BYTES // (64 * size)), 1)
+
+
 class Partition:
     """The strata, which always cover every assignment exactly once."""
 
@@ -88,11 +93,23 @@ class Partition:
         rivals = [mode for log_joint, mode in modes if log_joint > close and len(problem.leaks)]
         self._rivals = np.array(rivals, np.int64).reshape(len(rivals), len(self._firsts))
         # The tallies are rows of these, so that one kernel can add them up.
-        rows = max(min(_MOST_STRATA, _MOST_BYTES // (64 * self.size)), 1)
+        rows = _most_strata(self.size)
         self.scalars, self.sums = np.empty((rows, 5)), np.empty((rows, 3, columns))
         self._free_rows = list(range(rows))[::-1]
         self.strata: list[Stratum] = []
+        self.scouting = NO_SCOUTING
         self._add(problem.log_weights, modes[0][1], [])
+        if len(problem.factors.scope):
+            (whole,) = self.strata
+            self.scouting = scout(problem, self.graph, whole.proposal, whole.mode, block, checkpoint)
+            whole.proposal = self._with_views(whole.proposal)
+            self.size += len(self.scouting.messages) * len(self.graph.cells)
+            del self._free_rows[: max(rows - _most_strata(self.size), 0)]
+
+    def _with_views(self, proposal: Proposal) -> Proposal:
+        for messages in self.scouting.messages:
+            proposal = with_view(self.problem, self.graph, proposal, messages)._replace(trust=self.scouting.trust)
+        return proposal
 
     @property
     def room(self) -> int:
@@ -103,6 +120,7 @@ class Partition:
         row = self._free_rows.pop()
         tally = Tally(self.scalars[row], self.sums[row], nearby_mode.copy())
         mode, proposal, confident, inside = _prepare(self.problem, self.graph, log_weights, self._rivals, tally)
+        proposal = self._with_views(proposal)
         rivals = [self._rivals[index] for index in inside.tolist()]
         suspects = [states for states in suspects if log_weights[self._firsts + states].min() > -np.inf]
         self.strata.append(Stratum(log_weights, mode, proposal, tally, row, confident.tolist(), rivals, suspects))
