@@ -71,6 +71,12 @@ def _meant(key: str) -> list[str]:
     return get_close_matches(key[:100], EVIDENCE_KEYS, n=1, cutoff=0.8)
 
 
+def holds_findings(key: str, value: object) -> bool:
+    """`observations` can also be a clinician's notes."""
+    name = key.strip().casefold()
+    return name in EVIDENCE_KEYS and (name != "observations" or isinstance(value, Mapping))
+
+
 def _without_slips(record: dict[str, Any], label: str) -> dict[str, Any]:
     """Other keys are ignored, unless findings would plainly be lost with them."""
     if "findings" not in record and isinstance(record.get("observations"), Mapping):

@@ -55,7 +55,7 @@ def test_a_default_prior_that_hides_a_column_is_pointed_out(tmp_path):
 
 
 def test_going_on_with_a_saved_case_keeps_the_rest_of_it(run, tmp_path, monkeypatch):
-    case = {"id": "pt7", "present": ["cough"], "diagnosis": ["flu"], "note": "hi"}
+    case = {"id": "pt7", "present": ["cough"], "diagnosis": ["flu"], "note": "hi", "observations": "looks pale"}
     (path := tmp_path / "one.json").write_text(json.dumps(case))
     monkeypatch.setattr("sys.stdin", io.StringIO("no\nquit\n"))
     run("consult", "--case", path, "--save", path)

@@ -50,6 +50,8 @@ def test_tables_as_people_save_them(folder, links):
         ("links", "disease,finding,probability\nflu,fever\n", "row 2: The probability is blank"),
         ("links", "disease,finding,probability\nflu,fever,0,8\n", "row 2: There are 4 cells"),
         ("links", "disease,finding,probability,\nflu,fever,0,8\n", "row 2: .*no header"),
+        ("links", "disease,finding,probability,note\nflu,fever,0,8\n", "row 2: .*could be 0, or 0,8"),
+        ("diseases", "disease,prior,name\nflu,1,5%,\n", "row 2: The prior could be 1, or 1,5%"),
         ("links", "disease,finding,probability\nflu,fever,0.8\nflu,fever,0.7\n", "row 3: .*listed twice"),
         ("links", "disease,finding,probability\nmumps,fever,0.8\n", "row 2: .*'mumps' is not in diseases.csv"),
         ("links", 'disease,finding,probability\n"flu,fever,0.8\ncold,fever,0.5\n', "row 2"),
@@ -64,6 +66,17 @@ def test_tables_as_people_save_them(folder, links):
 def test_errors_name_the_file_row_and_cause(folder, table, text, message):
     with pytest.raises(InvalidNetworkError, match=message):
         read_network(folder(**{table: text}))
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        "disease,finding,probability,cases\nflu,fever,0.0,8\ncold,fever,1,12\n",
+        "disease;finding;probability;cases\nflu;fever;0;8\ncold;fever;1;12\n",
+    ],
+)
+def test_a_whole_number_beside_a_count_is_read_where_it_can_mean_nothing_else(folder, links):
+    assert read_network(folder(links=links)).conditionals[-1].strengths.tolist() == [0, 1]
 
 
 def test_links_alone_need_a_prior_and_a_leak(folder):

@@ -8,7 +8,7 @@ import msgspec
 import typer
 from msgspec.structs import replace
 
-from differentia._cases import EVIDENCE_KEYS
+from differentia._cases import holds_findings
 from differentia._phenopackets import is_phenopacket, patients_of
 from differentia._requests import Ask, Findings, SearchRequest, SuggestionRequest
 from differentia._results import Diagnosis, Suggestion, SuggestionResult
@@ -136,7 +136,7 @@ def _other_fields(path: Path) -> dict[str, object]:
     if not isinstance(record, dict) or patients_of(record) != [record] or is_phenopacket(record):
         raise InvalidArgumentError(f"{path} is not a plain case, and saving would lose parts of it. Name another file.")
     record = {key.casefold() if key.casefold() == "id" else key: value for key, value in record.items()}
-    return {key: value for key, value in record.items() if key.strip().casefold() not in EVIDENCE_KEYS}
+    return {key: value for key, value in record.items() if not holds_findings(key, value)}
 
 
 def _save(path: Path, findings: Findings, kept: dict[str, object]) -> None:

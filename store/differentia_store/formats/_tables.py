@@ -1,6 +1,7 @@
 """Two-layer noisy-OR networks as CSV tables: links, diseases, findings and, optionally, metadata."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
@@ -19,6 +20,8 @@ from differentia_store.network._values import BINARY_STATES
 
 _SYNONYM_SEPARATOR = "|"
 _EXCLUSIVE = "exclusive"
+_NUMBER_COLUMNS = ("probability", "prior", "leak")
+_SPLIT_NUMBER = re.compile(r"0,\d+|[01],\d+(\s*%|[eE]-\d+)")
 
 
 @dataclass(slots=True)
@@ -83,6 +86,14 @@ class _Listing:
         self.spellings.setdefault(fold(key).rstrip("."), []).append(key)
 
 
+def _refuse_split_number(column: str, whole: str, rest: str) -> None:
+    """An unquoted 0,8 reads as 0, with the 8 in the next column, and a row that ends early hides the extra cell."""
+    if _SPLIT_NUMBER.fullmatch(f"{whole},{rest}"):
+        raise InvalidNetworkError(
+            f"The {column} could be {whole}, or {whole},{rest} with a decimal comma. Write {whole}.0 or {whole}.{rest}."
+        )
+
+
 def _for_each_row(path: Path, required: Sequence[str], optional: Sequence[str], handle: Callable[..., None]) -> None:
     """Call `handle` with each row's cells, in the order of the columns asked for."""
     with errors_about(path):
@@ -105,12 +116,20 @@ def _for_each_row(path: Path, required: Sequence[str], optional: Sequence[str], 
                 raise InvalidNetworkError(f"row {header.row}: If the column {near[0]!r} is {column!r}, call it so.")
         places = [names.index(column) if column in names else -1 for column in (*required, *optional)]
         unnamed = [place for place, name in enumerate(names) if not name and place > max(places)]
+        # Ids can be numbers, so a number before one is taken as it stands.
+        splittable = [
+            place
+            for place, name in enumerate(names[:-1])
+            if header.delimiter == "," and name in _NUMBER_COLUMNS and names[place + 1] not in required
+        ]
         for number, cells in _sheets.read_rows(path, header):
             if isinstance(cells, Exception):
                 raise cells
             try:
                 if unnamed and any(cells[place] for place in unnamed):
                     raise InvalidNetworkError("There is a value in a column that has no header.")
+                for place in splittable:
+                    _refuse_split_number(names[place], cells[place], cells[place + 1])
                 handle(*(cells[place] if place >= 0 else "" for place in places))
             except InvalidArgumentError as error:
                 raise type(error)(f"row {number}: {error}") from None
