@@ -1,12 +1,22 @@
 """What processes need to know of their machine and their parent."""
 
+import ctypes
 import multiprocessing
 import os
+import platform
 import threading
+
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def limit_heaps(count: int) -> None:
+    """Call before starting threads. glibc gives them up to eight heaps a core, and each keeps what was freed in it."""
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, count)
 
 
 def leave_with_parent() -> None:

@@ -7,7 +7,7 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from differentia._addresses import join
-from differentia._machine import usable_cores
+from differentia._machine import limit_heaps, usable_cores
 from differentia._warm_up import warm_up
 from differentia.errors import ServerUnavailableError
 from differentia.inference._memory import EXACT_MEMORY
@@ -53,6 +53,7 @@ class Server:
         EXACT_MEMORY.limit = settings.exact_memory * 2**20
         tokens = Tokens(settings.token_hashes) if settings.token_hashes else None
         concurrency = settings.concurrency or max(2 * usable_cores() // settings.workers, 4)
+        limit_heaps(max(concurrency // 2, 1))
         self._guard = Guard(concurrency, settings.queue, settings.streams, tokens, self._telemetry)
         # Left to its default, this option would let a second server share the port silently.
         options = [("grpc.so_reuseport", int(settings.workers > 1)), *_OPTIONS]
