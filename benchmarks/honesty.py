@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.hard_cases import KINDS, Kind
 from benchmarks.harness import column, print_table
-from benchmarks.wide_tables import SHAPES, risk_factors
+from benchmarks.wide_tables import SHAPES, graded, risk_factors
 from differentia import Network, Quality, diagnose, query
 
 _SEEDS = range(1000, 1060)
@@ -31,7 +31,7 @@ def measure(kind: Kind, networks: range, seeds: range) -> tuple[list[float], lis
     return errors, covered, unreliable
 
 
-def measure_tables(cases: Iterable[tuple[Network, dict[str, bool]]]) -> tuple[list[float], list[bool], int]:
+def measure_tables(cases: Iterable[tuple[Network, dict]]) -> tuple[list[float], list[bool], int]:
     """Return what `measure` does, over every unobserved variable."""
     errors, covered, unreliable = [], [], 0
     for network, findings in cases:
@@ -67,4 +67,5 @@ def main() -> None:
         _row(name, *measure_tables(risk_factors(*counts, seed) for seed in _SEEDS))
         for name, counts in {"risk factors": (20, 14, 0), "risk factors and table findings": (12, 10, 12)}.items()
     ]
+    rows.append(_row("graded", *measure_tables(map(graded, _SEEDS))))
     print_table("Hard cases", ["Kind", "Median error", "Worst error", "Covered", "Unreliable"], rows)

@@ -58,5 +58,15 @@ def risk_factors(risks: int, diseases: int, table_findings: int, seed: int) -> t
     return _network(conditionals), {f"v{at}": seen for at, seen in enumerate(present, start=risks + diseases)}
 
 
+def graded(seed: int) -> tuple[Network, dict[str, str]]:
+    """Rare diseases of four grades. A finding nearly always has its worst cause's grade; those seen are at random."""
+    rng, grades = np.random.default_rng(seed), ("none", "mild", "moderate", "severe")
+    conditionals = [Table([], [1 - 3 * prior, *[prior] * 3]) for prior in 10 ** rng.uniform(-4, -1.5, 10)]
+    worst = np.eye(4)[np.indices((4, 4, 4)).max(axis=0)] * 0.996 + 0.001
+    conditionals += [Table(rng.choice(10, 3, replace=False), worst) for _ in range(14)]
+    network = Network([Variable(f"v{position}", grades) for position in range(24)], conditionals)
+    return network, {f"v{position}": grades[rng.integers(4)] for position in range(10, 24)}
+
+
 def _network(conditionals: list[Conditional]) -> Network:
     return Network([Variable(f"v{position}") for position in range(len(conditionals))], conditionals)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ from benchmarks.generator import patient, qmr_like
 from benchmarks.hard_cases import KINDS, scattered
 from benchmarks.harness import column
 from benchmarks.honesty import measure, measure_tables
-from benchmarks.wide_tables import SHAPES, risk_factors
+from benchmarks.wide_tables import SHAPES, graded, risk_factors
 from differentia import Quality, diagnose, query
 
 
@@ -40,8 +42,11 @@ def test_modes_of_tables_that_belief_propagation_overlooks_are_reached(shape, sh
     assert unreliable == 0
 
 
-def test_rare_diseases_under_many_risk_factors_are_right_within_their_errors():
-    errors, covered, unreliable = measure_tables(risk_factors(12, 10, 12, seed) for seed in (14, 20, 76, 81))
+@pytest.mark.parametrize(
+    ("case", "seeds"), [(partial(risk_factors, 12, 10, 12), (14, 20, 76, 81)), (graded, (59, 87, 98))]
+)
+def test_rare_diseases_among_tables_are_right_within_their_errors(case, seeds):
+    errors, covered, unreliable = measure_tables(map(case, seeds))
     assert max(errors) <= 0.015
     assert np.mean(covered) >= 0.98
     assert unreliable == 0

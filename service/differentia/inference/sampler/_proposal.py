@@ -112,7 +112,9 @@ def _look_ahead(
         if only_state[variable] < 0 and background[variable] > 0 and hedged < _HEDGED_DRAWS:
             hedge[variable], hedged = _HEDGE, hedged + 1
     plain = _plain_form(problem, graph, beliefs.priors, base, slope)
-    drawn_order, outlook_start, outlooks = _factor_outlooks(problem, graph, beliefs.messages, order)
+    drawn_order, outlook_start, outlooks = _factor_outlooks(
+        problem, graph, humbled(problem, graph, beliefs.messages), order
+    )
     return Proposal(
         order,
         only_state,
@@ -174,22 +176,22 @@ def _plain_form(
     return states, odds, offsets
 
 
-@subroutine
-def _humbled(problem: Problem, graph: Graph, messages: FloatArray) -> FloatArray:
+@kernel
+def humbled(problem: Problem, graph: Graph, messages: FloatArray) -> FloatArray:
     """Flatten the messages, since loops of tables count evidence twice. What they rule out stays out."""
-    humbled = messages.copy()
+    flatter = messages.copy()
     for member, variable in enumerate(problem.factors.scope):
         if graph.edge_start[variable] == graph.edge_start[variable + 1]:
             for cell in range(graph.message_start[member], graph.message_start[member + 1]):
-                humbled[cell] = messages[cell] ** _MESSAGE_POWER + _LEAST_MESSAGE * (messages[cell] > 1e-20)
-    return humbled
+                flatter[cell] = messages[cell] ** _MESSAGE_POWER + _LEAST_MESSAGE * (messages[cell] > 1e-20)
+    return flatter
 
 
 @kernel
 def _factor_outlooks(
     problem: Problem, graph: Graph, messages: FloatArray, order: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    factors, starts, messages = problem.factors, graph.message_start, _humbled(problem, graph, messages)
+    factors, starts = problem.factors, graph.message_start
     drawn_order, outlook_start = (
         np.empty(len(factors.scope), np.int64),
         np.empty(len(factors.scope), np.int64),

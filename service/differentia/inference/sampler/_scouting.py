@@ -1,21 +1,23 @@
 """Looking for likely assignments of table variables that the proposal all but never draws.
 
-Belief propagation sees one mode of a loopy network. Denying a variable its favourite state can tip it into another.
+Belief propagation sees one mode of a loopy network. Forcing a variable out of its favourite state can reveal others.
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from differentia.inference._problem import NO_FORECASTS, Checkpoint, FloatArray, IntArray, Problem
+from differentia.inference._problem import NO_FORECASTS, Checkpoint, FloatArray, IntArray, Problem, slot_owners
 from differentia.inference.sampler._beliefs import propagate
 from differentia.inference.sampler._block import MOST_VIEWS, Block
 from differentia.inference.sampler._draw import Tally, draw
 from differentia.inference.sampler._graph import Graph
-from differentia.inference.sampler._proposal import Proposal, with_view
+from differentia.inference.sampler._proposal import Proposal, humbled, with_view
 
 _MOST_SCOUTS = 256
+_FEWEST_SCOUTS = 96  # made up with pairs of states, if there are tables alone
 _SCOUTED_CELLS = 5_000_000  # scouts times the tables' cells
 _FIRST_BLOCKS = 4
 _LOG_HEAVY = math.log(30)  # over the mean weight
@@ -43,16 +45,40 @@ def _log_mean(log_weights: FloatArray, count: int) -> float:
     return float(np.logaddexp.reduce(log_weights, initial=-np.inf)) - math.log(count)
 
 
+def _rival_messages(
+    problem: Problem, graph: Graph, mode: IntArray, order: IntArray
+) -> Iterator[tuple[FloatArray, bool]]:
+    """Yield the messages with each doubtful state forced in turn, and whether the state is a cause's."""
+    owners, firsts = slot_owners(problem.slot_start), problem.slot_start[:-1]
+    beliefs = propagate(problem, graph, problem.log_weights, mode)
+    yield beliefs.messages, False
+    is_cause = np.diff(graph.edge_start) > 0
+    # The strata see to causes of two states.
+    scouted = (np.diff(graph.member_start) > is_cause) & (~is_cause | (np.diff(problem.slot_start) > 2))
+    doubtful = scouted[owners] & (problem.log_weights > -np.inf)
+    doubtful[np.lexsort((-beliefs.beliefs, owners))[firsts]] = False
+    slots = np.flatnonzero(doubtful)
+    slots = slots[np.argsort(np.argsort(order)[owners[slots]], kind="stable")]
+    affordable = min(_MOST_SCOUTS, max(_SCOUTED_CELLS // len(graph.cells), 1))
+    count = min(len(slots), affordable)
+    choices = [slots[[index * len(slots) // count]] for index in range(count)]
+    if not len(problem.leaks) and count > 1:
+        spare = min(_FEWEST_SCOUTS - count, affordable - count, count * (count - 1) // 2)
+        choices += list(np.random.default_rng(0).choice(slots, (max(spare, 0), 2)))
+    for chosen in choices:
+        forced = np.where(np.isin(owners, owners[chosen]), -np.inf, problem.log_weights)
+        forced[chosen] = problem.log_weights[chosen]
+        messages, of_cause = propagate(problem, graph, forced, mode).messages, bool(is_cause[owners[chosen[0]]])
+        # Flat messages reach more of a mode, but only sharp ones outweigh a rare state's prior.
+        if not of_cause:
+            yield humbled(problem, graph, messages), False
+        yield messages, of_cause
+
+
 def scout(
     problem: Problem, graph: Graph, proposal: Proposal, mode: IntArray, block: Block, checkpoint: Checkpoint
 ) -> Scouting:
     """Find the views that `proposal` lacks. The samples drawn here go into no estimate."""
-    # The strata see to rival causes.
-    open_to_doubt = (np.diff(graph.member_start) > 1) & (np.diff(graph.edge_start) == 0) & (proposal.only_state < 0)
-    variables = proposal.order[open_to_doubt[proposal.order]]
-    count = min(len(variables), _MOST_SCOUTS, max(_SCOUTED_CELLS // len(graph.cells), 1))
-    if count < 1:
-        return NO_SCOUTING
     scratch = Tally(np.zeros(5), np.zeros((3, len(problem.log_weights))), mode.copy())
 
     def weigh(mixture: Proposal) -> FloatArray:
@@ -62,12 +88,7 @@ def scout(
 
     first = np.concatenate([weigh(proposal) for _ in range(_FIRST_BLOCKS)])
     log_masses, found, log_hidden = [max(_log_mean(first, len(first)), -1e300)], [], -math.inf
-    beliefs = propagate(problem, graph, problem.log_weights, mode).beliefs
-    for variable in variables[np.arange(count) * len(variables) // count]:
-        start, end = problem.slot_start[variable : variable + 2]
-        denied = problem.log_weights.copy()
-        denied[start + np.argmax(beliefs[start:end])] = -np.inf
-        messages = propagate(problem, graph, denied, mode).messages
+    for messages, of_cause in _rival_messages(problem, graph, mode, proposal.order):
         wider = with_view(problem, graph, proposal, messages)
         log_weights = weigh(wider._replace(trust=np.append(_DISTRUST * _trust(log_masses), 1.0)))
         # The trust that is left tells how much heavier each sample would have been without the new view.
@@ -81,7 +102,7 @@ def scout(
             proposal = wider
             log_masses.append(log_mass)
             found.append(messages)
-        else:
+        elif not of_cause:  # the strata can still reach a cause
             log_hidden = max(log_hidden, log_mass)
     hidden_share = math.exp(log_hidden - np.logaddexp.reduce([log_hidden, *log_masses]))
     return Scouting(found, _trust(log_masses), hidden_share)
