@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from benchmarks.generator import layered, patient, qmr_like, with_tables
 from benchmarks.harness import column
-from differentia import Quality, diagnose, query, simulate
+from benchmarks.wide_tables import SHAPES
+from differentia import Quality, diagnose, query
 from differentia.errors import ImpossibleEvidenceError, InvalidArgumentError, LimitExceededError, UnknownStateError
 from differentia.inference.junction._engine import _compile
 from differentia_store.network import Disease, Network, NoisyOr, Table, Variable
@@ -139,9 +140,7 @@ def test_sampling_a_deep_table_network_is_right_within_its_errors(sharpness):
 
 @pytest.mark.parametrize("index", range(5))
 def test_nearly_certain_tables_are_right_or_unreliable(index):
-    network = layered(np.random.default_rng(index), 8, 14, 3, 0.03)
-    present = next(simulate(network, 1))["present"]
-    findings = {f"v{position}": f"v{position}" in present for position in range(84, 112)}
+    network, findings = SHAPES["wide"].case(0.03, index)
     truth, result = (query(network, observations=findings, method=method) for method in ("exact", "sample"))
     error = max(abs(row["present"] - truth.marginals[name]["present"]) for name, row in result.marginals.items())
     assert error <= 0.02 or result.report.quality is Quality.UNRELIABLE
