@@ -11,6 +11,7 @@ setup: .venv/.installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q service store
 	@echo "Compiling the engines for this machine, which takes a minute or two."
 	$(BIN)/python -m differentia.app.warm_up
 	touch $@

@@ -9,9 +9,10 @@ import numpy as np
 from benchmarks.generator import Case
 from differentia.diagnosis._differential import _rank
 from differentia.diagnosis._prepared import NO_TARGETS, Prepared
+from differentia.inference._jit._packs import address_of, load_wide, total
 from differentia.inference._problem import Problem
 from differentia.inference._reduce import reduce, spread_marginals
-from differentia.inference._simd import WIDE_PACK, address_of, load_wide, total
+from differentia.inference._simd import WIDE_PACK
 from differentia.messages.requests import Findings
 from differentia_store.network._values import FloatArray
 

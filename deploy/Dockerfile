@@ -12,13 +12,15 @@ RUN --mount=type=secret,id=ca \
 COPY pyproject.toml README.md LICENSE ./
 COPY store store
 COPY service service
-# Numba's cache can depend on the sources' times, which some image formats round to whole seconds.
 RUN --mount=type=secret,id=ca \
     if [ -s /run/secrets/ca ]; then export PIP_CERT=/run/secrets/ca; fi; \
     /opt/differentia/bin/pip install --no-cache-dir --no-deps . \
-    && /opt/differentia/bin/pip check \
-    && find /opt/differentia -path '*/differentia/inference/*.py' -exec touch -d 2020-01-01 {} + \
-    && NUMBA_CACHE_DIR=/var/lib/differentia/kernels /opt/differentia/bin/python -m differentia.app.warm_up
+    && /opt/differentia/bin/pip check
+# The kernels are compiled for any processor with AVX2, and again for those without.
+ENV NUMBA_CACHE_DIR=/var/lib/differentia/kernels \
+    DIFFERENTIA_PORTABLE_KERNELS=1
+RUN /opt/differentia/bin/python -m differentia.app.warm_up \
+    && NUMBA_CPU_NAME=generic /opt/differentia/bin/python -m differentia.app.warm_up
 
 FROM ${BASE_IMAGE}
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/differentia differentia
@@ -27,6 +29,7 @@ COPY --from=build --chown=10001:10001 /var/lib/differentia /var/lib/differentia
 # The one folder that is written to: compiled kernels, temporary files and the default SQLite store.
 ENV PATH=/opt/differentia/bin:/usr/local/bin:/usr/bin:/bin \
     NUMBA_CACHE_DIR=/var/lib/differentia/kernels \
+    DIFFERENTIA_PORTABLE_KERNELS=1 \
     TMPDIR=/var/lib/differentia \
     XDG_DATA_HOME=/var/lib \
     DIFFERENTIA_HOST=0.0.0.0 \
@@ -35,7 +38,6 @@ ENV PATH=/opt/differentia/bin:/usr/local/bin:/usr/bin:/bin \
 VOLUME /var/lib/differentia
 USER 10001:10001
 EXPOSE 8080 50051 50052 9464
-# On another kind of processor than the build's, the first start compiles the kernels again.
 HEALTHCHECK --interval=10s --timeout=10s --start-period=5m CMD ["differentia", "health"]
 ENTRYPOINT ["differentia"]
 CMD ["serve"]

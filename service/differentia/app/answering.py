@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from differentia.diagnosis import Prepared, diagnose, explain, query, suggest
+from differentia.inference import deadline_while_compiling
 from differentia.messages import requests
 from differentia.messages.answers import Note, SearchResult
 from differentia.messages.visits import Track, TrackRequest
-from differentia.system.compiling import promptly
 
 
 def _search(prepared: Prepared, request: requests.SearchRequest, _: requests.Checkpoint) -> SearchResult:
@@ -40,5 +40,6 @@ _ANSWERS: dict[type, Callable[[Prepared, Any, requests.Checkpoint], Any]] = {
 def answer(
     prepared: Prepared, question: requests.Question[requests.Reply], checkpoint: requests.Checkpoint
 ) -> requests.Reply:
-    reply: requests.Reply = promptly(_ANSWERS[type(question)], prepared, question, checkpoint)
+    with deadline_while_compiling(checkpoint):
+        reply: requests.Reply = _ANSWERS[type(question)](prepared, question, checkpoint)
     return reply

@@ -1,6 +1,7 @@
 """The networks that can be asked for by name: the store's, and the packaged demo, which stands in if it has none."""
 
 import os
+import threading
 from collections.abc import Container
 from datetime import UTC, datetime
 from functools import cache, lru_cache
@@ -12,13 +13,14 @@ from differentia.errors import InvalidArgumentError
 from differentia.messages.notices import Notice
 from differentia.messages.requests import Ask, DiagnosisRequest, deadline_in
 from differentia.vocabulary import Lexicon
-from differentia_store.database import Revision, Store
 from differentia_store.formats import read_network
+from differentia_store.location import default_url, is_missing_file
 from differentia_store.network import Network
-from differentia_store.revision import count_links
+from differentia_store.revision import Revision, count_links
 
 if TYPE_CHECKING:
     from differentia.diagnosis import Diagnoser, Prepared
+    from differentia_store.database import Store
 
 _DEMO_NOTICE = "This is the demo network. Its numbers are illustrative and model-written, and not for clinical use."
 _DEMO_REFERENCES = ("demo", "demo@0")
@@ -59,14 +61,24 @@ class Catalog:
 
     is_local = True
 
-    def __init__(self, store: Store, memory: int = _DEFAULT_MEMORY) -> None:
-        self._store, self._cache = store, RevisionCache(memory)
+    def __init__(self, store: "Store | str | None", memory: int = _DEFAULT_MEMORY) -> None:
+        """A store that is given by its URL is opened when it is first needed. None is an empty one, in memory."""
+        self._store = store
+        self._opening = threading.Lock()
+        self._cache = RevisionCache(memory)
 
     @property
-    def store(self) -> Store:
-        return self._store
+    def store(self) -> "Store":
+        with self._opening:
+            if self._store is None or isinstance(self._store, str):
+                from differentia_store.database import Store  # this loads SQLAlchemy
+
+                self._store = Store(self._store or "sqlite://")
+            return self._store
 
     def networks(self) -> list[Revision]:
+        if self._store is None or (isinstance(self._store, str) and is_missing_file(self._store)):
+            return [demo_revision()]
         return self.store.networks() or [demo_revision()]
 
     def revision(self, reference: str) -> Revision:
@@ -120,7 +132,7 @@ class Catalog:
 
     def _prepare(self, revision: Revision) -> "Prepared":
         def load() -> "Prepared":
-            # Listing and exporting networks should not wait for Numba to load.
+            # Listing and exporting networks should not wait for the engines to load.
             from differentia.diagnosis import Prepared
 
             return Prepared(self.network(revision), revision.reference, _notices_of(revision))
@@ -133,7 +145,7 @@ class Catalog:
 @lru_cache(maxsize=4)
 def _shared(url: str | None, _process: int) -> Catalog:
     """One for each process, since database connections do not survive a fork."""
-    return Catalog(Store(url))
+    return Catalog(url or default_url())
 
 
 def catalog_for(name: object) -> Catalog:

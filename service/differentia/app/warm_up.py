@@ -1,22 +1,19 @@
 """Loading every kernel before the first real question. What is not in Numba's cache is compiled first."""
 
-import logging
-import multiprocessing
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 
 from differentia.course import Chain, beliefs, likeliest_path
 from differentia.diagnosis import Prepared, diagnose, query
-from differentia.inference import MARGINALS, reduce, screen
-from differentia.inference.splitting import split_and_sweep
+from differentia.inference import always_compiled, screen
 from differentia.messages.requests import DiagnosisRequest, Findings, Method, Options, QueryRequest, deadline_in
-from differentia.system.compiling import NotCompiledError, from_cache
-from differentia.system.machine import leave_with_parent
+from differentia.system.machine import usable_cores
 from differentia_store.network import Conditional, Disease, Network, NoisyOr, Table, Variable
 
-_LOG = logging.getLogger("differentia.server")
+_MOST_COMPILERS = 2  # each is a process of several hundred megabytes
 _SIGN, _NO_DEADLINE = Findings(present=("sign",)), deadline_in(None)
 
 
@@ -41,11 +38,6 @@ def _findings(method: Method) -> None:
     diagnose(_prepared(), DiagnosisRequest(_SIGN, options=Options(method, standard_error=0.05)), _NO_DEADLINE)
 
 
-def _large_cases() -> None:
-    problem = reduce(_prepared().model, np.array([0, 3]), np.array([0, 1]), np.empty(0, np.int64))
-    split_and_sweep(problem, Options(), _NO_DEADLINE, MARGINALS)
-
-
 def _the_rest() -> None:
     model = _prepared().model
     nothing = np.zeros(model.slot_start[-1])
@@ -55,31 +47,23 @@ def _the_rest() -> None:
     likeliest_path(chain)
 
 
-_STEPS: dict[str, Callable[[], None]] = {
-    "the sweep": partial(_findings, Method.EXACT),
-    "the junction tree": _tables,
-    "belief propagation": _large_cases,
-    "the sampler": partial(_findings, Method.SAMPLE),
-    "advice and courses": _the_rest,
-}
+# The slowest to compile comes first.
+_STEPS: list[Callable[[], None]] = [
+    partial(_findings, Method.SAMPLE),
+    partial(_findings, Method.EXACT),
+    _tables,
+    _the_rest,
+]
 
 
-def _compile(name: str) -> None:
-    leave_with_parent()
-    _STEPS[name]()
+def _compiled(step: Callable[[], None]) -> None:
+    with always_compiled():
+        step()
 
 
 def warm_up() -> None:
-    """Each step is compiled in a process of its own, since the compiler never gives its memory back."""
-    for number, (name, step) in enumerate(_STEPS.items(), start=1):
-        try:
-            from_cache(step)
-        except NotCompiledError:
-            _LOG.warning("Compiling %s, step %d of %d. This happens once on a machine.", name, number, len(_STEPS))
-            process = multiprocessing.get_context("spawn").Process(target=_compile, args=(name,))
-            process.start()
-            process.join()
-            step()
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_COMPILERS)) as threads:
+        list(threads.map(_compiled, _STEPS))
 
 
 if __name__ == "__main__":

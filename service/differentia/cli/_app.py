@@ -1,7 +1,6 @@
 """The list of commands."""
 
 from collections.abc import Callable
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -48,6 +47,8 @@ app.add_typer(_structure.app, name="structure", rich_help_panel=_NETWORKS)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"differentia {version('differentia')}")
         raise typer.Exit
 

@@ -8,6 +8,7 @@ import typer
 
 from differentia.cli import _output
 from differentia.errors import InvalidArgumentError
+from differentia_store.location import default_url, is_missing_file
 from differentia_store.text.numbers import parse_probability
 
 if TYPE_CHECKING:
@@ -89,9 +90,14 @@ def priors(assignments: Sequence[str] | None) -> tuple[tuple[str, float], ...]:
 
 def open_catalog(url: str | None, writes: bool = False) -> "Catalog":
     from differentia.app.catalog import Catalog
-    from differentia_store.database import Store, is_missing_file
 
     if url and not writes and is_missing_file(url):
         _output.warn(f"There is no database at {url.strip()}, so only the demo can answer.")
-        url = "sqlite://"  # in memory, so that a mistyped path leaves no file
-    return Catalog(Store(url))
+        return Catalog(None)
+    url = url or default_url()
+    if not writes and is_missing_file(url):
+        return Catalog(url)
+
+    from differentia_store.database import Store
+
+    return Catalog(Store(url))  # at once, so that a wrong URL is reported before any long work

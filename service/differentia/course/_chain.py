@@ -34,7 +34,13 @@ def likeliest_path(chain: Chain) -> tuple[IntArray, float]:
     return _viterbi(chain.step_of, chain.log_steps, chain.log_likelihoods)
 
 
-@kernel
+def _steps_along_chain(*arguments: FloatArray) -> float:
+    """The last argument is the log likelihoods. Each visit weighs every pair of stages."""
+    visits, stages = arguments[-1].shape
+    return 4.0 * int(visits * stages**2)
+
+
+@kernel(_steps_along_chain)
 def _forward_backward(
     starts: IntArray, step_of: IntArray, log_steps: FloatArray, log_likelihoods: FloatArray
 ) -> tuple[FloatArray, FloatArray, FloatArray, float, int]:
@@ -77,7 +83,7 @@ def _forward_backward(
     return filtered, smoothed, moves, log_likelihood, -1
 
 
-@kernel
+@kernel(_steps_along_chain)
 def _viterbi(step_of: IntArray, log_steps: FloatArray, log_likelihoods: FloatArray) -> tuple[IntArray, float]:
     count, size = log_likelihoods.shape
     best, came_from = np.full((count, size), -np.inf), np.zeros((count, size), np.int64)

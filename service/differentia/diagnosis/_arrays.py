@@ -6,7 +6,6 @@ A finding's value then adds a fixed row of logs to the diseases' weights, so a t
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from scipy import sparse
 
 from differentia.diagnosis._inference import Inference
 from differentia.diagnosis._prepared import Prepared, as_arrays
@@ -62,6 +61,8 @@ class Arrays:
 
     def log_joints(self, count: int, cases: IntArray, places: IntArray) -> FloatArray:
         """Each of `cases` has the row at the same position in `places`."""
+        from scipy import sparse  # slow to load, and one patient does without it
+
         marks = sparse.coo_array((np.ones(len(cases)), (cases, places)), (count, len(self.rows))).tocsr()
         logs: FloatArray = marks @ np.reshape(self.rows, (-1, len(self._log_priors)))
         logs += self._log_priors

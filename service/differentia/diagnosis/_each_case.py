@@ -13,9 +13,9 @@ from differentia.diagnosis._arrays import Arrays, takes_arrays
 from differentia.diagnosis._differential import diagnose
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._priors import with_priors
+from differentia.inference import deadline_while_compiling
 from differentia.messages.cases import CASE_ERRORS, Case, CaseResult, case_error
 from differentia.messages.requests import Checkpoint, DiagnosisRequest, Method, deadline_in
-from differentia.system.compiling import promptly
 from differentia.vocabulary import Evidence
 
 
@@ -38,7 +38,8 @@ def diagnose_case(prepared: Prepared, case: Case, shared: DiagnosisRequest, chec
         return CaseResult(case.id, error=case.error)
     try:
         evidence, request = case_request(prepared, case, shared)
-        diagnosis = promptly(diagnose, prepared, request, checkpoint, evidence)
+        with deadline_while_compiling(checkpoint):
+            diagnosis = diagnose(prepared, request, checkpoint, evidence)
     except CASE_ERRORS as error:
         return CaseResult(case.id, error=case_error(error))
     return CaseResult(case.id, diagnosis)
@@ -68,12 +69,10 @@ class Diagnoser:
         for at, case in enumerate(chunk if self.arrays else ()):
             with suppress(*CASE_ERRORS):  # it is met again below
                 read |= {} if case.error else {at: case_request(prepared, case, shared)}
-        solved = (
-            promptly(self.arrays.inferences, [each for each, _ in read.values()], shared.options) if self.arrays else []
-        )
+        solved = self.arrays.inferences([each for each, _ in read.values()], shared.options) if self.arrays else []
         known = {at: each for at, each in zip(read, solved, strict=True) if each}
         for at, case in enumerate(chunk):
             if at in known:
-                yield CaseResult(case.id, promptly(diagnose, prepared, read[at][1], never, read[at][0], known[at]))
+                yield CaseResult(case.id, diagnose(prepared, read[at][1], never, read[at][0], known[at]))
             else:
                 yield diagnose_case(prepared, case, shared, never)

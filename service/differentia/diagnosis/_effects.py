@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from differentia.vocabulary import listed
 from differentia_store.network import FloatArray, Gaussian, IntArray, Network, NoisyOr, Table, sole_disease_variable
 
+if TYPE_CHECKING:
+    from scipy import sparse
+
 
 class Effects(NamedTuple):
-    matrix: sparse.csr_array  # (diseases, columns): a link's strength, a state's chance, or a measurement's moment
+    matrix: "sparse.csr_array"  # (diseases, columns): a link's strength, a state's chance, or a measurement's moment
     variables: IntArray  # of each column
     states: IntArray  # of each column; negative for a moment
 
@@ -34,6 +36,8 @@ def _by_parent(conditional: Table | Gaussian) -> Iterator[tuple[int, FloatArray]
 
 
 def effects_of(network: Network) -> Effects:
+    from scipy import sparse  # slow to load, and a diagnosis does without it
+
     starts, columns = np.cumsum([0, *(len(each.states) for each in network.variables)]), list[tuple[int, int]]()
     parts = [(np.empty(0), np.empty(0, int), np.empty(0, int))]
     for at, each in enumerate(network.conditionals):

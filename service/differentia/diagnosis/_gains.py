@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, rel_entr
 
+from differentia.diagnosis._entropy import divergence_terms
 from differentia.diagnosis._what_if import WhatIf, slots_of
 from differentia.vocabulary import with_slips
 from differentia_store.network import FloatArray, Gaussian
@@ -40,7 +40,7 @@ class Gains:
         """The fall in summed entropy, written as a mean divergence, which neither rounding nor sampling can swamp."""
         if self._classes is not None:
             after = np.array([np.bincount(self._classes, row) for row in after])
-        divergences = rel_entr(after, np.maximum(chances @ after, 1e-300)).sum(axis=1)
+        divergences = divergence_terms(after, np.maximum(chances @ after, 1e-300)).sum(axis=1)
         return max(float(chances @ divergences) / math.log(2), 0.0)
 
     def of(self, variable: int) -> Outcome:
@@ -54,6 +54,8 @@ class Gains:
 
     def _of_measurement(self, gaussian: Gaussian) -> Outcome:
         """Cut the range into narrow bins for the gain, and into two at the median for the answers."""
+        from scipy.special import ndtr  # slow to load, and only a measurement needs it
+
         if gaussian.parents not in self._by_parents:
             self._by_parents[gaussian.parents] = self.what_if.outcomes(gaussian.parents, self.slots)
         rows, after_row = self._by_parents[gaussian.parents]

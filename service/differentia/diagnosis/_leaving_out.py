@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
 
 from differentia.diagnosis._inference import Inference
 from differentia.diagnosis._what_if import WhatIf
@@ -56,7 +55,10 @@ class LeavingOut:
             return None
         problem, place = self._what_if.problem, self._place_of[finding]
         links = np.flatnonzero(problem.link_finding == place)
-        wanted, shares = np.append(place, len(problem.leaks) + links), expit([self.log_odds[0], -self.log_odds[0]])
+        wanted, shares = (
+            np.append(place, len(problem.leaks) + links),
+            np.exp(-np.logaddexp(0, [-self.log_odds[0], self.log_odds[0]])),
+        )
         mixed, marginals = (
             shares @ [np.asarray(each.left_out)[wanted] for each, _ in passes],
             np.zeros(len(problem.log_weights)),

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from differentia.errors import InvalidArgumentError
 from differentia.messages.notices import Notice
@@ -38,6 +37,8 @@ def log_densities(gaussian: Gaussian, variable: Variable, value: Band) -> tuple[
         distances = np.abs(np.clip(0, low, high))
         logs = -(distances**2) / 2 - math.log(2 * math.pi) / 2 - np.log(gaussian.deviations)
         if value.low < value.high:
+            from scipy.special import log_ndtr  # slow to load, and only a range needs it
+
             # The lower tail keeps its digits, so a range in the upper one is mirrored. The narrowest take the density.
             near, far = log_ndtr(np.minimum(high, -low)), log_ndtr(np.minimum(low, -high))
             by_density = logs + np.log(np.clip(ends[1] - ends[0], 1e-300, 1e300))

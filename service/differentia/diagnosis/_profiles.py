@@ -4,8 +4,8 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
+from differentia.diagnosis._entropy import entropy_terms
 from differentia.vocabulary import with_slips
 from differentia_store.network import FloatArray, IntArray, Network, NoisyOr, Table, sole_disease_variable
 
@@ -52,4 +52,4 @@ class Profiles:
             return None
         start = np.cumsum([0, *map(len, self._tables)])
         chances = np.concatenate([with_slips(each, error_rate) for each in self._tables])
-        return Answers(start, chances, np.add.reduceat(entr(chances), start[:-1]))
+        return Answers(start, chances, np.add.reduceat(entropy_terms(chances), start[:-1]))

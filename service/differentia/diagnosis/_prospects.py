@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
-from scipy.special import entr
 
+from differentia.diagnosis._entropy import entropy_terms
 from differentia.diagnosis._gains import Gains, Outcome
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._profiles import Answers
@@ -50,8 +50,11 @@ class ByProduct:
             left = self.table.entropies @ self.now
         else:
             by_class = self.now[:, None] * self.classes
-            left = np.add.reduceat(entr(chances @ by_class).sum(axis=1), starts) - entr(by_class.sum(axis=0)).sum()
-        nats = (np.add.reduceat(entr(chances @ self.now), starts) - left)[findings]
+            left = (
+                np.add.reduceat(entropy_terms(chances @ by_class).sum(axis=1), starts)
+                - entropy_terms(by_class.sum(axis=0)).sum()
+            )
+        nats = (np.add.reduceat(entropy_terms(chances @ self.now), starts) - left)[findings]
         return dict(zip(findings.tolist(), (nats * (nats > _ROUNDING) / math.log(2) + 0).tolist(), strict=True))
 
     def _rows(self, finding: int) -> FloatArray:

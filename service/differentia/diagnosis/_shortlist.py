@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from scipy.special import entr, rel_entr
 
+from differentia.diagnosis._entropy import divergence_terms, entropy_terms
 from differentia.diagnosis._gains import Gains
 from differentia.diagnosis._marginals import marginals_of
 from differentia.diagnosis._what_if import slots_of
@@ -40,7 +40,7 @@ def _of_gates(gains: Gains, findings: IntArray, pivots: int) -> FloatArray:
     asked = np.isin(gains.slots[0], gains.slots[0][gains.apart])
     apart[(model.slot_start[gains.slots[0]] + gains.slots[1])[asked & ~gains.apart]] = False
     worth[gains.slots[0][asked]] = 1
-    bits = np.bincount(variables, entr(own)) / math.log(2)
+    bits = np.bincount(variables, entropy_terms(own)) / math.log(2)
     bits[what_if.prepared.state_counts[: len(bits)] > _MOST_PIVOT_STATES] = 0
     for variable in np.argsort(-bits)[:pivots].tolist():
         if bits[variable] > _NEGLIGIBLE:
@@ -57,9 +57,11 @@ def _of_tables(gains: Gains, findings: list[int], pivots: int) -> FloatArray:
         return np.concatenate(found.probabilities)
 
     now, owners = marginals({}), np.repeat(np.arange(len(findings)), what_if.prepared.state_counts[findings])
-    doubt = entr(gains.now) * gains.apart
+    doubt = entropy_terms(gains.now) * gains.apart
     for slot in np.argsort(-doubt)[:pivots].tolist():
         if doubt[slot] > _NEGLIGIBLE:
             moved = marginals({int(gains.slots[0][slot]): int(gains.slots[1][slot])})
-            scores += gains.now[slot] * np.bincount(owners, rel_entr(moved, np.maximum(now, 1e-12))) / math.log(2)
+            scores += (
+                gains.now[slot] * np.bincount(owners, divergence_terms(moved, np.maximum(now, 1e-12))) / math.log(2)
+            )
     return scores

@@ -11,7 +11,6 @@ from differentia.messages.answers import Quality, SuggestionResult, Triage
 from differentia.messages.cases import Case
 from differentia.messages.notices import Notice
 from differentia.messages.requests import Ask, DiagnosisRequest, SuggestionRequest, deadline_in
-from differentia.system.compiling import promptly
 from differentia.vocabulary import Lexicon
 from differentia_store.network import FloatArray
 
@@ -51,14 +50,14 @@ class Local(Diagnoser):
     def chances(self, case: Case) -> Chances:
         evidence, request = case_request(self.prepared, case, self.shared)
         prepared, temperature = self.prepared.given(evidence), self.prepared.network.temperature
-        inference, raw = promptly(posteriors_of, prepared, evidence.states, request.options, deadline_in(None))
+        inference, raw = posteriors_of(prepared, evidence.states, request.options, deadline_in(None))
         calibrated = tempered(raw, temperature) if temperature else None
         chances = raw if calibrated is None else calibrated
-        triage, _ = promptly(triage_of, prepared, evidence, inference, chances, request.risk, deadline_in(None))
+        triage, _ = triage_of(prepared, evidence, inference, chances, request.risk, deadline_in(None))
         return Chances(raw, calibrated, inference.report.quality, prepared.notices, triage)
 
     def suggest(self, request: SuggestionRequest) -> SuggestionResult:
-        return promptly(suggest, self.prepared, request, deadline_in(None))
+        return suggest(self.prepared, request, deadline_in(None))
 
 
 @dataclass(frozen=True)

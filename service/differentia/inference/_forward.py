@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop, kernel
-from differentia.inference._model import Model
+from differentia.inference._model import Model, count_links
 from differentia_store.network import FloatArray, IntArray
 
 
@@ -18,7 +18,11 @@ def _row_of(model: Model, variable: int, states: NDArray[np.int32], case: int) -
     return int(tables.cell_start[variable] + row * (model.slot_start[variable + 1] - model.slot_start[variable]))
 
 
-@kernel
+def _steps_to_draw(model: Model, order: IntArray, _: FloatArray, states: NDArray[np.int32]) -> float:
+    return (0.5 * count_links(model, order) + 5.0 * len(order)) * int(states.shape[1])
+
+
+@kernel(_steps_to_draw)
 def draw_variables(model: Model, order: IntArray, uniforms: FloatArray, states: NDArray[np.int32]) -> None:
     """Fill in these rows of `states`, a column for each case, using a row of `uniforms` for each."""
     kept = np.empty(states.shape[1])
@@ -43,7 +47,7 @@ def draw_variables(model: Model, order: IntArray, uniforms: FloatArray, states: 
                         break
 
 
-@kernel
+@kernel(lambda model, variable, state, states: 3.0 * states.shape[1])
 def log_chances(model: Model, variable: int, state: int, states: NDArray[np.int32]) -> FloatArray:
     """Return log P(state | the variable's parents) for each case."""
     logs = np.empty(states.shape[1])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop, kernel
-from differentia.inference._model import Model
+from differentia.inference._model import Model, count_links
 from differentia_store.network import FloatArray, IntArray
 
 _LEAST_KEEP = 1e-12
@@ -18,7 +18,7 @@ def _nats(chance: float) -> float:
     return -chance * math.log(chance) - (1 - chance) * math.log(1 - chance) if 0 < chance < 1 else 0.0
 
 
-@kernel
+@kernel(lambda model, findings, *_: 10.0 * count_links(model, findings))
 def screen(
     model: Model, findings: IntArray, chances: FloatArray, apart: NDArray[np.bool_], worth: FloatArray
 ) -> FloatArray:

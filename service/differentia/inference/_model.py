@@ -32,6 +32,10 @@ class Model(NamedTuple):
     tables: Factors
 
 
+def count_links(model: Model, variables: IntArray) -> int:
+    return int((model.link_start[variables + 1] - model.link_start[variables]).sum())
+
+
 def compile_model(network: Network) -> Model:
     sizes = [len(variable.states) or 1 for variable in network.variables]
     gates = {v: each for v, each in enumerate(network.conditionals) if isinstance(each, NoisyOr)}

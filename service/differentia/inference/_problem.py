@@ -102,6 +102,10 @@ class Plan(Protocol):
         """Solve a problem of the planned shape. None means that the evidence is impossible, or beyond the plan."""
 
 
+def count_numbers(problem: Problem) -> int:
+    return len(problem.log_weights) + len(problem.link_strength) + len(problem.factors.log_cells)
+
+
 def starts(lengths: Iterable[int]) -> IntArray:
     return np.fromiter(accumulate(lengths, initial=0), np.int64)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel, subroutine
-from differentia.inference._model import Model
+from differentia.inference._model import Model, count_links
 from differentia.inference._problem import Factors, Forecasts, Problem
 from differentia.messages.requests import UNCERTAIN
 from differentia_store.network import FloatArray, IntArray
@@ -14,7 +14,12 @@ UNSEEN = -1
 _LARGEST_LEAK = 1e300
 
 
-@kernel
+def _steps_to_reduce(model: Model, observed: IntArray, *_: object) -> float:
+    tables = model.tables
+    return 3.0 * count_links(model, observed) + 1.0 * len(tables.log_cells) + 5.0 * len(tables.scope)
+
+
+@kernel(_steps_to_reduce)
 def reduce(model: Model, observed: IntArray, states: IntArray, targets: IntArray) -> Problem:
     """Keep the targets and the unobserved ancestors of targets and evidence; everything else sums to 1.
 
@@ -279,7 +284,11 @@ def _slice_tables(
     return kept, log_constant
 
 
-@kernel
+def _steps_to_forecast(model: Model, observed: IntArray, _: IntArray, problem: Problem, findings: IntArray) -> float:
+    return 4.0 * count_links(model, findings) + len(observed) + len(problem.log_weights)
+
+
+@kernel(_steps_to_forecast)
 def forecasts_for(
     model: Model, observed: IntArray, states: IntArray, problem: Problem, findings: IntArray
 ) -> Forecasts:
@@ -297,7 +306,7 @@ def forecasts_for(
     return Forecasts(link_start, link_finding, link_strength, leaks)
 
 
-@kernel
+@kernel(lambda problem_variables, *arguments: len(problem_variables) + len(arguments[-1]))
 def spread_marginals(
     problem_variables: IntArray,
     slot_start: IntArray,

@@ -14,7 +14,6 @@ from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case
 from differentia.messages.notices import Watcher
 from differentia.messages.requests import Findings
-from differentia.system.compiling import promptly
 from differentia_store.network import FloatArray, IntArray
 from differentia_store.text.numbers import parse_number
 from differentia_store.text.sheets import is_total
@@ -64,7 +63,7 @@ class Blocks:
         if not isinstance(cell, str | int | float):
             return _UNKNOWN if cell is None else _ODD
         if (key := (column, type(cell), cell)) not in self._known:
-            self._known[key] = promptly(self._read, column, cell)
+            self._known[key] = self._read(column, cell)
         return self._known[key]
 
     def _read(self, column: int, cell: Any) -> int:

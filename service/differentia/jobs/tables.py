@@ -16,7 +16,6 @@ from differentia.messages.answers import Quality
 from differentia.messages.cases import CASE_ERRORS, Case
 from differentia.messages.notices import Notice, Tally, Watcher
 from differentia.messages.requests import deadline_in
-from differentia.system.compiling import promptly
 from differentia_store.network import FloatArray, IntArray
 
 _TIE_BITS = 9  # of a probability's last, which hold the place of the disease's id while they are sorted
@@ -156,7 +155,7 @@ def _one_by_one(diagnoser: Diagnoser, cases: list[Case], warnings: Tally) -> Ans
                 continue
             evidence, request = case_request(prepared, case, shared)
             given = prepared.given(evidence)
-            chances[at] = promptly(posteriors_of, given, evidence.states, request.options, deadline_in(None))[1]
+            chances[at] = posteriors_of(given, evidence.states, request.options, deadline_in(None))[1]
             warnings.add_case(case.id, given.notices)
         except CASE_ERRORS as error:
             faults.append(f"case {case.id}: {error}")

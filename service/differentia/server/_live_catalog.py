@@ -28,6 +28,7 @@ Found = TypeVar("Found")
 class LiveCatalog(Catalog):
     def __init__(self, store: Store, memory: int, telemetry: Telemetry) -> None:
         super().__init__(store, memory)
+        self._database = store  # unlike `self.store`, this is asked even while the database is down
         self._telemetry = telemetry
         self._serving: dict[str, Revision] = {}  # replaced whole, never changed
         self._retry_at: dict[tuple[str, str], float] = {}
@@ -38,7 +39,7 @@ class LiveCatalog(Catalog):
     def store(self) -> Store:
         if self._is_down():
             raise StoreError("The database is not answering.")
-        return self._store
+        return self._database
 
     def _is_down(self) -> bool:
         return time.monotonic() > self._down_after
@@ -80,7 +81,7 @@ class LiveCatalog(Catalog):
 
     def start(self) -> None:
         """Load the active networks, as far as memory allows, and go on following them."""
-        self._follow(self._store.networks())
+        self._follow(self._database.networks())
         threading.Thread(target=self._poll, name="catalog", daemon=True).start()
 
     def stop(self) -> None:
@@ -91,7 +92,7 @@ class LiveCatalog(Catalog):
         while not self._stopping.wait(_POLL_SECONDS):
             self._down_after = min(self._down_after, time.monotonic() + _SILENT_SECONDS)
             try:
-                active = self._store.networks()
+                active = self._database.networks()
                 self._drop_deleted(active)
                 self._down_after = math.inf
                 self._follow(active)
@@ -114,7 +115,10 @@ class LiveCatalog(Catalog):
         spared = {each.reference for each in (*active, *self._serving.values(), demo_revision())}
         for revision in self._cache.revisions():
             try:
-                if revision.reference in spared or self._store.revision(revision.reference).digest == revision.digest:
+                if (
+                    revision.reference in spared
+                    or self._database.revision(revision.reference).digest == revision.digest
+                ):
                     continue
             except NotFoundError:
                 pass

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import repeat
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
@@ -18,11 +18,13 @@ from differentia.vocabulary._names import LONGEST_ECHO, Names, listed
 from differentia.vocabulary._records import read_record
 from differentia.vocabulary._search import SearchIndex
 from differentia.vocabulary._values import Plain, Seen, Weights, seen, state_of, yes_or_no
-from differentia.vocabulary.notes import NoteReader
 from differentia_store.network import BINARY_STATES, Disease, FloatArray, Network, Ontology, Variable
 from differentia_store.network.bands import Band
 from differentia_store.network.knowledge import gates_of
 from differentia_store.network.states import ABSENT_WORDS, PRESENT_WORDS, absent_and_present, fold, marks_missing
+
+if TYPE_CHECKING:
+    from differentia.vocabulary.notes import NoteReader
 
 ID_NAMES = ("id", "case id", "case", "patient id", "patient")
 _PLAIN_TYPES = frozenset({str, bool, int, float})
@@ -77,7 +79,9 @@ class Lexicon:
         return SearchIndex(self._variables, self._diseases)
 
     @cached_property
-    def notes(self) -> NoteReader:
+    def notes(self) -> "NoteReader":
+        from differentia.vocabulary.notes import NoteReader  # its patterns are slow to compile
+
         """Only findings that are plainly present or absent can be read from a note."""
         absent, present = self._plain
         of_diseases = {disease.variable for disease in self._diseases}

@@ -1,6 +1,5 @@
 """Networks in a SQL database, as immutable revisions."""
 
-from differentia_store.database._connection import is_missing_file as is_missing_file
 from differentia_store.database._store import Store
 from differentia_store.revision import Revision
 

@@ -1,6 +1,5 @@
 """Opening a database, and bringing its schema up to date."""
 
-import os
 import re
 import socket
 import sqlite3
@@ -12,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import platformdirs
 import sqlalchemy as sa
 
 from differentia_store.errors import StoreError
@@ -28,17 +26,6 @@ _SEVERAL_HOSTS = re.compile(r"(postgres[^/]*://(?:[^/]*@)?)([^/?@]*,[^/?@]*)([^@
 _HOST = re.compile(r"\[?(.*?)\]?(?::(\d+))?")
 _NOT_A_URL = "The database must be a URL like sqlite:///networks.db or postgresql://user:password@host/name."
 _ALEMBIC_LOCK = threading.Lock()  # Alembic keeps the running migration in module globals
-
-
-def default_url() -> str:
-    if configured := os.environ.get("DIFFERENTIA_DB"):
-        return configured
-    folder = platformdirs.user_data_path("differentia", appauthor=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise StoreError(f"Cannot create {folder} ({error.strerror}). Set DIFFERENTIA_DB.") from None
-    return f"sqlite:///{folder / 'differentia.db'}"
 
 
 def _parse(text: str) -> sa.URL:
@@ -61,14 +48,6 @@ def _parse(text: str) -> sa.URL:
         )
         url = url.update_query_dict({"host": ",".join(hosts), "port": ",".join(ports)})
     return url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
-
-
-def is_missing_file(text: str) -> bool:
-    url = _parse(text)
-    is_file = (
-        url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:") and "uri" not in url.query
-    )
-    return is_file and not Path(str(url.database)).exists()
 
 
 def create_engine(text: str) -> sa.Engine:

@@ -13,6 +13,7 @@ from differentia_store.database import _connection, _rows
 from differentia_store.database._connection import transaction
 from differentia_store.database._schema import diseases, extras, networks, revisions, variables
 from differentia_store.errors import InvalidArgumentError, NetworkNotFoundError, RevisionNotFoundError, StoreError
+from differentia_store.location import default_url
 from differentia_store.network import Metadata, Network
 from differentia_store.revision import Revision, check_name, count_links, parse_reference
 
@@ -29,7 +30,7 @@ class Store:
     """
 
     def __init__(self, url: str | None = None) -> None:
-        self._engine = _connection.create_engine(url or _connection.default_url())
+        self._engine = _connection.create_engine(url or default_url())
         _connection.migrate(self._engine)
 
     def close(self) -> None:

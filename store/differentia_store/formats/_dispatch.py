@@ -1,12 +1,13 @@
 """Choosing a format by a path's extension."""
 
 from collections.abc import Callable, Iterable, Sequence
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Literal, Protocol
 
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
-from differentia_store.formats import _bif, _document, _hugin, _xdsl, _xmlbif, tables
+from differentia_store.formats import tables
 from differentia_store.formats._declare import declare_diseases
 from differentia_store.network import Network
 from differentia_store.text.files import errors_about, format_suffix, read_bytes, write_bytes
@@ -20,14 +21,14 @@ class _Format(Protocol):
     def write(self, network: Network) -> bytes: ...
 
 
-_FORMATS: dict[str, _Format] = {
-    ".json": _document,
-    ".bif": _bif,
-    **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), _xmlbif),
-    ".net": _hugin,
-    ".xdsl": _xdsl,
+# Each extension's module, which is loaded only for a file of its kind.
+_FORMATS = {
+    ".json": "_document",
+    ".bif": "_bif",
+    **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), "_xmlbif"),
+    ".net": "_hugin",
+    ".xdsl": "_xdsl",
 }
-
 
 _HPO_FILES, _GENES_FILE = ("hp.obo", "phenotype.hpoa"), "genes_to_phenotype.txt"
 
@@ -74,7 +75,8 @@ def _format_of(path: Path) -> _Format:
         raise InvalidNetworkError(
             f"Use a folder for CSV tables, or a file that ends in {', '.join(_FORMATS)} (and optionally .gz)."
         )
-    return _FORMATS[format_suffix(path)]
+    module: _Format = import_module(f"{__package__}.{_FORMATS[format_suffix(path)]}")
+    return module
 
 
 def read_network(

@@ -1,24 +1,28 @@
 """Small questions before anything is compiled, and a server that is still starting."""
 
+import csv
 import json
 import os
 import pty
 import subprocess
+import sys
 import threading
+from functools import partial
 
 import httpx
+import msgspec
 import pytest
 from hypothesis import given, settings
 
-from differentia import Client, diagnose, errors
+from differentia import Client, diagnose, errors, explain, query
+from differentia.inference._jit import always_compiled, always_interpreted
 from differentia.server import _server
 from differentia.server._settings import Settings
-from differentia.system.compiling import NotCompiledError, interpreted
+from differentia_store.network import Disease, Network, Table, Variable
 from tests import oracle
 from tests.conftest import COMMAND
 from tests.networks import by_id, observations
 from tests.service.inference.test_against_enumeration import cases
-from tests.service.inference.test_sweep import random_case
 
 
 @pytest.fixture
@@ -48,22 +52,71 @@ def test_compiling_says_so_on_a_terminal(cold, store):
     assert " functions in " in lines[1]
 
 
+@pytest.mark.parametrize("way", [always_interpreted, always_compiled])
 @settings(max_examples=60)
 @given(cases)
-def test_kernels_run_as_python_agree_with_enumeration(case):
+def test_kernels_agree_with_enumeration_either_way(way, case):
     network, evidence = case
     if truth := oracle.posterior(network, evidence):
-        answer = interpreted(60, lambda: diagnose(network, observations=observations(network, evidence), top=0))
+        with way():
+            answer = diagnose(network, observations=observations(network, evidence), top=0)
         expected = {disease.id: truth[1][disease.variable][disease.state] for disease in network.diseases}
         assert by_id(answer) == pytest.approx(expected, rel=1e-9, abs=1e-14)
 
 
-def test_python_gives_up_when_its_time_has_passed(monkeypatch):
-    # `diagnose` tries again with a time of its own, within which a quick machine would finish.
-    monkeypatch.setattr("differentia.system.compiling._QUESTION_SECONDS", 1e-9)
-    network, present, _ = random_case(0, 15, 18, 0.45)
-    with pytest.raises(NotCompiledError):
-        interpreted(1e-9, diagnose, network, present)
+def numbers_or_error(question, network, **arguments):
+    """Return an answer's numbers in order of size, since a last digit may reorder ties, or else the error's type."""
+    try:
+        answer = question(network, **arguments)
+    except errors.DifferentiaError as error:
+        return type(error).__name__
+    numbers = []
+    json.loads(msgspec.json.encode(answer), parse_float=lambda text: numbers.append(float(text)))
+    return sorted(number for number in numbers if abs(number) > 1e-7)
+
+
+@pytest.mark.parametrize("question", [partial(explain, top=0), partial(query, most_probable_explanation=True)])
+@settings(max_examples=25)
+@given(cases)
+def test_other_questions_have_one_answer_either_way(question, case):
+    network, evidence = case
+    with always_interpreted():
+        interpreted = numbers_or_error(question, network, observations=observations(network, evidence))
+    with always_compiled():
+        compiled = numbers_or_error(question, network, observations=observations(network, evidence))
+    assert interpreted == pytest.approx(compiled, rel=1e-6)
+
+
+def test_a_batch_with_nothing_compiled_names_the_right_disease(cold, store, tmp_path):
+    variables = [Variable("disease", ("flu", "cold")), Variable("fever"), Variable("sneezing")]
+    tables = [Table([], [0.5, 0.5]), Table([0], [[0.1, 0.9], [0.8, 0.2]]), Table([0], [[0.8, 0.2], [0.1, 0.9]])]
+    store.add("tiny", Network(variables, tables, [Disease("flu", 0, 0), Disease("cold", 0, 1)]))
+    patients, results = tmp_path / "patients.csv", tmp_path / "results.csv"
+    patients.write_text("id,fever,sneezing\na,yes,no\nb,no,yes\n")
+    subprocess.run([*COMMAND, "batch", patients, "--top", "1", "--output", results], env=cold, check=True)
+    rows = csv.DictReader(results.read_text().splitlines())
+    chance = pytest.approx(0.9 * 0.8 / (0.9 * 0.8 + 0.2 * 0.1), abs=1e-4)
+    found = [(row["id"], row["disease"], float(row["probability"])) for row in rows]
+    assert found == [("a", "flu", chance), ("b", "cold", chance)]
+
+
+def test_a_deadline_holds_while_compiling(cold, store, tmp_path):
+    command = [*COMMAND, "diagnose", "cough", "fever", "--method", "sample", "--timeout", "3"]
+    finished = subprocess.run(command, env=cold, capture_output=True, text=True, check=False)
+    assert finished.returncode == 1
+    assert "while the engines were being compiled" in finished.stderr
+    assert not list((tmp_path / "kernels").rglob("_draw.*.nbc"))
+
+
+@pytest.mark.parametrize("command", ["diagnose", "explain", "suggest"])
+def test_a_small_question_loads_no_heavy_library(command, tmp_path):
+    settings = {name: value for name, value in os.environ.items() if name != "DIFFERENTIA_DB"}
+    settings |= {"XDG_DATA_HOME": str(tmp_path), "HOME": str(tmp_path)}
+    arguments = [sys.executable, "-X", "importtime", "-m", "differentia", command, "cough", "fever"]
+    finished = subprocess.run(arguments, env=settings, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert loaded & {"numba", "llvmlite", "scipy", "sqlalchemy", "alembic"} == set()
 
 
 def test_a_server_refuses_calls_until_it_is_ready(store, monkeypatch):

@@ -37,7 +37,7 @@ class Tree(NamedTuple):
     operations: float
 
 
-@kernel
+@kernel(lambda sizes, scope_start, scope, _: 40.0 * (len(sizes) + len(scope)))
 def build_tree(sizes: IntArray, scope_start: IntArray, scope: IntArray, elimination: Elimination) -> Tree:
     count, factor_count = len(sizes), len(scope_start) - 1
     place_of, axis_start = np.empty(count, np.int64), np.empty(count + 1, np.int64)
@@ -147,7 +147,7 @@ def _log_least(values: FloatArray) -> float:
     return math.log(least)
 
 
-@kernel
+@kernel(lambda tree, log_numbers, *_: 2.0 * len(log_numbers))
 def load_numbers(tree: Tree, log_numbers: FloatArray, numbers: FloatArray, in_logs: bool) -> float:
     """Copy in the weights and factors, each scaled to a largest of 1. Return the log of the scales, or NaN if
     a number is too small for anything but logs."""
@@ -263,7 +263,7 @@ def _add_into(sums: FloatArray, block: FloatArray, places: NDArray[np.uint32], a
             sums[places[cell]] += block[cell]
 
 
-@kernel
+@kernel(lambda tree, *_: 0.3 * tree.operations)
 def propagate(tree: Tree, step: int, numbers: FloatArray, marginals: FloatArray, in_logs: bool) -> tuple[int, float]:
     """Go up the tree and down again, for some milliseconds from `step`, of which there are two for each clique.
 

@@ -88,7 +88,7 @@ def _set_score(scores: FloatArray, winners: IntArray, variable: int, score: floa
         winners[node], node = left if scores[left] <= scores[right] else right, node // 2
 
 
-@kernel
+@kernel(lambda sizes, scope_start, scope, *_: 60.0 * (len(sizes) + len(scope)))
 def eliminate(sizes: IntArray, scope_start: IntArray, scope: IntArray, blend: float, noise: FloatArray) -> Elimination:
     """Greedily eliminate the variable of least score. `blend` and each variable's `noise` vary the search."""
     count = len(sizes)

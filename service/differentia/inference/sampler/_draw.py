@@ -171,7 +171,7 @@ def _forecast(problem: Problem, forecasts: Forecasts, block: Block, untriggered:
                 untriggered[forecasts.link_finding[link], lane] *= 1 - forecasts.link_strength[link]
 
 
-@kernel
+@kernel()
 def draw(
     problem: Problem, graph: Graph, proposal: Proposal, forecasts: Forecasts, block: Block, tally: Tally, blocks: int
 ) -> None:

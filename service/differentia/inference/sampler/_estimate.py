@@ -35,7 +35,7 @@ class Estimate(NamedTuple):
     noisiest_slots: IntArray  # the slot to whose error it adds the most
 
 
-@kernel
+@kernel()
 def combine(scalars: FloatArray, sums: FloatArray, rows: IntArray) -> Estimate:
     """Add up the tallies in these rows, with errors from the spread between each stratum's blocks."""
     count, slots = len(rows), sums.shape[2]

@@ -54,7 +54,7 @@ def make_proposal(problem: Problem, graph: Graph, log_weights: FloatArray, belie
     return Proposal._make((order, only_state, PATIENCE, *ahead, *tables, outlooks[None], one_view, np.ones(1)))
 
 
-@kernel
+@kernel()
 def _drawing_keys(problem: Problem, graph: Graph, beliefs: Beliefs) -> tuple[IntArray, FloatArray]:
     """Fixed variables go first, then those without findings, parents first, then causes by falling belief."""
     only_state, keys = np.empty(len(problem.variables), np.int64), np.empty(len(problem.variables))
@@ -73,7 +73,7 @@ def _drawing_keys(problem: Problem, graph: Graph, beliefs: Beliefs) -> tuple[Int
     return only_state, keys
 
 
-@kernel
+@kernel()
 def _look_ahead(
     problem: Problem, graph: Graph, log_weights: FloatArray, beliefs: Beliefs, order: IntArray, only_state: IntArray
 ) -> tuple[np.ndarray, ...]:
@@ -155,7 +155,7 @@ def _plain_form(
     return states, odds, offsets
 
 
-@kernel
+@kernel()
 def humbled(problem: Problem, graph: Graph, messages: FloatArray) -> FloatArray:
     """Flatten the messages, since loops of tables count evidence twice. What they rule out stays out."""
     flatter = messages.copy()
@@ -166,7 +166,7 @@ def humbled(problem: Problem, graph: Graph, messages: FloatArray) -> FloatArray:
     return flatter
 
 
-@kernel
+@kernel()
 def _factor_outlooks(
     problem: Problem, graph: Graph, messages: FloatArray, order: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray]:

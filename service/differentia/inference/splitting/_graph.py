@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from differentia.inference._jit import kernel, subroutine
-from differentia.inference._problem import Problem
+from differentia.inference._problem import Problem, count_numbers
 from differentia_store.network import FloatArray, IntArray
 
 # A variable's conditional is a product of ratios; within this range of logs it fits in a double.
@@ -30,7 +30,7 @@ class Graph(NamedTuple):
     plain_state: IntArray  # (variables,) if smooth, with two states, no tables and links from one state: that state
 
 
-@kernel
+@kernel(lambda problem: 5.0 * count_numbers(problem))
 def build_graph(problem: Problem) -> Graph:
     count, factors = len(problem.variables), problem.factors
     edge_start, strength_start = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)

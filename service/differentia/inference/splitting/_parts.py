@@ -35,7 +35,7 @@ def _fill(problem: Problem, graph: Graph, found: Beliefs, place_of: IntArray, pa
             part.link_start[slot + 1] = count
 
 
-@kernel
+@kernel()
 def part_of(problem: Problem, graph: Graph, log_weights: FloatArray, found: Beliefs, place_of: IntArray) -> Problem:
     """`place_of` numbers the findings that stay, in their order, and is -1 for the others.
 
@@ -74,7 +74,7 @@ def _trigger(
     return log_sum + math.log(product)
 
 
-@kernel
+@kernel()
 def correction(problem: Problem, graph: Graph, others: FloatArray, place_of: IntArray, marginals: FloatArray) -> float:
     """Return what turns the part's log evidence into the leaf's, by Bethe's estimate for the other findings."""
     return problem.log_constant + _trigger(problem, graph, others, place_of, marginals, problem.leaks.copy())

@@ -11,7 +11,7 @@ from operator import attrgetter
 import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel
-from differentia.inference._problem import FLOOR, Problem, slot_owners
+from differentia.inference._problem import FLOOR, Problem, count_numbers, slot_owners
 from differentia.inference.splitting._beliefs import Beliefs, propagate
 from differentia.inference.splitting._graph import Graph, build_graph
 from differentia.messages.requests import Checkpoint
@@ -142,7 +142,7 @@ def _doubt(
                 tangles[graph.edge_finding[first_edge + index]] += found.beliefs[slot] * shared
 
 
-@kernel
+@kernel(lambda problem, *_: 50.0 * count_numbers(problem))
 def _assess(
     problem: Problem, graph: Graph, log_weights: FloatArray, beliefs: FloatArray, triggers: FloatArray
 ) -> tuple[Beliefs, float, FloatArray, FloatArray, FloatArray, float]:

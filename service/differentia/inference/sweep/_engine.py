@@ -12,7 +12,7 @@ from differentia.inference._memory import EXACT_MEMORY
 from differentia.inference._problem import EVIDENCE, LEFT_OUT, MARGINALS, Cost, Problem, Result
 from differentia.inference._simd import PACK_BITS, PACK_BYTES
 from differentia.inference.sweep._groups import Groups, choose_groups, group_weights, grouped_problem, member_marginals
-from differentia.inference.sweep._order import choose_order
+from differentia.inference.sweep._order import WIDEST, choose_order
 from differentia.inference.sweep._passes import tile_packs
 from differentia.inference.sweep._program import HELD, Program, lay_out, list_steps, schedule
 from differentia.inference.sweep._run import DONE, execute
@@ -74,7 +74,15 @@ class _SweepPlan:
                 yield self.grouped._replace(log_weights=log_weights, log_constant=problem.log_constant)
 
 
-@kernel
+def _steps_to_plan(problem: Problem, held: IntArray, budget: float, _: int) -> float:
+    """The search for an order is given a share of the sweep's cost, which can double with each finding."""
+    links = len(problem.link_finding)
+    findings = len(problem.leaks)
+    most_operations = min(links * 2.0 ** min(findings, WIDEST), budget)
+    return 30.0 * links + 20.0 * findings**2 + 0.002 * most_operations
+
+
+@kernel(_steps_to_plan)
 def _plan(
     problem: Problem, held: IntArray, budget: float, most_packs: int
 ) -> tuple[Program, IntArray, int, float, float]:

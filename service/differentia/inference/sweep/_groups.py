@@ -45,7 +45,7 @@ def _components(factors: Factors, is_held: IntArray) -> IntArray:
     return leader
 
 
-@kernel
+@kernel(lambda problem, _: 20.0 * (len(problem.variables) + len(problem.factors.scope)))
 def choose_groups(problem: Problem, most_runs: float) -> tuple[Groups, float]:
     """Hold the best-connected variables while that pays. Return the groups, and the operations of each run."""
     count, factors = len(problem.variables), problem.factors
@@ -115,7 +115,15 @@ def _span(groups: Groups, variable: int) -> tuple[int, int]:
     return groups.slot_start[group], groups.slot_start[group + 1]
 
 
-@kernel
+def _steps_over_groups(problem: Problem, groups: Groups, *_: object) -> float:
+    """Each variable, with its links and tables, is visited for each state of its group."""
+    links = np.diff(problem.link_start[problem.slot_start])
+    tables = np.bincount(problem.factors.scope, minlength=len(problem.variables))
+    group_states = np.diff(groups.slot_start)[groups.group_of]
+    return 2.0 * float(group_states @ (1 + links + tables))
+
+
+@kernel(_steps_over_groups)
 def grouped_problem(problem: Problem, groups: Groups) -> Problem:
     """Return a problem over the groups, with no factors. Its weights are left for `group_weights`."""
     ends = np.zeros(groups.slot_start[-1] + 2, np.int64)
@@ -152,7 +160,7 @@ def grouped_problem(problem: Problem, groups: Groups) -> Problem:
     )
 
 
-@kernel
+@kernel(_steps_over_groups)
 def group_weights(problem: Problem, groups: Groups, held_states: IntArray) -> FloatArray:
     """Return the groups' log weights, given a state for each of `groups.held`."""
     log_weights, factors = np.zeros(groups.slot_start[-1]), problem.factors
@@ -179,7 +187,7 @@ def group_weights(problem: Problem, groups: Groups, held_states: IntArray) -> Fl
     return log_weights
 
 
-@kernel
+@kernel(_steps_over_groups)
 def member_marginals(problem: Problem, groups: Groups, group_marginals: FloatArray) -> FloatArray:
     marginals = np.zeros(len(problem.log_weights))
     for variable in range(len(problem.variables)):

@@ -13,7 +13,14 @@ from differentia_store.network import FloatArray, IntArray
 DONE = -1
 
 
-@kernel
+def _steps_to_execute(problem: Problem, program: Program, *_: object) -> float:
+    steps = program.rows[:, 1]
+    packs = 2.0 ** program.steps.width[steps]
+    states = np.maximum(program.steps.end_slot[steps] - program.steps.first_slot[steps] - 1, 1)
+    return float(states @ (60 + 20 * packs)) + 5.0 * len(problem.log_weights)
+
+
+@kernel(_steps_to_execute)
 def execute(
     problem: Problem, program: Program, memory: FloatArray, row: int, wanted: int
 ) -> tuple[int, float, float, FloatArray]:
