@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import agrum, baselines
-from benchmarks.generator import Case
+from benchmarks.generator import Case, patient_of
 from benchmarks.harness import (
     RESULTS,
     Solved,
     column,
     duration,
     isolated,
+    on_cores,
     peak_megabytes,
     print_table,
     seconds,
@@ -23,6 +24,7 @@ from differentia import Diagnosis, Quality, diagnose
 from differentia.app.questions import prepared_for
 
 _SEEDS = range(5)
+_TYPICAL_CASES = 40
 _QUICKSCORE_MEASURED_UP_TO = 20
 
 Curves = dict[str, dict[int, tuple[float, float]]]  # method -> present findings -> (seconds, error)
@@ -163,11 +165,45 @@ def automatic(curves: Curves) -> None:
         answers = [ask(case, top=0) for case in cases]
         times, ratios = np.transpose([in_quickscores(partial(ask, case)) for case in cases])
         errors, algorithms = list(map(_error, cases, answers)), [each.report.algorithm for each in answers]
-        counts = [algorithms.count(each) for each in ("subset-sweep", "split-and-sweep", "likelihood-weighting")]
+        counts = [algorithms.count(each) for each in ("subset-sweep", "likelihood-weighting")]
         rows.append([name, *counts, f"{np.median(ratios):.2f}", f"{max(ratios):.1f}", f"{max(errors):.4f}"])
         if name != "rivals":
             curves.setdefault("Automatic", {})[present] = np.median(times), np.median(errors)
-    print_table("Automatic", ["Group", "Exact", "Split", "Sampled", "Median, in Q", "Slowest", "Worst error"], rows)
+    print_table("Automatic", ["Group", "Exact", "Sampled", "Median, in Q", "Slowest", "Worst error"], rows)
+
+
+def typical() -> None:
+    """Take cases as they come, and not only those that can be solved exactly. A far longer run stands for the truth."""
+    network, rng, rows = workload().network, np.random.default_rng(0), []
+    for present in (40, 60):
+        ratios, errors, covered, unreliable = [], [], [], 0
+        for _ in range(_TYPICAL_CASES):
+            case = patient_of(rng, network, present)
+            answer = ask(case, top=0)
+            reference = ask(case, top=0, seed=1, method="sample", standard_error=0.0003, max_samples=20_000_000)
+            found, truth = column(network, answer), column(network, reference)
+            standard_errors = column(network, answer, "standard_error") if answer.report.sampling else 0.0
+            within = np.abs(found - truth) <= 3 * standard_errors + 0.001
+            covered.extend(within[np.maximum(found, truth) > 0.01])
+            errors.append(np.abs(found - truth).max())
+            unreliable += answer.report.quality is Quality.UNRELIABLE
+            ratios.append(in_quickscores(partial(ask, case))[1])
+        accuracy = [f"{np.median(errors):.4f}", f"{max(errors):.4f}", f"{np.mean(covered):.1%}", unreliable]
+        rows.append([present, f"{np.median(ratios):.1f}", f"{max(ratios):.0f}", *accuracy])
+    header = ["Present", "Median, in Q", "Slowest", "Median error", "Worst error", "Covered", "Unreliable"]
+    print_table(f"Typical cases, {_TYPICAL_CASES} of each size", header, rows)
+
+
+def two_cores() -> None:
+    def exactly(case: Case, cores: int) -> None:
+        with on_cores(cores):
+            ask(case, method="exact")
+
+    cases = workload().groups["k40"]
+    one, two = np.transpose([seconds(partial(exactly, case, 1), partial(exactly, case, 2), budget=3) for case in cases])
+    gains = one / two
+    row = [duration(np.median(one)), duration(np.median(two)), f"{np.median(gains):.2f}", f"{gains.min():.2f}"]
+    print_table("Exact at k40", ["One core", "Two cores", "Median speed-up", "Least"], [row])
 
 
 def plot(curves: Curves) -> None:
@@ -190,4 +226,6 @@ def main() -> None:
     exact(curves)
     sampled(curves)
     automatic(curves)
+    typical()
+    two_cores()
     plot(curves)

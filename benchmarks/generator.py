@@ -68,6 +68,20 @@ def patient(rng: np.random.Generator, numbers: Numbers, present: int, diseases: 
     )
 
 
+def patient_of(rng: np.random.Generator, network: Network, present: int) -> Case:
+    """Draw a `patient` for any network of independent diseases and noisy-OR findings."""
+    column_of = {disease.variable: column for column, disease in enumerate(network.diseases)}
+    priors = np.array([network.conditionals[variable].probabilities[1] for variable in column_of])
+    findings = [variable for variable in range(len(network.variables)) if variable not in column_of]
+    gates = [network.conditionals[finding] for finding in findings]
+    strengths = np.zeros((len(gates), len(priors)), np.float32)
+    for row, gate in enumerate(gates):
+        strengths[row, [column_of[parent] for parent in gate.causes[:, 0].tolist()]] = gate.strengths
+    case = patient(rng, Numbers(priors, np.array([gate.leak for gate in gates]), strengths), present)
+    id_of = {f"f{row}": network.variables[finding].id for row, finding in enumerate(findings)}
+    return Case([id_of[name] for name in case.present], [id_of[name] for name in case.absent])
+
+
 def with_tables(rng: np.random.Generator, network: Network, suspects: list[int]) -> Network:
     """Make age and sex parents of every disease, and add six graded findings "t0"..., each with up to four parents.
 

@@ -22,22 +22,22 @@ def _server() -> tuple[float, float]:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            "differentia",
-            "diagnose",
-            "cough",
-            "fever",
-            "--db",
-            f"sqlite:///{folder}/a.db",
-        ]
-        diagnose, empty = partial(subprocess.run, command, capture_output=True, check=True), {"NUMBA_CACHE_DIR": folder}
-        first = seconds(partial(diagnose, env=os.environ | empty), diagnose, budget=0)
+        run = partial(subprocess.run, capture_output=True, check=True)
+        command = [sys.executable, "-m", "differentia", "diagnose", "cough", "fever"]
+        fresh = {name: value for name, value in os.environ.items() if name != "DIFFERENTIA_DB"}
+        fresh["XDG_DATA_HOME"] = folder
+        empty = {"NUMBA_CACHE_DIR": folder}
+        numpy, *first = seconds(
+            partial(run, [sys.executable, "-c", "import numpy"]),
+            partial(run, command, env=fresh | empty),
+            partial(run, command, env=fresh),
+            budget=20,
+        )
         with patch.dict(os.environ, empty):
             cold, warm = _server(), _server()
     rows = [
         ["`differentia diagnose cough fever`", *map(duration, first)],
+        ['That, over `python -c "import numpy"`', *(f"{own / numpy:.1f}" for own in first)],
         ["A server, until it is ready", duration(cold[0]), duration(warm[0])],
         ["Its memory then", f"{cold[1]:.0f} MB", f"{warm[1]:.0f} MB"],
     ]

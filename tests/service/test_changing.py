@@ -13,7 +13,7 @@ from benchmarks.edits import flagged, harmed, nudged
 from differentia import diagnose, explain, read_network, simulate, write_network
 from differentia.app.catalog import Catalog
 from differentia.diagnosis import Prepared, doubts_about
-from differentia_store.network import Gaussian, Network, NoisyOr, Table, Variable
+from differentia_store.network import Disease, Gaussian, Network, NoisyOr, Table, Variable
 from differentia_store.network.difference import differences
 from tests.conftest import COMMAND
 from tests.networks import (
@@ -83,6 +83,23 @@ def test_sensitivities_are_the_finite_differences_of_enumeration(case, trust):
     )
     found = explain(network, observations=seen, disease=disease.id, sensitivity=True, top=0, method="exact")
     _assert_differences_agree(network, found.sensitivities, lambda own: np.divide(*masses(own)))
+
+
+@pytest.mark.parametrize("by_smoking", [NoisyOr([(0, 1)], [0.2], 0.02), Table([0], [[0.98, 0.02], [0.8, 0.2]])])
+def test_numbers_that_an_overridden_prior_is_fitted_to_have_no_sensitivity(by_smoking):
+    conditionals = [Table([], [0.7, 0.3]), by_smoking, NoisyOr([(1, 1)], [0.8], 0.1)]
+    network = Network([Variable("smoker"), Variable("copd"), Variable("cough")], conditionals, [Disease("copd", 1)])
+    patient = {"present": ["cough", "smoker"], "priors": {"copd": 0.4}}
+    found = explain(network, **patient, sensitivity=True, top=0)
+    assert [sensitivity.variable for sensitivity in found.sensitivities] == ["cough", "cough"]
+    assert found.warning_codes == ("NOT_SCORED",)
+    assert "smoker" in found.warnings[0]
+    for sensitivity in found.sensitivities:
+        for factor, posterior in ((0.5, sensitivity.if_halved), (2, sensitivity.if_doubled)):
+            (edited,) = (
+                own for name, value, own in _with_odds(network, factor) if (name, value) == ("cough", sensitivity.value)
+            )
+            assert posterior == pytest.approx(by_id(diagnose(edited, **patient))["copd"])
 
 
 @pytest.mark.parametrize("error_rate", [0, 0.1])

@@ -7,9 +7,17 @@ from functools import partial
 import numpy as np
 
 from differentia.course import Chain, beliefs, likeliest_path
-from differentia.diagnosis import Prepared, diagnose, query
+from differentia.diagnosis import Prepared, diagnose, explain, query
 from differentia.inference import always_compiled, screen
-from differentia.messages.requests import DiagnosisRequest, Findings, Method, Options, QueryRequest, deadline_in
+from differentia.messages.requests import (
+    DiagnosisRequest,
+    ExplanationRequest,
+    Findings,
+    Method,
+    Options,
+    QueryRequest,
+    deadline_in,
+)
 from differentia.system.machine import usable_cores
 from differentia_store.network import Conditional, Disease, Network, NoisyOr, Table, Variable
 
@@ -38,6 +46,11 @@ def _findings(method: Method) -> None:
     diagnose(_prepared(), DiagnosisRequest(_SIGN, options=Options(method, standard_error=0.05)), _NO_DEADLINE)
 
 
+def _sampled_advice() -> None:
+    options = Options(Method.SAMPLE, standard_error=0.05)
+    explain(_prepared(), ExplanationRequest(_SIGN, options=options), _NO_DEADLINE)
+
+
 def _the_rest() -> None:
     model = _prepared().model
     nothing = np.zeros(model.slot_start[-1])
@@ -52,6 +65,7 @@ _STEPS: list[Callable[[], None]] = [
     partial(_findings, Method.SAMPLE),
     partial(_findings, Method.EXACT),
     _tables,
+    _sampled_advice,
     _the_rest,
 ]
 

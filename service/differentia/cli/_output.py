@@ -131,7 +131,7 @@ def print_report(report: InferenceReport, revision: str, warnings: tuple[str, ..
         drawn = (
             f"{sampling.sample_count:,} samples ({sampling.effective_sample_size:,.0f} effective), seed {sampling.seed}"
         )
-        how = drawn if sampling.sample_count else report.algorithm
+        how = drawn if sampling.sample_count else report.algorithm  # an older server can estimate without samples
         say(f"{'Estimated' if sound else 'UNRELIABLE'} answer from {revision}: {how}.", "cyan" if sound else "bold red")
     for warning in warnings:
         say(warning, "yellow")

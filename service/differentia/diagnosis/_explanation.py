@@ -44,13 +44,15 @@ def explain(prepared: Prepared, request: ExplanationRequest, checkpoint: Checkpo
 
     leaving_out, influences, attributions = LeavingOut(what_if, disease), [], []
     for finding in evidence:
-        before = leaving_out.log_odds_without(finding)
-        influences.append(_influence(prepared, given, finding, disease, leaving_out.log_odds, before))
+        before, variance = leaving_out.log_odds_without(finding)
+        change = _log_odds_change(before, leaving_out.log_odds)
+        influences.append(_influence(prepared, given, finding, disease, change, variance))
         if finding in triggered:
             without = leaving_out.without(finding) or _without(what_if, finding, found.inference)
             attributions.append(_attribution(prepared, finding, *without, top))
     typical = typical_findings(what_if, given, disease, top)
-    numbers, left_out = sensitivities(what_if, disease, top) if request.sensitivity else ((), ())
+    overridden = [prepared.diseases[prepared.lexicon.diseases.find(name)].variable for name, _ in request.priors]
+    numbers, left_out = sensitivities(what_if, disease, top, overridden) if request.sensitivity else ((), ())
     report, warnings = what_if.verdict(found.inference)
     return Explanation(
         revision=prepared.revision,
@@ -64,16 +66,15 @@ def explain(prepared: Prepared, request: ExplanationRequest, checkpoint: Checkpo
     )
 
 
+def _log_odds_change(before: float, after: float) -> float:
+    is_same = after == before or abs(after - before) < _NO_CHANGE  # both may be infinite
+    return 0.0 if is_same else after - before
+
+
 def _influence(
-    prepared: Prepared,
-    given: Evidence,
-    finding: int,
-    disease: Disease,
-    after: tuple[float, float],
-    before: tuple[float, float],
+    prepared: Prepared, given: Evidence, finding: int, disease: Disease, change: float, variance: float
 ) -> Influence:
     variable = prepared.variables[finding]
-    change = 0.0 if after[0] == before[0] or abs(after[0] - before[0]) < _NO_CHANGE else after[0] - before[0]
     if finding in given.by_genes:
         is_raised = (
             finding == disease.variable and given.weights[finding][disease.state] == given.weights[finding].max()
@@ -84,7 +85,7 @@ def _influence(
         seen = _seen(variable, given, finding)
     decisive = None if math.isfinite(change) else "for" if change > 0 else "against"
     source = source_text(variable, disease.id, seen)
-    error = math.sqrt(after[1] + before[1]) or None
+    error = math.sqrt(variance) or None
     return Influence(variable.id, variable.name, seen, change, error, decisive, variable.codes, source or None)
 
 

@@ -1,16 +1,25 @@
-"""The evidence without each finding in turn, among patients with one disease and without it."""
+"""The evidence without each finding in turn, among patients with one disease and without it.
+
+Those are the two sides. The disease's log odds are the difference between the sides' log evidence.
+"""
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from differentia.diagnosis._inference import Inference
 from differentia.diagnosis._what_if import WhatIf
-from differentia.inference import EVIDENCE, LEFT_OUT, Problem, Result
+from differentia.inference import EVIDENCE, LEFT_OUT, Problem, Result, variance_of_log_ratio
 from differentia_store.network import Disease
 
-_LEAST_ESTIMATED_ERROR = 0.01  # of a side's log evidence, since leaving a finding out does not settle the rest again
+
+class _Evidence(NamedTuple):
+    """A side's evidence without a finding. As a logarithm, odds far beyond a double's range keep their digits."""
+
+    log: float
+    variance: float  # of its difference from the log with the finding
 
 
 class LeavingOut:
@@ -19,9 +28,10 @@ class LeavingOut:
     def __init__(self, what_if: WhatIf, disease: Disease) -> None:
         self._what_if, self._disease = what_if, disease
         has = self._side(what_if.problem, what_if.evidence, True, None, LEFT_OUT)
-        self._sides = has, self._side(what_if.problem, what_if.evidence, False, has, LEFT_OUT)
+        lacks = self._side(what_if.problem, what_if.evidence, False, has, LEFT_OUT)
+        self._sides = {True: has, False: lacks}
         self._place_of = {finding: place for place, finding in enumerate(what_if.problem.findings.tolist())}
-        self.log_odds = _log_odds(*self._sides)
+        self.log_odds = _log_evidence(has) - _log_evidence(lacks)
 
     def _side(
         self, problem: Problem, evidence: dict[int, int], has: bool, like: Inference | None, wanted: int
@@ -34,43 +44,59 @@ class LeavingOut:
             own[(np.arange(len(own)) == disease.state) != has] = -np.inf
         return self._what_if.solved(problem._replace(log_weights=log_weights), like, wanted)
 
-    def _passes(self, finding: int) -> list[tuple[Result, float]]:
-        """Return each side, with the ratio of its evidence without the finding to that with it, if both are known."""
-        results = [side.result for side in self._sides if side] if finding in self._place_of else []
-        ratios = [(each, each.left_out.item(self._place_of[finding])) for each in results if each.left_out is not None]
-        return ratios if len(ratios) == 2 and all(0 < ratio < math.inf for _, ratio in ratios) else []
+    def _ratio(self, side: Inference | None, finding: int) -> float | None:
+        """Return the ratio of a side's evidence without the finding to that with it, if its pass gave that."""
+        if side is None or side.result.left_out is None or finding not in self._place_of:
+            return None
+        ratio: float = side.result.left_out.item(self._place_of[finding])
+        return ratio if 0 < ratio < math.inf else None
+
+    def _from_pass(self, side: Inference | None, finding: int) -> _Evidence | None:
+        ratio = self._ratio(side, finding)
+        if side is None or ratio is None:
+            return None
+        variances = side.result.left_out_variances
+        variance = 0.0 if variances is None else variances.item(self._place_of[finding])
+        if variance == math.inf:
+            return None
+        log_evidence = side.result.log_evidence + math.log(ratio)
+        model = side.model
+        if len(model.log_likelihoods):  # a pass leaves an uncertain finding's weight for "triggered" in the constant
+            log_evidence -= model.log_likelihoods.item(model.slot_start[finding] + model.triggered_state[finding])
+        return _Evidence(log_evidence, variance)
 
     def log_odds_without(self, finding: int) -> tuple[float, float]:
-        """Also return their variance, which is 0 if they are exact."""
-        if passes := self._passes(finding):
-            return self.log_odds[0] + math.log(passes[0][1] / passes[1][1]), self.log_odds[1]
-        (problem, rest), sides = self._what_if.without(finding), []
-        for has, like in zip((True, False), self._sides, strict=True):
-            sides.append(self._side(problem, rest, has, like, EVIDENCE))
-        return _log_odds(*sides)
+        """Also return the variance of their difference from `log_odds`, which is 0 if both are exact."""
+        has, lacks = (self._from_pass(side, finding) for side in self._sides.values())
+        if not (has and lacks):
+            problem, rest = self._what_if.without(finding)
+            has = has or self._by_inference(problem, rest, True)
+            lacks = lacks or self._by_inference(problem, rest, False)
+        return has.log - lacks.log, has.variance + lacks.variance
+
+    def _by_inference(self, problem: Problem, evidence: dict[int, int], has: bool) -> _Evidence:
+        whole = self._sides[has]
+        side = self._side(problem, evidence, has, whole, EVIDENCE)
+        variance = variance_of_log_ratio(side.result, whole.result) if side and whole else 0.0
+        return _Evidence(_log_evidence(side), variance)
 
     def without(self, finding: int) -> tuple[Inference, float] | None:
-        """Return the chances of a finding's causes were it unobserved, and the log of its own chance."""
-        if not (passes := self._passes(finding)) or not self._sides[0]:
+        """Return the chances of a finding's causes were it unobserved, and the log of its own chance.
+
+        Only their ratios are used, which are the chances that links fired. So a sampled pass always serves.
+        """
+        has, lacks = self._sides.values()
+        if not (has and lacks and self._ratio(has, finding) and self._ratio(lacks, finding)):
             return None
         problem, place = self._what_if.problem, self._place_of[finding]
         links = np.flatnonzero(problem.link_finding == place)
-        wanted, shares = (
-            np.append(place, len(problem.leaks) + links),
-            np.exp(-np.logaddexp(0, [-self.log_odds[0], self.log_odds[0]])),
-        )
-        mixed, marginals = (
-            shares @ [np.asarray(each.left_out)[wanted] for each, _ in passes],
-            np.zeros(len(problem.log_weights)),
-        )
+        wanted = np.append(place, len(problem.leaks) + links)
+        shares = np.exp(-np.logaddexp(0, [-self.log_odds, self.log_odds]))
+        mixed = shares @ [np.asarray(side.result.left_out)[wanted] for side in (has, lacks)]
+        marginals = np.zeros(len(problem.log_weights))
         marginals[problem.link_start.searchsorted(links, "right") - 1] = mixed[1:] / mixed[0]
-        return replace(self._sides[0], result=Result("", marginals, 0.0)), -math.log(mixed[0])
+        return replace(has, result=Result("", marginals, 0.0)), -math.log(mixed[0])
 
 
-def _log_odds(*sides: Inference | None) -> tuple[float, float]:
-    """The evidence is kept as a logarithm, so odds far beyond a double's range keep their digits."""
-    has, lacks = (side.result.log_evidence if side else -math.inf for side in sides)
-    samplings = [side.result.sampling for side in sides if side and side.result.sampling]
-    return has - lacks, sum(
-        max(1 / each.effective_sample_size, _LEAST_ESTIMATED_ERROR**2 * (not each.sample_count)) for each in samplings
-    )
+def _log_evidence(side: Inference | None) -> float:
+    return side.result.log_evidence if side else -math.inf

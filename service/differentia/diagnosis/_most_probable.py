@@ -106,7 +106,7 @@ class _Search:
     def offer_modes(self, root: Inference) -> None:
         tree = Tree(root.problem, self.checkpoint)
         tree.grow(_LEAVES, 1)
-        for leaf in sorted(tree.leaves, key=lambda each: -each.log_evidence)[:3]:
+        for leaf in sorted(tree.leaves, key=lambda each: -each.assessment.log_evidence)[:3]:
             self.offer(self.likeliest(self.chances(replace(root, result=Result("", leaf.found.beliefs, 0)))))
 
     def expand(self, inference: Inference) -> list[tuple[float, np.ndarray]]:

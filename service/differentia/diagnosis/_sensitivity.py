@@ -5,7 +5,7 @@ without the disease give the posterior exactly, at any value. The slopes are rea
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -59,6 +59,7 @@ class _Numbers:
             parents = prepared.network.conditionals[each].parents
             relevant += [parent for parent in parents if parent not in inner and parent not in self._evidence]
             inner.update(parents)
+        self.relevant = relevant
         self._inner, conditionals, self.too_large = inner, prepared.network.conditionals, list[str]()
         self._unknown = {
             at: [each for each in (*conditionals[at].parents, at) if each in inner and self._evidence.get(each, -1) < 0]
@@ -156,9 +157,41 @@ class _Numbers:
         )
 
 
-def sensitivities(patient: WhatIf, disease: Disease, top: int) -> tuple[tuple[Sensitivity, ...], tuple[Notice, ...]]:
-    """Return those with the widest range, and a warning if any table was too large."""
+def _refitted(prepared: Prepared, overridden: Iterable[int]) -> set[int]:
+    """Return the variables whose numbers cannot change without an overridden prior being fitted again.
+
+    The posterior is not linear in those. A table with no parents is simply replaced, so its numbers are the request's.
+    """
+    conditionals = prepared.network.conditionals
+    waiting = [at for at in overridden if conditionals[at].parents or not isinstance(conditionals[at], Table)]
+    found = set(waiting)
+    while waiting:
+        parents = set(conditionals[waiting.pop()].parents) - found
+        found |= parents
+        waiting += parents
+    return found
+
+
+def _left_out_notices(too_large: list[str], refitted: list[str]) -> tuple[Notice, ...]:
+    notices = []
+    if too_large:
+        text = f"These tables are too large for their sensitivities to be found: {listed(too_large)}."
+        notices.append(Notice("NOT_SCORED", text))
+    if refitted:
+        text = f"These have no sensitivities, since an overridden prior is fitted to their numbers: {listed(refitted)}."
+        notices.append(Notice("NOT_SCORED", text))
+    return tuple(notices)
+
+
+def sensitivities(
+    patient: WhatIf, disease: Disease, top: int, overridden: Iterable[int]
+) -> tuple[tuple[Sensitivity, ...], tuple[Notice, ...]]:
+    """Return those with the widest range, and warnings of any that are left out.
+
+    `overridden` are the variables whose priors the request sets.
+    """
     numbers, evidence = _Numbers(patient, disease), patient.evidence
+    refitted = _refitted(patient.prepared, overridden).intersection(numbers.relevant)
     with_it = evidence | {disease.variable: disease.state}
     is_open = evidence.get(disease.variable, UNCERTAIN) == UNCERTAIN
     base, given = numbers.infer(evidence), numbers.infer(with_it) if is_open else None
@@ -167,6 +200,8 @@ def sensitivities(patient: WhatIf, disease: Disease, top: int) -> tuple[tuple[Se
     chance = base.of_states(np.array([disease.variable]), np.array([disease.state]), np.zeros(1)).item()
     rows = []
     for at in numbers.variables:
+        if at in refitted:
+            continue
         values, slopes = numbers.values(at), (numbers.slopes(at, with_it, given), numbers.slopes(at, evidence, base))
         # With its odds times k, a value moves by this many times value * (1 - value).
         steps = np.array([(k - 1) / (1 + (k - 1) * values) for k in (0.5, 2.0)])
@@ -181,5 +216,5 @@ def sensitivities(patient: WhatIf, disease: Disease, top: int) -> tuple[tuple[Se
             if label := numbers.label(int(at), int(place), disease):
                 yield Sensitivity(label[0], numbers.prepared.variables[int(at)].id, label[1], *own)
 
-    text = f"These tables are too large for their sensitivities to be found: {listed(numbers.too_large)}."
-    return tuple(islice(ranked(), top or None)), (Notice("NOT_SCORED", text),) * bool(numbers.too_large)
+    refitted_names = [patient.prepared.variables[at].name for at in sorted(refitted)]
+    return tuple(islice(ranked(), top or None)), _left_out_notices(numbers.too_large, refitted_names)

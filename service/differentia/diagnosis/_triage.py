@@ -7,7 +7,7 @@ import numpy as np
 from differentia.diagnosis._inference import Inference
 from differentia.diagnosis._prepared import Prepared
 from differentia.errors import NoEstimateError, TooExpensiveError
-from differentia.inference import solve
+from differentia.inference import EVIDENCE, solve, variance_of_log_ratio
 from differentia.messages.answers import Concern, Triage
 from differentia.messages.notices import Notice
 from differentia.messages.requests import Checkpoint
@@ -88,13 +88,14 @@ def _any_of(
         without, plan = problem._replace(log_weights=log_weights), inference.result.plan
         checkpoint()
         try:
-            result = (plan and plan.run(without, checkpoint)) or solve(without, inference.options, checkpoint)
+            result = plan.run(without, checkpoint, EVIDENCE) if plan else None
+            result = result or solve(without, inference.options, checkpoint, wanted=EVIDENCE)
         except (NoEstimateError, TooExpensiveError):  # so little is left that it underflows
             result = None
         chance = -math.expm1(min(result.log_evidence - inference.result.log_evidence, 0)) if result else 1.0
         chance = min(max(chance, least), most)
-        if sampled := [each for each in (sampling, result and result.sampling) if each]:
-            error = (1 - chance) * math.sqrt(sum(1 / each.effective_sample_size for each in sampled))
+        if sampling or (result and result.sampling):
+            error = (1 - chance) * math.sqrt(variance_of_log_ratio(result, inference.result)) if result else 0.0
             margin = min(_ERRORS * error, most - least + margin)
     if sampling and sampling.doubt:
         margin = max(margin, most - chance, _UNRELIABLE_MARGIN)

@@ -9,7 +9,7 @@ import numpy as np
 
 from differentia.diagnosis._inference import Inference
 from differentia.diagnosis._prepared import Prepared, as_arrays
-from differentia.inference import MARGINALS, Problem, reduce, slot_owners, solve
+from differentia.inference import MARGINALS, REWEIGHING, Problem, reduce, samples_for_marginals, slot_owners, solve
 from differentia.messages.answers import InferenceReport, Quality
 from differentia.messages.notices import Notice
 from differentia.messages.requests import UNCERTAIN, Checkpoint, Options
@@ -34,7 +34,7 @@ class WhatIf:
 
     @cached_property
     def base(self) -> Inference:
-        return self.solved(self.problem, None) or self.prepared.infer(
+        return self.solved(self.problem, None, REWEIGHING) or self.prepared.infer(
             self.evidence, self.targets, self.options, self.checkpoint
         )
 
@@ -80,7 +80,10 @@ class WhatIf:
         return (self._first_slot[parents] + states)[is_open], log_keep[is_open], float(log_constant)
 
     def without(self, finding: int) -> tuple[Problem, dict[int, int]]:
-        """Return the problem without a finding, up to a constant, and the evidence that is left."""
+        """Return the problem without a finding, and the evidence that is left.
+
+        An absent noisy-OR's leak stays in the constant.
+        """
         rest, model = {each: state for each, state in self.evidence.items() if each != finding}, self.prepared.model
         if self.evidence[finding] == 1 - model.triggered_state[finding] and self.is_gate_leaf(finding):
             (slots, log_keep, _), log_weights = self._absence(finding), self.problem.log_weights.copy()
@@ -114,7 +117,7 @@ class WhatIf:
     def _by_subtraction(
         self, variable: int, slots: tuple[IntArray, IntArray], now: FloatArray
     ) -> tuple[FloatArray, FloatArray] | None:
-        """Absence factorises, and presence is what is left. None if so little is left that rounding would show."""
+        """Absence factorises, and presence is what is left. None if so little is left that errors would show."""
         log_weights, log_constant, present = self.problem.log_weights.copy(), 0.0, 1
         if self._first_slot[variable] >= 0 and self.prepared.state_counts[variable] == 2:
             log_weights[self._first_slot[variable] + 1] = -np.inf
@@ -127,13 +130,21 @@ class WhatIf:
         else:
             return None
         absent = self.solved(self.problem._replace(log_weights=log_weights), self.base)
+        if absent and absent.result.sampling and absent.result.plan is not self.base.result.plan:
+            return None  # the difference between two runs' samples would be mostly noise
         chance = math.exp(absent.result.log_evidence + log_constant - self.base.result.log_evidence) if absent else 0.0
-        if 1 - chance < _LEAST_BY_SUBTRACTION:
+        if 1 - chance < self._least_by_subtraction():
             return None
         if_absent = absent.of_states(*slots, now) if absent else now
         after = np.array([if_absent, np.clip((now - chance * if_absent) / (1 - chance), 0, 1)])
         order = slice(None, None, 1 if present else -1)
         return np.array([chance, 1 - chance])[order], after[order]
+
+    def _least_by_subtraction(self) -> float:
+        sampling = self.base.result.sampling
+        if sampling is None:
+            return _LEAST_BY_SUBTRACTION
+        return samples_for_marginals(self.options) / sampling.effective_sample_size
 
 
 def _differs_only_in_weights(one: Problem, other: Problem) -> bool:

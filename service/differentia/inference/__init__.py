@@ -12,9 +12,12 @@ from differentia.inference._problem import (
     LEFT_OUT,
     MARGINALS,
     NO_FORECASTS,
+    REWEIGHING,
     Plan,
     Problem,
     Result,
     slot_owners,
+    variance_of_log_ratio,
 )
 from differentia.inference._reduce import forecasts_for, reduce, spread_marginals
+from differentia.inference.sampler import samples_for_marginals

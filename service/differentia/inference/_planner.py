@@ -12,7 +12,6 @@ from differentia.inference._memory import EXACT_MEMORY
 from differentia.inference._problem import MARGINALS, NO_FORECASTS, Cost, Forecasts, Plan, Problem, Result
 from differentia.inference.junction import plan_junction_tree
 from differentia.inference.sampler import sample, sampling_operations
-from differentia.inference.splitting import split_and_sweep
 from differentia.inference.sweep import plan_sweep
 from differentia.messages.requests import DEFAULT_STANDARD_ERROR, Checkpoint, Method, Options
 
@@ -100,9 +99,7 @@ def solve(
             )
     if plainly_impossible(problem):
         return None
-    may_split = options.method is Method.AUTO and not len(forecasts.leaks)
-    result = split_and_sweep(problem, options, checkpoint, wanted) if may_split else None
-    result = result or sample(problem, forecasts, options, checkpoint)
+    result = sample(problem, forecasts, options, checkpoint, wanted)
     if result is None and not proved_impossible(problem, checkpoint):
         raise NoEstimateError(
             "No sample agreed with the findings, which are impossible or extremely unlikely together. "

@@ -45,7 +45,10 @@ class Problem(NamedTuple):
 
 
 # What a run is for. An engine may always give the marginals instead.
-EVIDENCE, MARGINALS, LEFT_OUT = range(3)
+EVIDENCE = 0  # the log evidence alone
+MARGINALS = 1
+LEFT_OUT = 2  # `Result.left_out` too
+REWEIGHING = 3  # the marginals, and a plan that will be run with many other weights
 
 
 class Forecasts(NamedTuple):
@@ -68,6 +71,9 @@ class Sampling:
     sample_count: int
     effective_sample_size: float  # of independent samples, which would be as accurate
     doubt: str  # why the estimate is unreliable; empty when it is sound
+    log_evidence_variance: float
+    # If the samples are another result's, weighed again: the variance of the difference from its log evidence.
+    log_ratio_variance: float | None = None
 
 
 @dataclass(slots=True)
@@ -76,10 +82,18 @@ class Result:
     marginals: FloatArray  # (slots,), followed by each forecast finding's chance of being triggered
     log_evidence: float
     sampling: Sampling | None = None
-    operations: float = 0.0  # unless sampled
-    plan: "Plan | None" = None  # unless sampled; it can be run again with other log weights
+    operations: float = 0.0
+    plan: "Plan | None" = None  # it can be run again with other log weights
     # Relative to the evidence: its chance without each finding, then with each link's slot and without its finding.
     left_out: FloatArray | None = None
+    left_out_variances: FloatArray | None = None  # (findings,) of the logs, if sampled; infinite where unknown
+
+
+def variance_of_log_ratio(changed: Result, first: Result) -> float:
+    """Return the variance of the difference between their log evidences, which is 0 if both are exact."""
+    if changed.sampling and changed.sampling.log_ratio_variance is not None and changed.plan is first.plan:
+        return changed.sampling.log_ratio_variance
+    return sum(result.sampling.log_evidence_variance for result in (changed, first) if result.sampling)
 
 
 class Cost(NamedTuple):

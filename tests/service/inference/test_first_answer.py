@@ -64,12 +64,12 @@ def test_kernels_agree_with_enumeration_either_way(way, case):
         assert by_id(answer) == pytest.approx(expected, rel=1e-9, abs=1e-14)
 
 
-def numbers_or_error(question, network, **arguments):
-    """Return an answer's numbers in order of size, since a last digit may reorder ties, or else the error's type."""
+def numbers_of(question, network, **arguments):
+    """Return an answer's numbers in order of size, since a last digit may reorder ties. An error has none."""
     try:
         answer = question(network, **arguments)
-    except errors.DifferentiaError as error:
-        return type(error).__name__
+    except errors.ImpossibleEvidenceError:
+        return []
     numbers = []
     json.loads(msgspec.json.encode(answer), parse_float=lambda text: numbers.append(float(text)))
     return sorted(number for number in numbers if abs(number) > 1e-7)
@@ -81,9 +81,9 @@ def numbers_or_error(question, network, **arguments):
 def test_other_questions_have_one_answer_either_way(question, case):
     network, evidence = case
     with always_interpreted():
-        interpreted = numbers_or_error(question, network, observations=observations(network, evidence))
+        interpreted = numbers_of(question, network, observations=observations(network, evidence))
     with always_compiled():
-        compiled = numbers_or_error(question, network, observations=observations(network, evidence))
+        compiled = numbers_of(question, network, observations=observations(network, evidence))
     assert interpreted == pytest.approx(compiled, rel=1e-6)
 
 

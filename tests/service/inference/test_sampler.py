@@ -1,14 +1,21 @@
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
 
-from benchmarks.generator import patient, qmr_like
+from benchmarks.generator import Numbers, patient, qmr_like
 from benchmarks.hard_cases import KINDS, scattered
 from benchmarks.harness import column
-from benchmarks.honesty import measure, measure_tables
+from benchmarks.honesty import measure, measure_misses, measure_tables, never_exact
+from benchmarks.rival_explanations import RIVAL_KINDS, partitions
 from benchmarks.wide_tables import SHAPES, graded, risk_factors
 from differentia import Quality, diagnose, query
+from differentia.app.questions import prepared_for
+from differentia.inference import reduce
+from differentia.inference.sampler import _proposal
+from differentia.inference.sampler._explanations import search
+from differentia.inference.splitting import Tree
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +36,76 @@ def test_cases_built_to_mislead_are_right_within_their_errors(kind):
     assert max(errors) <= 0.02
     assert np.mean(covered) >= 0.98
     assert unreliable == 0
+
+
+@pytest.mark.parametrize("kind", RIVAL_KINDS)
+def test_every_rival_explanation_gets_its_weight(kind):
+    misses = measure_misses(kind, range(12))
+    assert misses.excesses.max() <= 0.005
+    assert misses.unreliable == 0
+
+
+def test_the_likeliest_of_three_look_alikes_is_found_by_the_automatic_method():
+    # A, B and C share 26 findings. Six denials rule out B, and C is A with ten times the prior.
+    rng = np.random.default_rng(0)
+    priors = [1e-5, 1e-5, 1e-4, *[1e-4] * 44]
+    strengths = np.zeros((32, len(priors)), np.float32)
+    strengths[:26, :3] = strengths[26:, 1] = 0.9
+    strengths[:26, 3:] = 0.2 * (rng.random((26, 44)) < 0.25)
+    network = Numbers(np.array(priors), np.full(32, 0.001), strengths).network()
+    findings = [f"f{finding}" for finding in range(32)]
+    with never_exact():
+        answer = diagnose(network, findings[:26], findings[26:])
+    assert answer.report.algorithm == "likelihood-weighting"
+    assert (answer.diseases[0].id, answer.diseases[0].probability) == ("d2", pytest.approx(10 / 11, abs=0.005))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_search_finds_the_heaviest_set_and_weighs_every_set_exactly(seed):
+    rng = np.random.default_rng(seed)
+    strengths = (rng.uniform(0.3, 1, (9, 12)) * (rng.random((9, 12)) < 0.4)).astype(np.float32)
+    strengths[:, :2] += 0.01 * (strengths[:, :2] == 0)  # so that no finding is absorbed, and every disease is kept
+    numbers = Numbers(10 ** rng.uniform(-5, -2, 12), 10 ** rng.uniform(-6, -3, 9), strengths)
+    problem = reduce(prepared_for(numbers.network()).model, np.arange(12, 21), np.ones(9, np.int64), np.arange(12))
+
+    def weight(has):
+        chances = 1 - (1 - numbers.leaks) * (1 - strengths[:, has].astype(float)).prod(axis=1)
+        return chances.prod() * np.where(has, numbers.priors, 1 - numbers.priors).prod()
+
+    found = search(Tree(problem, lambda: None), 128)
+    weights = np.array([weight(found.assignment(place) == 1) for place in range(len(found.shares))])
+    assert found.shares == pytest.approx(weights / weights.sum(), rel=1e-6)
+    assert weights.max() == max(weight(np.array(has)) for has in product((False, True), repeat=12))
+
+
+@pytest.fixture
+def misled(monkeypatch):
+    """Make the proposal blind: it takes every finding to be nearly free, and so favours cheap diseases."""
+    price_causes = _proposal.price_causes
+
+    def cheap_prices(*arguments):
+        causes = price_causes(*arguments)
+        return causes._replace(prices=np.maximum(causes.prices, 0.9))
+
+    monkeypatch.setattr(_proposal, "price_causes", cheap_prices)
+    monkeypatch.setattr("differentia.inference.sampler._sampler.grow_first_strata", lambda *_: None)
+    monkeypatch.setattr("differentia.inference.sampler._sampler._STRATA_FOR_PROMISES", 0)
+
+
+@pytest.mark.usefixtures("misled")
+def test_the_search_mends_a_proposal_that_misses_heavy_explanations():
+    misses = measure_misses(partitions, range(3))
+    assert misses.unreliable == 0
+    assert misses.excesses.max() <= 0.02
+
+
+@pytest.mark.usefixtures("misled")
+def test_an_explanation_that_stays_out_of_reach_makes_the_answer_unreliable(monkeypatch):
+    monkeypatch.setattr("differentia.inference.sampler._strata._MOST_STRATA", 1)
+    numbers, case = partitions(np.random.default_rng(0))
+    answer = diagnose(numbers.network(), case.present, method="sample", max_samples=20_000)
+    assert answer.report.quality is Quality.UNRELIABLE
+    assert "out of the sampler's reach" in answer.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -8,20 +8,28 @@ from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop
 from differentia.inference._problem import Problem
+from differentia.inference._simd import WIDE_PACK
 from differentia_store.network import FloatArray, IntArray
 
 BLOCK = 128  # enough to fill the vector units, and few enough to stay in cache
+BLOCK_BYTES = 8 * BLOCK
+WIDE_BYTES = 8 * WIDE_PACK
 MOST_VIEWS = 24  # each can slow every draw
 LEAST_KEEP = 2.0**-60  # as good as 0, and lets a certain link be divided out again
+_SHIFT = 1e150  # half of a double's range
 
 
 class Block(NamedTuple):
     """Room for one block of samples. The last axis of each array is the lane."""
 
-    states: NDArray[np.int32]  # (variables, lanes)
+    states: NDArray[np.int32]  # (variables, lanes) not kept for plain variables
     triggered: FloatArray  # (findings, lanes)
     kept: FloatArray  # (findings, lanes) 1 - triggered, kept apart for precision
     odds: FloatArray  # (findings, lanes) kept / triggered
+    before: FloatArray  # (findings, lanes) `triggered` before the finding's step; see _plain
+    taken_strength: FloatArray  # (findings, lanes) of the link from the cause that was taken at that step, or 0
+    added_strength: FloatArray  # (findings, lanes) summed over all the causes since
+    running_scores: FloatArray  # (2 + most causes of a finding, lanes) of a step's choices
     scores: FloatArray  # (most states, lanes)
     trust: FloatArray  # (views, lanes); see _views
     foreseen: FloatArray  # (most states, views, lanes) each view's chance of the state
@@ -37,6 +45,7 @@ class Block(NamedTuple):
     active_lanes: NDArray[np.uint8]  # (variables, lanes) where a plain variable is in its linked state
     active_count: IntArray  # (variables,)
     random: NDArray[np.uint64]  # (1,) the generator's state
+    given: NDArray[np.int32]  # like `states`, to weigh those in place of drawing; negative ones are drawn. Or empty.
 
 
 def empty_block(problem: Problem, seed: int) -> Block:
@@ -46,13 +55,15 @@ def empty_block(problem: Problem, seed: int) -> Block:
         return raw[-raw.ctypes.data % 64 // 8 :][: len(raw) - 8].reshape(*shape, BLOCK)
 
     states = np.zeros((len(problem.variables), BLOCK), np.int32)
-    triggered, kept, odds = lanes(3, len(problem.leaks))
+    by_finding = lanes(6, len(problem.leaks))
+    running_scores = lanes(2 + int(np.bincount(problem.link_finding).max(initial=0)))
     scores = lanes(int(np.diff(problem.slot_start).max(initial=1)))
     views = MOST_VIEWS if len(problem.factors.scope) else 1
     trust, foreseen = lanes(views), lanes(len(scores), views)
     cell, random = np.zeros(BLOCK, np.uint64), np.random.SeedSequence(seed).generate_state(1, np.uint64)
     active = np.zeros(states.shape, np.uint8), np.zeros(len(states), np.int64)
-    return Block._make((states, triggered, kept, odds, scores, trust, foreseen, *lanes(8), cell, *active, random))
+    fields = states, *by_finding, running_scores, scores, trust, foreseen, *lanes(8), cell, *active, random, states[:0]
+    return Block._make(fields)
 
 
 @inner_loop
@@ -65,7 +76,25 @@ def next_uniform(state: NDArray[np.uint64]) -> float:
 
 
 @inner_loop
-def triggered_by_others(problem: Problem, block: Block, finding: int, lane: int, own: float) -> float:
+def spread_uniforms(block: Block, uniforms: FloatArray) -> None:
+    """Fill in a shifted lattice: each lane's number is uniform, and together they are evenly spread."""
+    step = (int(next_uniform(block.random) * BLOCK) | 1) / BLOCK
+    shift = next_uniform(block.random)
+    for lane in range(BLOCK):
+        uniforms[lane] = shift + lane * step - np.floor(shift + lane * step)
+
+
+@inner_loop
+def keep_in_range(product: FloatArray, logs: FloatArray, sign: float) -> None:
+    """Move powers of ten from a running product into `logs`, before it can underflow."""
+    log_shift = sign * math.log(_SHIFT)
+    for lane in range(BLOCK):
+        logs[lane] -= log_shift if product[lane] < 1 / _SHIFT else 0.0
+        product[lane] *= _SHIFT if product[lane] < 1 / _SHIFT else 1.0
+
+
+@inner_loop
+def triggered_by_others(problem: Problem, block: Block, finding: int | np.uint64, lane: int, own: float) -> float:
     """Take a link of strength `own` out of a finding's chance again, by whichever way loses fewer digits."""
     if own < 0.5:
         others = (block.triggered[finding, lane] - own) / (1 - own)

@@ -7,11 +7,14 @@ import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel, subroutine
 from differentia.inference._problem import Forecasts, Problem
-from differentia.inference.sampler._block import BLOCK, Block
+from differentia.inference.sampler._block import BLOCK, Block, keep_in_range
 from differentia.inference.sampler._general import add_scores, choose, condition, find_cells, take_effect
 from differentia.inference.sampler._patience import start_waiting
-from differentia.inference.sampler._plain import draw_plain, weighted_presence
+from differentia.inference.sampler._plain import draw_plain, share_of_paths
+from differentia.inference.sampler._presence import spell_out_states, weighted_presence
 from differentia.inference.sampler._proposal import Proposal
+from differentia.inference.sampler._record import Record, write_down
+from differentia.inference.sampler._steps import CLOSED
 from differentia.inference.sampler._views import score_by_views, update_trust
 from differentia.inference.splitting import Graph
 from differentia_store.network import FloatArray
@@ -21,27 +24,39 @@ LOG_SCALE, BLOCKS, WEIGHT, WEIGHT_SQUARED, BLOCK_WEIGHT_SQUARED = range(5)
 # Rows of Tally.sums. A is a block's weighted sum for a slot, and W the block's weight.
 SUM_A, SUM_AA, SUM_AW = range(3)
 
-_SHIFT = 1e150  # half of a double's range
+_TINY_LEAK = 1e-100  # a finding's chance can then take a product out of range in one step
 
 
 class Tally(NamedTuple):
     scalars: FloatArray  # (5,)
-    sums: FloatArray  # (3, slots and forecasts)
+    sums: FloatArray  # (3, slots and forecasts), or with no columns if only the weights are wanted
 
 
-@inner_loop
-def _keep_in_range(product: FloatArray, logs: FloatArray, sign: float) -> None:
-    """Move powers of ten from a running product into `logs`, before it can underflow."""
-    log_shift = sign * math.log(_SHIFT)
-    for lane in range(BLOCK):
-        logs[lane] -= log_shift if product[lane] < 1 / _SHIFT else 0.0
-        product[lane] *= _SHIFT if product[lane] < 1 / _SHIFT else 1.0
+def scratch_tally() -> Tally:
+    """Return one for a caller that reads the block's weights, and wants no estimate."""
+    return Tally(np.zeros(5), np.zeros((3, 0)))
 
 
 @subroutine
 def _weigh(problem: Problem, graph: Graph, proposal: Proposal, block: Block) -> None:
     """Draw a block and find its log weights."""
-    log_shared = problem.log_constant
+    _start(problem, proposal, block)
+    for variable in proposal.order:
+        _draw_variable(problem, graph, proposal, block, variable)
+    log_shared = problem.log_constant + draw_plain(problem, proposal, block)
+
+    for factor in range(len(problem.factors.scope_start) - 1):
+        find_cells(problem, graph, block, factor, -1)
+        for lane in range(BLOCK):
+            block.log_weights[lane] += problem.factors.log_cells[block.cell[lane]]
+    likelihood = block.mass
+    log_shared += _multiply_findings(problem, proposal, block, likelihood)
+    for lane in range(BLOCK):
+        block.log_weights[lane] += log_shared + np.log(likelihood[lane] / block.chance_so_far[lane])
+
+
+@inner_loop
+def _start(problem: Problem, proposal: Proposal, block: Block) -> None:
     for finding, leak in enumerate(problem.leaks):
         for lane in range(BLOCK):
             block.triggered[finding, lane], block.kept[finding, lane] = leak, 1 - leak
@@ -51,44 +66,46 @@ def _weigh(problem: Problem, graph: Graph, proposal: Proposal, block: Block) -> 
     for view, trust in enumerate(proposal.trust):
         for lane in range(BLOCK):
             block.trust[view, lane] = trust
-    for position, variable in enumerate(proposal.order):
-        if proposal.plain_state[variable] >= 0:
-            log_shared += draw_plain(problem, graph, proposal, block, variable)
-            if position % 8 == 0:
-                _keep_in_range(block.chance_so_far, block.log_weights, -1.0)
-            continue
-        if proposal.only_state[variable] >= 0:
-            for lane in range(BLOCK):
-                block.states[variable, lane] = proposal.only_state[variable]
-        else:
-            disputed = score_by_views(problem, graph, proposal, block, variable)
-            choose(problem, proposal, block, variable)
-            if disputed:
-                update_trust(proposal, block, variable)
-            for lane in range(BLOCK):
-                block.chance_so_far[lane] *= block.chance[lane]
-        _keep_in_range(block.chance_so_far, block.log_weights, -1.0)
-        take_effect(problem, block, variable)
 
-    for factor in range(len(problem.factors.scope_start) - 1):
-        find_cells(problem, graph, block, factor, -1)
+
+@inner_loop
+def _draw_variable(problem: Problem, graph: Graph, proposal: Proposal, block: Block, variable: int) -> None:
+    if proposal.only_state[variable] >= 0:
         for lane in range(BLOCK):
-            block.log_weights[lane] += problem.factors.log_cells[block.cell[lane]]
-    likelihood = block.mass
+            block.states[variable, lane] = proposal.only_state[variable]
+    else:
+        disputed = score_by_views(problem, graph, proposal, block, variable)
+        choose(problem, proposal, block, variable)
+        if disputed:
+            update_trust(proposal, block, variable)
+        for lane in range(BLOCK):
+            block.chance_so_far[lane] *= block.chance[lane]
+        keep_in_range(block.chance_so_far, block.log_weights, -1.0)
+    take_effect(problem, block, variable)
+
+
+@inner_loop
+def _multiply_findings(problem: Problem, proposal: Proposal, block: Block, likelihood: FloatArray) -> float:
+    """Fill in the product of the findings' chances, and return the log of a factor that was left out of it."""
+    log_shared = 0.0
     for lane in range(BLOCK):
         likelihood[lane] = 1.0
     for finding, leak in enumerate(problem.leaks):
         scale = 1.0
         if leak > 1:
-            log_shared, scale = log_shared + math.log(leak), 1 / leak
-        for lane in range(BLOCK):
-            block.chance[lane] = block.triggered[finding, lane] * scale
-        _keep_in_range(block.chance, block.log_weights, 1.0)
+            log_shared += math.log(leak)
+            scale = 1 / leak
+        if proposal.steps.step_of[finding] == CLOSED:
+            for lane in range(BLOCK):
+                block.chance[lane] = block.triggered[finding, lane] * scale
+        else:
+            share_of_paths(block, finding, block.chance)
+        if leak < _TINY_LEAK:
+            keep_in_range(block.chance, block.log_weights, 1.0)
         for lane in range(BLOCK):
             likelihood[lane] *= block.chance[lane]
-        _keep_in_range(likelihood, block.log_weights, 1.0)
-    for lane in range(BLOCK):
-        block.log_weights[lane] += log_shared + np.log(likelihood[lane]) - math.log(block.chance_so_far[lane])
+        keep_in_range(likelihood, block.log_weights, 1.0)
+    return log_shared
 
 
 @inner_loop
@@ -124,6 +141,8 @@ def _add_to_tally(
     scalars[WEIGHT] = scalars[WEIGHT] * shrink + block_weight
     scalars[WEIGHT_SQUARED] = scalars[WEIGHT_SQUARED] * shrink**2 + squares
     scalars[BLOCK_WEIGHT_SQUARED] = scalars[BLOCK_WEIGHT_SQUARED] * shrink**2 + block_weight**2
+    if not sums.shape[1]:
+        return
 
     _set_odds(block)
     for variable in range(len(problem.variables)):
@@ -144,7 +163,9 @@ def _add_to_tally(
                 for lane in range(BLOCK):
                     share += block.scores[state, lane] * block.mass[lane]
             _add_share(sums, slot, share, block_weight, shrink)
-    _forecast(problem, forecasts, block, untriggered)
+    if len(untriggered):
+        spell_out_states(proposal, block)
+        _forecast(problem, forecasts, block, untriggered)
     for finding in range(len(untriggered)):
         share = 0.0
         for lane in range(BLOCK):
@@ -164,7 +185,7 @@ def _forecast(problem: Problem, forecasts: Forecasts, block: Block, untriggered:
     for finding, leak in enumerate(forecasts.leaks):
         for lane in range(BLOCK):
             untriggered[finding, lane] = 1 - leak
-    for variable in range(len(block.states) if len(untriggered) else 0):
+    for variable in range(len(block.states)):
         for lane in range(BLOCK):
             slot = problem.slot_start[variable] + block.states[variable, lane]
             for link in range(forecasts.link_start[slot], forecasts.link_start[slot + 1]):
@@ -173,10 +194,19 @@ def _forecast(problem: Problem, forecasts: Forecasts, block: Block, untriggered:
 
 @kernel()
 def draw(
-    problem: Problem, graph: Graph, proposal: Proposal, forecasts: Forecasts, block: Block, tally: Tally, blocks: int
+    problem: Problem,
+    graph: Graph,
+    proposal: Proposal,
+    forecasts: Forecasts,
+    block: Block,
+    tally: Tally,
+    record: Record,
+    blocks: int,
 ) -> None:
-    """Add blocks to the tally."""
+    """Add blocks to the tally and the record."""
     untriggered = np.empty((len(forecasts.leaks), BLOCK))
     for _ in range(blocks):
         _weigh(problem, graph, proposal, block)
+        if len(record.log_weights):
+            write_down(problem, graph, proposal, block, record)
         _add_to_tally(problem, graph, proposal, forecasts, untriggered, block, tally)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from differentia.inference._jit import inner_loop
 from differentia.inference._problem import Problem
 from differentia.inference._simd import WIDE_PACK, address_of, at_most, load_wide, splat_wide, store
-from differentia.inference.sampler._block import BLOCK, LEAST_KEEP, Block, next_uniform, triggered_by_others
+from differentia.inference.sampler._block import BLOCK, LEAST_KEEP, Block, spread_uniforms, triggered_by_others
 from differentia.inference.sampler._patience import chance_of_cause, took_cause
 from differentia.inference.sampler._proposal import TERMS_PER_CHUNK, Proposal
 from differentia.inference.splitting import Graph
@@ -33,14 +33,14 @@ def score(
     first, size = (problem.slot_start[variable], problem.slot_start[variable + 1] - problem.slot_start[variable])
     edges = graph.edge_start[variable + 1] - graph.edge_start[variable]
     for state in range(size):
-        share = proposal.shares[first + state]
+        share = proposal.ahead.shares[first + state]
         for lane in range(BLOCK):
             scores[state, lane] = share
     for term in range(edges + graph.member_start[variable + 1] - graph.member_start[variable]):
         if term and term % TERMS_PER_CHUNK == 0:
             add_scores(block, size)
             for state in range(size):
-                share = proposal.shares[first + state]
+                share = proposal.ahead.shares[first + state]
                 least = _LEAST_SHARE * (share > 0)
                 for lane in range(BLOCK):
                     scores[state, lane] = max(scores[state, lane] / block.mass[lane] * share, least)
@@ -48,7 +48,7 @@ def score(
             triggered = block.triggered[graph.edge_finding[graph.edge_start[variable] + term]]
             for state in range(size):
                 cell = graph.strength_start[variable] + term * size + state
-                base, slope = proposal.base[cell], proposal.slope[cell]
+                base, slope = proposal.ahead.base[cell], proposal.ahead.slope[cell]
                 for lane in range(BLOCK):
                     scores[state, lane] *= base + slope * triggered[lane]
             continue
@@ -82,7 +82,7 @@ def _scores_to_chances(problem: Problem, proposal: Proposal, block: Block, varia
     for lane in range(BLOCK):
         linked_mass[lane] = unlinked_mass[lane] = 0.0
     for state in range(size):
-        if proposal.shares[first + state] > 0:
+        if proposal.ahead.shares[first + state] > 0:
             is_linked = _is_linked(problem, first + state)
             mass, linked, unlinked = (
                 linked_mass if is_linked else unlinked_mass,
@@ -91,14 +91,18 @@ def _scores_to_chances(problem: Problem, proposal: Proposal, block: Block, varia
             )
             for lane in range(BLOCK):
                 mass[lane] += scores[state, lane]
-    is_cause, hedge, background = linked > 0 and unlinked > 0, proposal.hedge[variable], proposal.background[variable]
+    is_cause, hedge, background = (
+        linked > 0 and unlinked > 0,
+        proposal.ahead.hedge[variable],
+        proposal.ahead.background[variable],
+    )
     for offset in range(0, 8 * BLOCK, 8 * WIDE_PACK):
         active, quiet = load_wide(address_of(linked_mass) + offset), load_wide(address_of(unlinked_mass) + offset)
         chance = chance_of_cause(block, offset, active / quiet, background, hedge) if is_cause else splat_wide(linked)
         store(address_of(linked_mass) + offset, at_most(chance, 1.0) / active)
         store(address_of(unlinked_mass) + offset, (splat_wide(1.0) - chance) / quiet)
     for state in range(size):
-        if proposal.shares[first + state] > 0:
+        if proposal.ahead.shares[first + state] > 0:
             scale = linked_mass if _is_linked(problem, first + state) else unlinked_mass
             for lane in range(BLOCK):
                 scores[state, lane] *= scale[lane]
@@ -111,14 +115,14 @@ def choose(problem: Problem, proposal: Proposal, block: Block, variable: int) ->
     first, size = problem.slot_start[variable], problem.slot_start[variable + 1] - problem.slot_start[variable]
     scores, states, left = block.scores, block.states[variable], block.mass
     is_cause = _scores_to_chances(problem, proposal, block, variable)
-    # A shifted lattice: each lane's number is uniform, and together they are evenly spread.
-    step, shift = (int(next_uniform(block.random) * BLOCK) | 1) / BLOCK, next_uniform(block.random)
-    for lane in range(BLOCK):
-        left[lane] = shift + lane * step - np.floor(shift + lane * step)
+    spread_uniforms(block, left)
     for state in range(size):
         for lane in range(BLOCK):
             states[lane] = state if (left[lane] >= 0) & (scores[state, lane] > 0) else states[lane]
             left[lane] -= scores[state, lane]
+    for lane in range(BLOCK if len(block.given) else 0):
+        if block.given[variable, lane] >= 0:
+            states[lane] = block.given[variable, lane]
     for lane in range(BLOCK):
         block.chance[lane] = max(scores[states[lane], lane], _LEAST_SHARE)
         if is_cause and _is_linked(problem, first + states[lane]):

@@ -1,6 +1,8 @@
-"""The proposal: each variable's chances given the earlier draws, with the later ones averaged out.
+"""The proposal: the chances by which a stratum's samples are drawn.
 
-This is importance sampling guided by belief propagation, as in EPIS-BN (Yuan and Druzdzel, 2003).
+Plain variables go last, by the steps of `_steps.py`. The others go one by one, each with its chances given the earlier
+draws and with the later ones averaged out. That is importance sampling guided by belief propagation, as in EPIS-BN
+(Yuan and Druzdzel, 2003).
 """
 
 import math
@@ -9,35 +11,42 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from differentia.inference._jit import kernel, subroutine
+from differentia.inference._jit import inner_loop, kernel
 from differentia.inference._problem import FLOOR, Problem
-from differentia.inference.splitting import Beliefs, Graph
+from differentia.inference.sampler._causes import Causes, price_causes, weights_of
+from differentia.inference.sampler._steps import Steps, lay_out_steps
+from differentia.inference.splitting import Beliefs, Graph, Leaf
 from differentia_store.network import FloatArray, IntArray
 
 TERMS_PER_CHUNK = 8  # a product of this many look-ahead terms cannot underflow
+PATIENCE = 0.3  # which costs even weights at most this share of their samples
 _SUREST_LATER_CAUSE = 0.9  # so that an earlier cause is never taken to be useless
-_LEAST_SLOPE = 1e-4  # a certain link has none, and the plain form divides by it
 _MESSAGE_POWER, _LEAST_MESSAGE = 0.55, 0.03  # as if loops counted evidence twice, and could be wrong altogether
 _DISSENT = 0.3  # in the logs of two views' outlooks
 _HEDGED_DRAWS, _HEDGE = 24, 0.005  # the likeliest causes are each tried about once in two blocks, whatever their odds
-PATIENCE = 0.3  # which costs even weights at most this share of their samples
+_PLAIN_RANGE = 1e100  # a variable whose prior odds are beyond it is not drawn as a plain one
+_NO_TABLES = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
 
 
-class Proposal(NamedTuple):
+class LookAhead(NamedTuple):
     """A state's score is its weight, times base + slope * P(triggered so far) for each finding, times tables."""
 
-    order: IntArray  # (variables,)
-    only_state: IntArray  # (variables,) -1 unless just one is possible
-    patience: float  # the share of the patient proposal in the mixture
     hedge: FloatArray  # (variables,) the least chance of a cause
     background: FloatArray  # (variables,) its chance when there is nothing for it to explain
-    priors: FloatArray  # (slots,)
     shares: FloatArray  # (slots,) a root of the weight, one of which goes into each chunk of terms
     base: FloatArray  # like Graph.strengths
     slope: FloatArray
+
+
+class Proposal(NamedTuple):
+    order: IntArray  # the variables that are not plain
+    only_state: IntArray  # (variables,) -1 unless just one is possible
     plain_state: IntArray  # (variables,) the linked state of a plain variable, and -1 for any other
-    plain_odds: FloatArray  # (variables,) the scores' ratio, with each finding's term divided by its slope
-    plain_offsets: FloatArray  # (edges, 2) base / slope, for the unlinked state and the linked one
+    patience: float  # the share of the patient proposal in the mixture
+    priors: FloatArray  # (slots,)
+    causes: Causes
+    steps: Steps
+    ahead: LookAhead
     drawn_order: IntArray  # like Factors.scope, with each factor's members in the order of drawing
     outlook_start: IntArray  # (members,)
     outlooks: FloatArray  # a row for each view: for each member, its factor over the members drawn up to it
@@ -45,72 +54,133 @@ class Proposal(NamedTuple):
     trust: FloatArray  # (views,) their shares of the mixture
 
 
-def make_proposal(problem: Problem, graph: Graph, log_weights: FloatArray, beliefs: Beliefs) -> Proposal:
-    only_state, keys = _drawing_keys(problem, graph, beliefs)
-    order = np.argsort(keys, kind="stable")
-    *tables, outlooks = _factor_outlooks(problem, graph, humbled(problem, graph, beliefs.messages), order)
-    ahead = _look_ahead(problem, graph, log_weights, beliefs, order, only_state)
-    one_view = np.zeros((len(order), 1), bool)
-    return Proposal._make((order, only_state, PATIENCE, *ahead, *tables, outlooks[None], one_view, np.ones(1)))
+_NOTHING_AHEAD = LookAhead(*np.empty((5, 0)))
+
+
+def make_proposal(problem: Problem, graph: Graph, leaf: Leaf) -> Proposal:
+    causes = price_causes(problem, graph, weights_of(problem, graph, leaf))
+    only_state, plain_state, order, steps = _sort_variables(problem, graph, leaf.priors, causes)
+    ahead = _NOTHING_AHEAD
+    if (only_state[order] < 0).any():
+        order = order[np.argsort(_drawing_keys(problem, graph, leaf.found, only_state)[order], kind="stable")]
+        ahead = _look_ahead(problem, graph, leaf.log_weights, leaf.found, order, plain_state, only_state)
+    drawn_order, outlook_start, outlooks = _NO_TABLES
+    if len(problem.factors.scope):
+        messages = humbled(problem, graph, leaf.found.messages)
+        drawn_order, outlook_start, outlooks = _factor_outlooks(problem, graph, messages, order)
+    return Proposal(
+        order=order,
+        only_state=only_state,
+        plain_state=plain_state,
+        patience=PATIENCE,
+        priors=leaf.priors,
+        causes=causes,
+        steps=steps,
+        ahead=ahead,
+        drawn_order=drawn_order,
+        outlook_start=outlook_start,
+        outlooks=outlooks[None],
+        dissents=np.zeros((len(only_state), 1), bool),
+        trust=np.ones(1),
+    )
 
 
 @kernel()
-def _drawing_keys(problem: Problem, graph: Graph, beliefs: Beliefs) -> tuple[IntArray, FloatArray]:
+def _sort_variables(
+    problem: Problem, graph: Graph, priors: FloatArray, causes: Causes
+) -> tuple[IntArray, IntArray, IntArray, Steps]:
+    """Return `Proposal.only_state`, `plain_state`, the variables that are not plain, and the steps."""
+    only_state = np.full(len(problem.variables), -1, np.int64)
+    plain_state = np.full(len(problem.variables), -1, np.int64)
+    others = np.empty(len(problem.variables), np.int64)
+    other_count = 0
+    for variable in range(len(problem.variables)):
+        first = problem.slot_start[variable]
+        if graph.plain_state[variable] >= 0 and min(priors[first], priors[first + 1]) > 1 / _PLAIN_RANGE:
+            plain_state[variable] = graph.plain_state[variable]
+            continue
+        others[other_count] = variable
+        other_count += 1
+        possible_count = 0
+        for slot in range(first, problem.slot_start[variable + 1]):
+            if priors[slot] > 0:
+                possible_count += 1
+                only_state[variable] = slot - first if possible_count == 1 else -1
+    steps = lay_out_steps(problem, graph, causes, plain_state, priors)
+    return only_state, plain_state, others[:other_count], steps
+
+
+def _drawing_keys(problem: Problem, graph: Graph, beliefs: Beliefs, only_state: IntArray) -> FloatArray:
     """Fixed variables go first, then those without findings, parents first, then causes by falling belief."""
-    only_state, keys = np.empty(len(problem.variables), np.int64), np.empty(len(problem.variables))
-    for variable in range(len(keys)):
-        possible, active = 0, 0.0
-        for slot in range(problem.slot_start[variable], problem.slot_start[variable + 1]):
-            if beliefs.priors[slot] > 0:
-                possible, only_state[variable] = possible + 1, slot - problem.slot_start[variable]
-            active += beliefs.beliefs[slot] * (problem.link_start[slot] < problem.link_start[slot + 1])
-        if possible == 1:
-            keys[variable] = -np.inf
-        else:
-            only_state[variable] = -1
-            has_findings = graph.edge_start[variable] < graph.edge_start[variable + 1]
-            keys[variable] = -active if has_findings else problem.depth[variable] - 1e9
-    return only_state, keys
+    is_linked = np.diff(problem.link_start) > 0
+    active = np.add.reduceat(beliefs.beliefs * is_linked, problem.slot_start[:-1])
+    has_findings = np.diff(graph.edge_start) > 0
+    return np.where(only_state >= 0, -np.inf, np.where(has_findings, -active, problem.depth - 1e9))
 
 
 @kernel()
 def _look_ahead(
-    problem: Problem, graph: Graph, log_weights: FloatArray, beliefs: Beliefs, order: IntArray, only_state: IntArray
-) -> tuple[np.ndarray, ...]:
-    """Return the proposal's fields from `hedge` to `plain_offsets`."""
-    base, slope = np.empty(len(graph.strengths)), np.empty(len(graph.strengths))
-    shares, later = np.zeros(len(log_weights)), np.zeros(len(problem.leaks))
+    problem: Problem,
+    graph: Graph,
+    log_weights: FloatArray,
+    beliefs: Beliefs,
+    order: IntArray,
+    plain_state: IntArray,
+    only_state: IntArray,
+) -> LookAhead:
+    count, cells = len(problem.variables), len(graph.strengths)
+    ahead = LookAhead(np.zeros(count), np.zeros(count), np.zeros(len(log_weights)), np.empty(cells), np.empty(cells))
+    later = np.zeros(len(problem.leaks))
+    for variable, linked in enumerate(plain_state):
+        if linked >= 0:
+            _add_terms(problem, graph, beliefs, variable, later, ahead)
     for position in range(len(order) - 1, -1, -1):
-        variable = order[position]
-        first, size = (problem.slot_start[variable], problem.slot_start[variable + 1] - problem.slot_start[variable])
-        cell = graph.strength_start[variable]
-        for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
-            finding, strongest = graph.edge_finding[edge], 0.0
-            for _ in range(size):
-                base[cell] = later[finding] + (1 - later[finding]) * graph.strengths[cell] + FLOOR
-                slope[cell] = (1 - later[finding]) * (1 - graph.strengths[cell])
-                strongest = max(strongest, graph.strengths[cell])
-                cell += 1
-            later[finding] += (1 - later[finding]) * min(beliefs.triggers[edge], _SUREST_LATER_CAUSE * strongest)
-        terms = graph.edge_start[variable + 1] - graph.edge_start[variable]
-        terms += graph.member_start[variable + 1] - graph.member_start[variable]
-        chunks, peak = max((terms + TERMS_PER_CHUNK - 1) // TERMS_PER_CHUNK, 1), -np.inf
-        for slot in range(first, first + size):
-            peak = max(peak, log_weights[slot])
-        for slot in range(first, first + size):
-            if beliefs.priors[slot] > 0:
-                share = beliefs.priors[slot] if chunks == 1 else math.exp((log_weights[slot] - peak) / chunks)
-                shares[slot] = max(share, 1e-60)
+        _add_terms(problem, graph, beliefs, order[position], later, ahead)
+        _add_shares(problem, graph, log_weights, beliefs, order[position], ahead)
 
-    hedge, background, hedged = np.zeros(len(order)), np.zeros(len(order)), 0
+    hedged = 0
     for variable in order:
         for slot in range(problem.slot_start[variable], problem.slot_start[variable + 1]):
             if problem.link_start[slot] < problem.link_start[slot + 1]:
-                background[variable] += 0.99 * min(beliefs.priors[slot], beliefs.beliefs[slot])
-        if only_state[variable] < 0 and background[variable] > 0 and hedged < _HEDGED_DRAWS:
-            hedge[variable], hedged = _HEDGE, hedged + 1
-    states, odds, offsets = _plain_form(problem, graph, beliefs.priors, base, slope)
-    return hedge, background, beliefs.priors, shares, base, slope, states, odds, offsets
+                ahead.background[variable] += 0.99 * min(beliefs.priors[slot], beliefs.beliefs[slot])
+        if only_state[variable] < 0 and ahead.background[variable] > 0 and hedged < _HEDGED_DRAWS:
+            ahead.hedge[variable] = _HEDGE
+            hedged += 1
+    return ahead
+
+
+@inner_loop
+def _add_terms(
+    problem: Problem, graph: Graph, beliefs: Beliefs, variable: int, later: FloatArray, ahead: LookAhead
+) -> None:
+    """Fill in a variable's terms. `later` has each finding's chance by the variables after it, which it then joins."""
+    size = problem.slot_start[variable + 1] - problem.slot_start[variable]
+    cell = graph.strength_start[variable]
+    for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
+        finding, strongest = graph.edge_finding[edge], 0.0
+        for _ in range(size):
+            ahead.base[cell] = later[finding] + (1 - later[finding]) * graph.strengths[cell] + FLOOR
+            ahead.slope[cell] = (1 - later[finding]) * (1 - graph.strengths[cell])
+            strongest = max(strongest, graph.strengths[cell])
+            cell += 1
+        later[finding] += (1 - later[finding]) * min(beliefs.triggers[edge], _SUREST_LATER_CAUSE * strongest)
+
+
+@inner_loop
+def _add_shares(
+    problem: Problem, graph: Graph, log_weights: FloatArray, beliefs: Beliefs, variable: int, ahead: LookAhead
+) -> None:
+    slots = range(problem.slot_start[variable], problem.slot_start[variable + 1])
+    terms = graph.edge_start[variable + 1] - graph.edge_start[variable]
+    terms += graph.member_start[variable + 1] - graph.member_start[variable]
+    chunks = max((terms + TERMS_PER_CHUNK - 1) // TERMS_PER_CHUNK, 1)
+    peak = -np.inf
+    for slot in slots:
+        peak = max(peak, log_weights[slot])
+    for slot in slots:
+        if beliefs.priors[slot] > 0:
+            share = beliefs.priors[slot] if chunks == 1 else math.exp((log_weights[slot] - peak) / chunks)
+            ahead.shares[slot] = max(share, 1e-60)
 
 
 def with_view(problem: Problem, graph: Graph, proposal: Proposal, messages: FloatArray) -> Proposal:
@@ -118,41 +188,12 @@ def with_view(problem: Problem, graph: Graph, proposal: Proposal, messages: Floa
     outlooks = _factor_outlooks(problem, graph, messages, proposal.order)[2]
     members = np.argsort(proposal.outlook_start)
     gaps = np.maximum.reduceat(np.abs(np.log(outlooks / proposal.outlooks[0])), proposal.outlook_start[members])
-    dissents = np.zeros(len(proposal.order), bool)
+    dissents = np.zeros(len(proposal.only_state), bool)
     dissents[problem.factors.scope[members[gaps > _DISSENT]]] = True
 
     return proposal._replace(
         outlooks=np.vstack([proposal.outlooks, outlooks]), dissents=np.column_stack([proposal.dissents, dissents])
     )
-
-
-@subroutine
-def _plain_form(
-    problem: Problem, graph: Graph, priors: FloatArray, base: FloatArray, slope: FloatArray
-) -> tuple[IntArray, FloatArray, FloatArray]:
-    """Find the variables that `draw_plain` can draw without leaving the range of a double."""
-    count = len(problem.variables)
-    states, odds, offsets = np.full(count, -1, np.int64), np.empty(count), np.empty((len(graph.edge_finding), 2))
-    for variable in range(count):
-        first, linked = problem.slot_start[variable], graph.plain_state[variable]
-        if linked < 0:
-            continue
-        odds[variable] = priors[first + linked] / priors[first + 1 - linked]
-        cell, least, most = graph.strength_start[variable], 1.0, 1.0
-        for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
-            absent_slope = max(slope[cell + 1 - linked], _LEAST_SLOPE)
-            present_slope = max(slope[cell + linked], _LEAST_SLOPE)
-            offsets[edge, 0], offsets[edge, 1] = (
-                base[cell + 1 - linked] / absent_slope,
-                base[cell + linked] / present_slope,
-            )
-            odds[variable] *= present_slope / absent_slope
-            least *= min(offsets[edge, 0] + problem.leaks[graph.edge_finding[edge]], 1)
-            most *= offsets[edge, 1] + max(problem.leaks[graph.edge_finding[edge]], 1)
-            cell += 2
-        if least > 1e-150 and most < 1e150 and 1e-150 < odds[variable] < 1e150:
-            states[variable] = linked
-    return states, odds, offsets
 
 
 @kernel()

@@ -11,8 +11,9 @@ import numpy as np
 
 from differentia.inference._problem import NO_FORECASTS
 from differentia.inference.sampler._block import MOST_VIEWS, Block
-from differentia.inference.sampler._draw import Tally, draw
+from differentia.inference.sampler._draw import draw, scratch_tally
 from differentia.inference.sampler._proposal import Proposal, humbled, make_proposal, with_view
+from differentia.inference.sampler._record import NO_RECORD
 from differentia.inference.splitting import Tree
 from differentia_store.network import FloatArray, IntArray
 
@@ -59,7 +60,9 @@ def _rival_messages(tree: Tree, order: IntArray) -> Iterator[tuple[FloatArray, b
     doubtful = scouted[owners] & (problem.log_weights > -np.inf)
     doubtful[np.lexsort((-beliefs.beliefs, owners))[problem.slot_start[:-1]]] = False
     slots = np.flatnonzero(doubtful)
-    slots = slots[np.argsort(np.argsort(order)[owners[slots]], kind="stable")]
+    position = np.zeros(len(problem.variables), np.int64)
+    position[order] = np.arange(len(order))
+    slots = slots[np.argsort(position[owners[slots]], kind="stable")]
     affordable = most_scouts(len(graph.cells))
     count = min(len(slots), affordable)
     choices = [slots[[index * len(slots) // count]] for index in range(count)]
@@ -69,7 +72,8 @@ def _rival_messages(tree: Tree, order: IntArray) -> Iterator[tuple[FloatArray, b
     for chosen in choices:
         forced = np.where(np.isin(owners, owners[chosen]), -np.inf, problem.log_weights)
         forced[chosen], of_cause = problem.log_weights[chosen], bool(is_cause[owners[chosen[0]]])
-        messages = tree.leaf(forced, beliefs.beliefs, beliefs.triggers).found.messages
+        tree.checkpoint()
+        messages = tree.root.with_weights(forced).found.messages
         # Flat messages reach more of a mode, but only sharp ones outweigh a rare state's prior.
         if not of_cause:
             yield humbled(problem, graph, messages), False
@@ -79,12 +83,11 @@ def _rival_messages(tree: Tree, order: IntArray) -> Iterator[tuple[FloatArray, b
 def scout(tree: Tree, block: Block) -> Scouting:
     """Find the views that the root's proposal lacks. The samples drawn here go into no estimate."""
     problem, graph = tree.problem, tree.graph
-    proposal = make_proposal(problem, graph, problem.log_weights, tree.root.found)
-    scratch = Tally(np.zeros(5), np.zeros((3, len(problem.log_weights))))
+    proposal = make_proposal(problem, graph, tree.root)
 
     def weigh(mixture: Proposal) -> FloatArray:
         tree.checkpoint()
-        draw(problem, graph, mixture, NO_FORECASTS, block, scratch, 1)
+        draw(problem, graph, mixture, NO_FORECASTS, block, scratch_tally(), NO_RECORD, 1)
         return block.log_weights.copy()
 
     first = np.concatenate([weigh(proposal) for _ in range(_FIRST_BLOCKS)])

@@ -1,12 +1,14 @@
 """The tree's leaves as strata, each with a proposal and a tally of its own."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from differentia.inference._problem import Forecasts
+from differentia.inference._problem import Problem
 from differentia.inference.sampler._block import Block
 from differentia.inference.sampler._draw import BLOCKS, LOG_SCALE, Tally
+from differentia.inference.sampler._estimate import Estimate, combine
 from differentia.inference.sampler._proposal import Proposal, make_proposal, with_view
 from differentia.inference.sampler._scouting import NO_SCOUTING, scout
 from differentia.inference.splitting import Leaf, Tree
@@ -21,41 +23,65 @@ class Stratum:
     proposal: Proposal
     tally: Tally
     row: int  # of the tally, in the partition's arrays
+    log_promise: float  # the evidence that its prices add up to; -inf where they do not guide all its draws
 
     @property
     def blocks(self) -> int:
         return int(self.tally.scalars[BLOCKS])
 
+    def likeliest_open_cause(self, problem: Problem) -> int | None:
+        """Return the slot of the plain variable that gains most at the prices."""
+        variables = np.flatnonzero(self.proposal.plain_state >= 0)
+        if not len(variables):
+            return None
+        slots = problem.slot_start[variables] + self.proposal.plain_state[variables]
+        return int(slots[self.proposal.causes.gained[slots].argmax()])
+
 
 class Partition:
-    def __init__(self, tree: Tree, forecasts: Forecasts, block: Block) -> None:
-        self.tree, problem, graph = tree, tree.problem, tree.graph
+    def __init__(self, tree: Tree, block: Block, columns: int) -> None:
+        """`columns` is the number of sums that a tally keeps."""
+        self._tree = tree
+        problem, graph = tree.problem, tree.graph
         self.scouting = scout(tree, block) if len(problem.factors.scope) else NO_SCOUTING
-        columns = len(problem.log_weights) + len(forecasts.leaks)
-        self.size = columns + len(graph.strengths) + len(graph.cells) * len(self.scouting.trust) + 100
-        self.most = max(min(_MOST_STRATA, _MOST_BYTES // (64 * self.size)), len(tree.leaves))
+        table_cells = len(graph.cells) * len(self.scouting.trust)
+        # About how many numbers a stratum holds, and a sample touches.
+        self.size = max(columns, len(problem.log_weights)) + len(graph.strengths) + table_cells + 100
+        self.most = max(min(_MOST_STRATA, _MOST_BYTES // (64 * self.size)), 1)
         # The tallies are rows of these, so that one kernel can add them up.
-        self.scalars, self.sums = np.empty((self.most, 5)), np.empty((self.most, 3, columns))
-        self._by_leaf: dict[Leaf, Stratum] = {}
+        self._scalars = np.empty((self.most, 5))
+        self._sums = np.empty((self.most, 3, columns))
+        self.strata: list[Stratum] = []
 
-    @property
-    def strata(self) -> list[Stratum]:
-        """A leaf that was split takes its samples with it."""
-        self._by_leaf = {leaf: self._by_leaf[leaf] for leaf in self.tree.leaves if leaf in self._by_leaf}
-        free_rows = iter(sorted(set(range(self.most)) - {each.row for each in self._by_leaf.values()}))
-        for leaf in self.tree.leaves[len(self._by_leaf) :]:
-            self._by_leaf[leaf] = self._stratum(leaf, next(free_rows))
-        return list(self._by_leaf.values())
+    def follow_tree(self) -> None:
+        """Give each new leaf a stratum. A leaf that was split takes its samples with it."""
+        leaves = set(self._tree.leaves)
+        self.strata = [stratum for stratum in self.strata if stratum.leaf in leaves]
+        used_rows = {stratum.row for stratum in self.strata}
+        free_rows = (row for row in range(self.most) if row not in used_rows)
+        for leaf in self._tree.leaves[len(self.strata) :]:  # new leaves come last
+            self.strata.append(self._stratum(leaf, next(free_rows)))
 
     def _stratum(self, leaf: Leaf, row: int) -> Stratum:
-        problem, graph = self.tree.problem, self.tree.graph
-        self.tree.checkpoint()
-        proposal = make_proposal(problem, graph, leaf.log_weights, leaf.found)
+        problem, graph = self._tree.problem, self._tree.graph
+        self._tree.checkpoint()
+        proposal = make_proposal(problem, graph, leaf)
         for messages in self.scouting.messages:
             proposal = with_view(problem, graph, proposal, messages)._replace(trust=self.scouting.trust)
-        self.sums[row] = self.scalars[row] = 0
-        self.scalars[row, LOG_SCALE] = -np.inf
-        return Stratum(leaf, proposal, Tally(self.scalars[row], self.sums[row]), row)
+        self._sums[row] = self._scalars[row] = 0
+        self._scalars[row, LOG_SCALE] = -np.inf
+        return Stratum(
+            leaf, proposal, Tally(self._scalars[row], self._sums[row]), row, self._log_promise(leaf, proposal)
+        )
+
+    def _log_promise(self, leaf: Leaf, proposal: Proposal) -> float:
+        problem = self._tree.problem
+        if len(problem.factors.scope) or (proposal.only_state[proposal.order] < 0).any():
+            return -math.inf
+        return problem.log_constant + leaf.log_total_weight + float(np.log(proposal.causes.prices).sum())
+
+    def estimate(self) -> Estimate:
+        return combine(self._scalars, self._sums, np.array([stratum.row for stratum in self.strata]))
 
     def can_split(self, stratum: Stratum, slot: int) -> bool:
         """Is the slot a cause's, with assignments in the stratum both for and against it?
@@ -63,8 +89,8 @@ class Partition:
         Splitting throws away the samples that prompted it, which are the heavy ones. Fixing a cause mends the
         proposal's fault; fixing another variable seldom does, and would only hide it.
         """
-        if slot >= len(self.tree.owners):
+        if slot >= min(len(self._tree.owners), self._sums.shape[2]):
             return False
-        variable, edges = self.tree.owners[slot], self.tree.graph.edge_start
+        variable, edges = self._tree.owners[slot], self._tree.graph.edge_start
         is_open = stratum.proposal.only_state[variable] < 0 and stratum.leaf.log_weights[slot] > -np.inf
         return bool(edges[variable] < edges[variable + 1] and is_open)

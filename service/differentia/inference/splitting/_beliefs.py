@@ -92,7 +92,7 @@ def _visit_plain(
 
 
 @inner_loop
-def cavity_trigger(graph: Graph, belief: FloatArray, cell: int, others: float) -> float:
+def _cavity_trigger(graph: Graph, belief: FloatArray, cell: int, others: float) -> float:
     """Take a finding's message out of a variable's belief, and return the chance that the variable triggers it."""
     mass = trigger = 0.0
     for state in range(len(belief)):
@@ -128,7 +128,7 @@ def _visit(
     for state in range(size if _normalise(fresh) > 0 else 0):
         change, belief[state] = max(change, abs(fresh[state] - belief[state])), fresh[state]
     for index, edge in enumerate(edges):
-        trigger = cavity_trigger(graph, belief, graph.strength_start[variable] + index * size, now.others[edge])
+        trigger = _cavity_trigger(graph, belief, graph.strength_start[variable] + index * size, now.others[edge])
         now.triggers[edge] = damping * now.triggers[edge] + (1 - damping) * trigger
         so_far[graph.edge_finding[edge]] += (1 - so_far[graph.edge_finding[edge]]) * now.triggers[edge]
     for member in members:
@@ -171,17 +171,11 @@ def _round(
 
 
 @inner_loop
-def _start(problem: Problem, graph: Graph, log_weights: FloatArray, now: Beliefs) -> int:
-    """Fill in the priors and the first messages, and return the size of the largest variable or table."""
+def _start(problem: Problem, graph: Graph, now: Beliefs) -> int:
+    """Fill in the first messages, and return the size of the largest variable or table."""
     largest = 1
     for variable in range(len(problem.variables)):
-        first, end, peak = problem.slot_start[variable], problem.slot_start[variable + 1], -np.inf
-        for slot in range(first, end):
-            peak = max(peak, log_weights[slot])
-        for slot in range(first, end):
-            gap = log_weights[slot] - peak
-            now.priors[slot] = 1.0 if gap == 0 else math.exp(max(gap, -550.0)) if gap > -np.inf else 0.0
-        _normalise(now.priors[first:end])
+        first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
         largest = max(largest, end - first)
         for member in graph.members[graph.member_start[variable] : graph.member_start[variable + 1]]:
             for slot in range(first, end):
@@ -208,15 +202,11 @@ def _likely_causes(problem: Problem, graph: Graph, now: Beliefs, likely: IntArra
 
 
 @subroutine
-def propagate(
-    problem: Problem, graph: Graph, log_weights: FloatArray, beliefs: FloatArray, triggers: FloatArray
-) -> Beliefs:
+def propagate(problem: Problem, graph: Graph, priors: FloatArray, beliefs: FloatArray, triggers: FloatArray) -> Beliefs:
     """Visit the variables in turn until their beliefs settle, starting from the given ones."""
     sent, logs = np.empty((2, graph.message_start[-1])), np.empty(len(problem.factors.cell_start) - 1)
-    now = Beliefs(
-        np.empty(len(beliefs)), beliefs.copy(), triggers.copy(), np.empty(len(triggers)), sent[0], sent[1], logs
-    )
-    scratch = np.empty((3, max(_start(problem, graph, log_weights, now), len(problem.leaks))))
+    now = Beliefs(priors, beliefs.copy(), triggers.copy(), np.empty(len(triggers)), sent[0], sent[1], logs)
+    scratch = np.empty((3, max(_start(problem, graph, now), len(problem.leaks))))
     every, likely, leaks = np.arange(len(problem.variables)), problem.variables.copy(), problem.leaks.copy()
     for round_ in range(_MOST_ROUNDS):
         count = _likely_causes(problem, graph, now, likely, leaks)

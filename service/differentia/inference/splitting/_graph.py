@@ -28,6 +28,12 @@ class Graph(NamedTuple):
     cells: FloatArray  # the factors' cells, each factor scaled to a largest of 1
     smooth: IntArray  # (variables,) 1 if its conditional given all the others can be computed safely
     plain_state: IntArray  # (variables,) if smooth, with two states, no tables and links from one state: that state
+    usual_state: IntArray  # (variables,) the first without links, or -1
+    owner: IntArray  # (slots,) the variable
+    cause_start: IntArray  # (findings + 1,) into the next two, which are the links by finding
+    cause_slot: IntArray
+    cause_strength: FloatArray
+    findings_by_choice: IntArray  # (findings,) those with the fewest causes first
 
 
 @kernel(lambda problem: 5.0 * count_numbers(problem))
@@ -93,6 +99,10 @@ def build_graph(problem: Problem) -> Graph:
     for member, variable in enumerate(factors.scope):
         members[ends[variable + 1]] = member
         ends[variable + 1] += 1
+    owner = np.empty(len(problem.log_weights), np.int64)
+    for variable in range(count):
+        owner[problem.slot_start[variable] : problem.slot_start[variable + 1]] = variable
+    cause_start, cause_slot, cause_strength = _links_by_finding(problem)
     return Graph(
         edge_start,
         edge_finding[:edges],
@@ -106,7 +116,60 @@ def build_graph(problem: Problem) -> Graph:
         cells,
         smooth,
         plain_state,
+        _usual_states(problem),
+        owner,
+        cause_start,
+        cause_slot,
+        cause_strength,
+        _by_count(cause_start),
     )
+
+
+@subroutine
+def _usual_states(problem: Problem) -> IntArray:
+    states = np.full(len(problem.variables), -1, np.int64)
+    for variable in range(len(states)):
+        first = problem.slot_start[variable]
+        for slot in range(problem.slot_start[variable + 1] - 1, first - 1, -1):
+            if problem.link_start[slot] == problem.link_start[slot + 1]:
+                states[variable] = slot - first
+    return states
+
+
+@subroutine
+def _links_by_finding(problem: Problem) -> tuple[IntArray, IntArray, FloatArray]:
+    """Return where each finding's links start, and their slots and strengths."""
+    start = np.zeros(len(problem.leaks) + 1, np.int64)
+    for finding in problem.link_finding:
+        start[finding + 1] += 1
+    for finding in range(len(problem.leaks)):
+        start[finding + 1] += start[finding]
+    slots = np.empty(start[-1], np.int64)
+    strengths = np.empty(start[-1])
+    next_place = start.copy()
+    for slot in range(len(problem.log_weights)):
+        for link in range(problem.link_start[slot], problem.link_start[slot + 1]):
+            place = next_place[problem.link_finding[link]]
+            slots[place] = slot
+            strengths[place] = problem.link_strength[link]
+            next_place[problem.link_finding[link]] += 1
+    return start, slots, strengths
+
+
+@subroutine
+def _by_count(start: IntArray) -> IntArray:
+    """Order runs by their length. A counting sort compiles in a fraction of the time that `np.argsort` does."""
+    next_place = np.zeros(start[-1] + 2, np.int64)
+    for run in range(len(start) - 1):
+        next_place[start[run + 1] - start[run] + 1] += 1
+    for length in range(1, len(next_place)):
+        next_place[length] += next_place[length - 1]
+    order = np.empty(len(start) - 1, np.int64)
+    for run in range(len(order)):
+        length = start[run + 1] - start[run]
+        order[next_place[length]] = run
+        next_place[length] += 1
+    return order
 
 
 @subroutine

@@ -1,5 +1,5 @@
 """The subtraction-free exact engine for noisy-OR findings. docs/inference.md explains it."""
 
-from differentia.inference.sweep._engine import plan_sweep
+from differentia.inference.sweep._choice import plan_sweep
 
 __all__ = ["plan_sweep"]

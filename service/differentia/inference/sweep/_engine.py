@@ -1,12 +1,15 @@
 """Planning a sweep, and running it once for each combination of held states."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import product
+from functools import reduce
+from itertools import islice, product
+from typing import NamedTuple
 
 import numpy as np
 
+from differentia.inference._cores import map_on_spare_cores
 from differentia.inference._jit import kernel
 from differentia.inference._memory import EXACT_MEMORY
 from differentia.inference._problem import EVIDENCE, LEFT_OUT, MARGINALS, Cost, Problem, Result
@@ -14,11 +17,13 @@ from differentia.inference._simd import PACK_BITS, PACK_BYTES
 from differentia.inference.sweep._groups import Groups, choose_groups, group_weights, grouped_problem, member_marginals
 from differentia.inference.sweep._order import WIDEST, choose_order
 from differentia.inference.sweep._passes import tile_packs
-from differentia.inference.sweep._program import HELD, Program, lay_out, list_steps, schedule
+from differentia.inference.sweep._program import CAUSE, CLOSE, HELD, OPEN, Program, lay_out, list_steps, schedule
 from differentia.inference.sweep._run import DONE, execute
 from differentia.messages.requests import Checkpoint
-from differentia_store.network import IntArray
+from differentia_store.network import FloatArray, IntArray
 
+_WORTH_SPREADING = 2e7  # operations, beside which starting a thread is nothing
+_MOST_PARTS = 16  # into which the runs are divided, however many cores there are
 _ROOMY_TAPE_PACKS = 32 * 2**20 // PACK_BYTES
 _RUN_OPERATIONS = 40_000.0
 # Underflow loses less than 1e-300 of a run's largest scale. That must be under 1e-13 of the answer.
@@ -27,43 +32,95 @@ _MOST_FINDINGS = 5000  # ordering them takes time and memory in the square of th
 _NONE_HELD = np.empty(0, np.int64)
 
 
+class _Total(NamedTuple):
+    """What some of the runs add up to."""
+
+    log_evidence: float
+    log_largest: float  # of any scale on the way
+    found: FloatArray | None  # the mean of what they found, by their evidence; None if they have none
+    has_impossible: bool
+
+    def plus(self, other: "_Total") -> "_Total":
+        log_largest = max(self.log_largest, other.log_largest)
+        has_impossible = self.has_impossible or other.has_impossible
+        if self.found is None or other.found is None:
+            possible = other if self.found is None else self
+            return _Total(possible.log_evidence, log_largest, possible.found, has_impossible)
+        log_evidence = float(np.logaddexp(self.log_evidence, other.log_evidence))
+        found = math.exp(self.log_evidence - log_evidence) * self.found
+        found += math.exp(other.log_evidence - log_evidence) * other.found
+        return _Total(log_evidence, log_largest, found, has_impossible)
+
+
+_NOTHING = _Total(-math.inf, -math.inf, None, False)
+
+
 @dataclass(slots=True)
-class _SweepPlan:
+class SweepPlan:
     cost: Cost
     groups: Groups | None
     grouped: Problem
     held: list[int]  # the groups' held variables come first
     program: Program
 
+    @property
+    def run_count(self) -> int:
+        return _combinations(self.grouped, self.held)
+
+    def open_shares(self) -> FloatArray:
+        """Return, for each finding, the share of the work during which it has a bit outside the packs."""
+        steps = self.program.steps
+        work_so_far = np.cumsum((steps.kind == CAUSE) * 2.0**steps.width)
+        findings = steps.first_slot[: len(steps.kind)]
+        shares = np.zeros(len(self.grouped.leaks))
+        shares[findings[steps.kind == CLOSE]] += work_so_far[steps.kind == CLOSE]
+        shares[findings[steps.kind == OPEN]] -= work_so_far[steps.kind == OPEN]
+        return shares / max(float(work_so_far[-1]), 1.0)
+
     def run(self, problem: Problem, checkpoint: Checkpoint, wanted: int = MARGINALS) -> Result | None:
-        log_evidence = log_largest = -math.inf
-        mixed, wanted, slots = None, min(wanted, MARGINALS) if self.groups else wanted, len(problem.log_weights)
+        if self.groups and wanted == LEFT_OUT:
+            wanted = MARGINALS
+        total = self._all_runs(problem, checkpoint, wanted)
+        if total.found is None or total.log_largest - total.log_evidence > _LOG_SAFE_RANGE:
+            return None
+        found = total.found
+        if self.groups and wanted != EVIDENCE:
+            found = member_marginals(problem, self.groups, found)
+        slots = len(problem.log_weights)
+        # A run that is impossible may be possible without a finding, and has not said how likely.
+        left_out = found[slots:] if wanted == LEFT_OUT and not total.has_impossible else None
+        return Result("subset-sweep", found[:slots], total.log_evidence, left_out=left_out)
+
+    def _all_runs(self, problem: Problem, checkpoint: Checkpoint, wanted: int) -> _Total:
+        if not (self.held or self.groups):
+            return self._runs([problem], checkpoint, wanted)
+        sizes = np.diff(self.grouped.slot_start)[self.held].tolist()
+        part_count = min(self.run_count, _MOST_PARTS) if self.cost.operations > _WORTH_SPREADING else 1
+
+        def run_part(part: int, checkpoint: Checkpoint) -> _Total:
+            held_states = islice(product(*map(range, sizes)), part, None, part_count)
+            return self._runs(self._cases(problem, held_states), checkpoint, wanted)
+
+        if part_count == 1:
+            return run_part(0, checkpoint)
+        return reduce(_Total.plus, map_on_spare_cores(run_part, range(part_count), checkpoint))
+
+    def _runs(self, cases: Iterable[Problem], checkpoint: Checkpoint, wanted: int) -> _Total:
+        total = _NOTHING
         with EXACT_MEMORY.workspace(int(self.cost.bytes), checkpoint) as memory:
-            for case in self._cases(problem) if self.held or self.groups else (problem,):
+            for case in cases:
                 row = 0
                 while row != DONE:
                     checkpoint()
                     row, log_mass, log_scale, found = execute(case, self.program, memory, row, wanted)
-                log_largest = max(log_largest, log_scale)
-                if log_mass == -math.inf and wanted == LEFT_OUT:  # it may be possible without a finding
-                    wanted, mixed = MARGINALS, None if mixed is None else mixed[:slots]
-                elif log_mass > -math.inf and mixed is None:
-                    log_evidence, mixed = log_mass, found
-                elif log_mass > -math.inf and mixed is not None:
-                    log_total = float(np.logaddexp(log_evidence, log_mass))
-                    mixed = math.exp(log_evidence - log_total) * mixed + math.exp(log_mass - log_total) * found
-                    log_evidence = log_total
-        if mixed is None or log_largest - log_evidence > _LOG_SAFE_RANGE:
-            return None
-        if self.groups and wanted != EVIDENCE:
-            mixed = member_marginals(problem, self.groups, mixed)
-        left_out = mixed[slots:] if wanted == LEFT_OUT else None
-        return Result("subset-sweep", mixed[:slots], log_evidence, left_out=left_out)
+                is_impossible = log_mass == -math.inf
+                total = total.plus(_Total(log_mass, log_scale, None if is_impossible else found, is_impossible))
+        return total
 
-    def _cases(self, problem: Problem) -> Iterator[Problem]:
-        """Yield a problem without factors for each combination of the held variables' states."""
+    def _cases(self, problem: Problem, held_states: Iterable[tuple[int, ...]]) -> Iterator[Problem]:
+        """Yield a problem without factors for each of these combinations of the held variables' states."""
         spans = [self.grouped.slot_start[variable : variable + 2].tolist() for variable in self.held]
-        for states in product(*(range(end - first) for first, end in spans)):
+        for states in held_states:
             if self.groups:
                 log_weights = group_weights(problem, self.groups, np.array(states, np.int64))
             else:
@@ -74,7 +131,7 @@ class _SweepPlan:
                 yield self.grouped._replace(log_weights=log_weights, log_constant=problem.log_constant)
 
 
-def _steps_to_plan(problem: Problem, held: IntArray, budget: float, _: int) -> float:
+def _steps_to_plan(problem: Problem, held: IntArray, runs: float, budget: float, *_: float) -> float:
     """The search for an order is given a share of the sweep's cost, which can double with each finding."""
     links = len(problem.link_finding)
     findings = len(problem.leaks)
@@ -84,12 +141,12 @@ def _steps_to_plan(problem: Problem, held: IntArray, budget: float, _: int) -> f
 
 @kernel(_steps_to_plan)
 def _plan(
-    problem: Problem, held: IntArray, budget: float, most_packs: int
+    problem: Problem, held: IntArray, runs: float, budget: float, most_to_improve: float, seed: int, most_packs: int
 ) -> tuple[Program, IntArray, int, float, float]:
     """Return the program, all the held variables, its bytes, all runs' operations, and each run's extra."""
     layout = lay_out(problem, held)
     opened, closed, gaps, operations = choose_order(
-        layout.causes, layout.sizes, max(len(problem.leaks) - PACK_BITS, 0), budget
+        layout.causes, layout.sizes, max(len(problem.leaks) - PACK_BITS, 0), runs, budget, most_to_improve, seed
     )
     if operations == np.inf:
         opened, closed, gaps = opened[:0], closed[:0], gaps[:0]
@@ -101,8 +158,14 @@ def _plan(
     return program, np.flatnonzero(layout.roles == HELD), size, operations, overhead
 
 
-def plan_sweep(problem: Problem, budget: Cost) -> _SweepPlan | None:
-    """Return the cheapest sweep found, which may be over the budget, or None if there is none."""
+def plan_whole_sweep(
+    problem: Problem, budget: Cost, most_to_improve: float, runs: float = 1.0, seed: int = 0
+) -> SweepPlan | None:
+    """Return the cheapest sweep found, which may be over the budget, or None if there is none.
+
+    No time is spent on improving one whose first order costs more than `most_to_improve`. The plan will be run
+    `runs` times, which counts against that and the budget, and makes it worth more improving.
+    """
     only_tables = len(problem.factors.scope) and not len(problem.leaks)
     if only_tables or len(problem.leaks) > _MOST_FINDINGS:
         return None
@@ -115,13 +178,13 @@ def plan_sweep(problem: Problem, budget: Cost) -> _SweepPlan | None:
     held_variables = held.tolist()
     group_runs = _combinations(grouped, held_variables)
     program, all_held, size, operations, overhead = _plan(
-        grouped, held, budget.operations / group_runs, int(budget.bytes) // PACK_BYTES
+        grouped, held, runs * group_runs, budget.operations, most_to_improve, seed, int(budget.bytes) // PACK_BYTES
     )
     if operations == math.inf:
         return None
     held_variables += [each for each in all_held.tolist() if each not in held_variables]
     operations = group_runs * operations + _combinations(grouped, held_variables) * (overhead + run_operations)
-    return _SweepPlan(Cost(operations, size), groups, grouped, held_variables, program)
+    return SweepPlan(Cost(operations, size), groups, grouped, held_variables, program)
 
 
 def _combinations(problem: Problem, variables: list[int]) -> int:

@@ -9,9 +9,8 @@ from differentia.inference._jit import inner_loop, subroutine
 from differentia_store.network import FloatArray, IntArray
 
 WIDEST = 28
-_PLANNING_SHARE = 0.12  # of the cost at stake
-_HOPELESS = 12.0  # how far above the budget a greedy order may be, and still be worth improving
-_LARGEST_STAKE = 2e9  # planning cannot be cancelled, so it must stay short
+_PLANNING_SHARE = 0.05  # of the cost at stake
+_LARGEST_STAKE = 5e9  # planning cannot be cancelled, so it must stay short
 _MOST_HELD = 12
 _GIVE_UP_AFTER = 2  # held causes in a row that did not pay
 _LONGEST_MOVE = 24
@@ -40,24 +39,31 @@ class Timeline(NamedTuple):
 
 @subroutine
 def choose_order(
-    causes: Causes, sizes: IntArray, finding_count: int, budget: float
+    causes: Causes,
+    sizes: IntArray,
+    finding_count: int,
+    repeats: float,
+    budget: float,
+    most_to_improve: float,
+    seed: int,
 ) -> tuple[IntArray, IntArray, IntArray, float]:
     """Return the events that open and close each finding, each cause's gap (-1: held), and the operations.
 
     A held cause is left out of the sweep, which then runs once for each of its `sizes` states. The cost is
-    infinite when no order was found that is narrow enough.
+    infinite when no order was found that is narrow enough. A first order that costs more than `most_to_improve` is left
+    as it is. That and the budget are for all the `repeats` of the whole, and the operations for one.
     """
     timeline = _empty_timeline(finding_count)
     held = np.zeros(len(sizes), np.int64)
     best_held, best_order, best_cost = held.copy(), np.arange(finding_count), np.inf
-    runs, misses = 1.0, 0
+    runs, misses = repeats, 0
     for _ in range(_MOST_HELD + 1):
         distinct = _distinct(causes, held)
         order = _greedy_order(distinct, finding_count)
         cost = _operations(distinct, order, timeline)
-        if runs * cost < _HOPELESS * budget:
+        if runs * cost < most_to_improve:
             stake = min(best_cost, budget)
-            cost = _anneal(distinct, order, timeline, runs, stake, _PLANNING_SHARE / 8)
+            cost = _anneal(distinct, order, timeline, runs, stake, _PLANNING_SHARE / 8, seed)
         cost = runs * (cost + _RUN_OPERATIONS)
         if cost < best_cost:
             best_held, best_order, best_cost, misses = held.copy(), order, cost, 0
@@ -71,18 +77,18 @@ def choose_order(
         held[cause] = 1
         runs *= sizes[cause]
 
-    runs = 1.0
+    runs = repeats
     for cause in range(len(sizes)):
         runs *= sizes[cause] if best_held[cause] else 1
     distinct = _distinct(causes, best_held)
-    if best_cost < 3 * budget:
-        _anneal(distinct, best_order, timeline, runs, budget, _PLANNING_SHARE / 2)
+    if best_cost < min(3 * budget, most_to_improve):
+        _anneal(distinct, best_order, timeline, runs, budget, _PLANNING_SHARE / 2, seed)
     best_cost = runs * (_operations(distinct, best_order, timeline) + _RUN_OPERATIONS)
     gaps = np.full(len(sizes), -1, np.int64)
     for cause in range(len(sizes)):
         if not best_held[cause] and best_cost < np.inf:
             gaps[cause] = _narrowest_gap(causes, cause, timeline) & (1 << _TIME_BITS) - 1
-    return timeline.opened, timeline.closed, gaps, best_cost
+    return timeline.opened, timeline.closed, gaps, best_cost / repeats
 
 
 @subroutine
@@ -246,11 +252,13 @@ def _move(order: IntArray, source: int, target: int) -> None:
 
 
 @subroutine
-def _anneal(causes: Causes, order: IntArray, timeline: Timeline, runs: float, stake: float, share: float) -> float:
+def _anneal(
+    causes: Causes, order: IntArray, timeline: Timeline, runs: float, stake: float, share: float, seed: int
+) -> float:
     """Improve `order` in place, spending `share` of what the sweep will cost, or of `stake` if that is less."""
     cost = best_cost = _operations(causes, order, timeline)
     trial_operations = 3.0 * len(causes.findings) + 30.0 * len(order)
-    current, random, trials = order.copy(), 1, 0
+    current, random, trials = order.copy(), seed + 1, 0
     while len(order) > 2:
         progress = (trials + 1) * trial_operations / (share * min(runs * best_cost, stake, _LARGEST_STAKE))
         if not progress < 1:

@@ -36,7 +36,7 @@ class Steps(NamedTuple):
     kind: IntArray  # (steps,)
     width: IntArray  # (steps,) the vector has 2**width packs before the step
     bit: IntArray  # (steps,) which bit a CLOSE removes; a mask of the bits that a CAUSE touches
-    first_slot: IntArray  # (steps,) for a CLOSE, its finding
+    first_slot: IntArray  # (steps,) for an OPEN or a CLOSE, its finding
     end_slot: IntArray  # (steps,)
     link_start: IntArray  # (weights + 1,)
     link_bit: IntArray  # (links,) negative inside the pack
@@ -131,11 +131,12 @@ def list_steps(problem: Problem, layout: Layout, opened: IntArray, closed: IntAr
     for gap in range(gap_count):
         if gap:
             finding, widths[count] = event_finding[gap], width
+            first_slot[count] = by_rank[finding + PACK_BITS]
             if opened[finding] == gap:
                 kind[count], bit_of[finding], finding_at[width] = OPEN, width, finding
                 width += 1
             else:
-                kind[count], bits[count], first_slot[count] = CLOSE, bit_of[finding], by_rank[finding + PACK_BITS]
+                kind[count], bits[count] = CLOSE, bit_of[finding]
                 width -= 1
                 for bit in range(bit_of[finding], width):
                     finding_at[bit] = finding_at[bit + 1]
