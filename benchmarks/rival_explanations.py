@@ -4,11 +4,14 @@ Belief propagation settles on one of them, and a sampler that follows it may nev
 few enough present findings for the exact engine to give the truth.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.generator import STRENGTHS, Case, Numbers
 from benchmarks.hard_cases import Kind
+from differentia_store.network import Network, Table, Variable
 
 _PRESENT = 18
 
@@ -146,6 +149,36 @@ def covers(rng: np.random.Generator) -> tuple[Numbers, Case]:
     return sketch.finished()
 
 
+@dataclass(frozen=True)
+class _BySexAndAge(Numbers):
+    """Most diseases depend on age and sex, which are not known. Some belong to one sex alone."""
+
+    factors: NDArray[np.float64]  # (diseases, ages, sexes) on the prior
+
+    def network(self) -> Network:
+        plain = super().network()
+        age, sex = len(plain.variables), len(plain.variables) + 1
+        variables = [*plain.variables, Variable("age", ("young", "middle", "old")), Variable("sex", ("female", "male"))]
+        conditionals = [*plain.conditionals, Table([], [0.3, 0.5, 0.2]), Table([], [0.5, 0.5])]
+        for disease, factors in enumerate(self.factors):
+            risks = np.minimum(self.priors[disease] * factors, 0.9)
+            conditionals[disease] = Table([age, sex], np.stack([1 - risks, risks], axis=-1))
+        return Network(variables, conditionals, plain.diseases)
+
+
+def unknown_sex_and_age(rng: np.random.Generator) -> tuple[Numbers, Case]:
+    """Two syndromes have subtypes for men and for women, so settling on one subtype settles the sex too."""
+    sketch = _Sketch(rng)
+    for half in np.array_split(np.arange(_PRESENT), 2):
+        sketch.add_subtypes(half, 6, 1e-6, 1e-4)
+    sketch.add_bystanders(15, 1e-3)
+    numbers, case = sketch.finished()
+    count = len(numbers.priors)
+    by_age = _log_uniform(rng, 0.05, 20, 3 * count).reshape(count, 3, 1)
+    by_sex = rng.choice([[1, 1], [1, 0], [0, 1], [1, 0.1]], count).reshape(count, 1, 2)
+    return _BySexAndAge(numbers.priors, numbers.leaks, numbers.strengths, by_age * by_sex), case
+
+
 RIVAL_KINDS: list[Kind] = [
     look_alikes,
     many_subtypes,
@@ -156,4 +189,5 @@ RIVAL_KINDS: list[Kind] = [
     two_partitions,
     weak_teams,
     covers,
+    unknown_sex_and_age,
 ]

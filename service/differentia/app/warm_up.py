@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
 
@@ -42,13 +41,15 @@ def _tables() -> None:
     query(_prepared(), QueryRequest(Findings(absent=("one",))), _NO_DEADLINE)
 
 
-def _findings(method: Method) -> None:
-    diagnose(_prepared(), DiagnosisRequest(_SIGN, options=Options(method, standard_error=0.05)), _NO_DEADLINE)
+def _sweep() -> None:
+    diagnose(_prepared(), DiagnosisRequest(_SIGN, options=Options(Method.EXACT)), _NO_DEADLINE)
 
 
-def _sampled_advice() -> None:
-    options = Options(Method.SAMPLE, standard_error=0.05)
-    explain(_prepared(), ExplanationRequest(_SIGN, options=options), _NO_DEADLINE)
+def _sampler() -> None:
+    # With so few samples the risk factor is not held, so the kernels for tables run too.
+    options = Options(Method.SAMPLE, standard_error=0.05, max_samples=4096)
+    diagnose(_prepared(), DiagnosisRequest(_SIGN, options=options), _NO_DEADLINE)
+    explain(_prepared(), ExplanationRequest(Findings(present=("risk", "sign")), options=options), _NO_DEADLINE)
 
 
 def _the_rest() -> None:
@@ -61,13 +62,7 @@ def _the_rest() -> None:
 
 
 # The slowest to compile comes first.
-_STEPS: list[Callable[[], None]] = [
-    partial(_findings, Method.SAMPLE),
-    partial(_findings, Method.EXACT),
-    _tables,
-    _sampled_advice,
-    _the_rest,
-]
+_STEPS: list[Callable[[], None]] = [_sampler, _sweep, _tables, _the_rest]
 
 
 def _compiled(step: Callable[[], None]) -> None:

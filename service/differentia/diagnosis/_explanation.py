@@ -48,7 +48,7 @@ def explain(prepared: Prepared, request: ExplanationRequest, checkpoint: Checkpo
         change = _log_odds_change(before, leaving_out.log_odds)
         influences.append(_influence(prepared, given, finding, disease, change, variance))
         if finding in triggered:
-            without = leaving_out.without(finding) or _without(what_if, finding, found.inference)
+            without = leaving_out.causes_without(finding) or _without(what_if, finding, found.inference)
             attributions.append(_attribution(prepared, finding, *without, top))
     typical = typical_findings(what_if, given, disease, top)
     overridden = [prepared.diseases[prepared.lexicon.diseases.find(name)].variable for name, _ in request.priors]

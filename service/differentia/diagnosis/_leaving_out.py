@@ -27,11 +27,11 @@ class LeavingOut:
 
     def __init__(self, what_if: WhatIf, disease: Disease) -> None:
         self._what_if, self._disease = what_if, disease
-        has = self._side(what_if.problem, what_if.evidence, True, None, LEFT_OUT)
-        lacks = self._side(what_if.problem, what_if.evidence, False, has, LEFT_OUT)
-        self._sides = {True: has, False: lacks}
+        ill = self._side(what_if.problem, what_if.evidence, True, None, LEFT_OUT)
+        well = self._side(what_if.problem, what_if.evidence, False, ill, LEFT_OUT)
+        self._sides = {True: ill, False: well}  # by whether the patient has the disease
         self._place_of = {finding: place for place, finding in enumerate(what_if.problem.findings.tolist())}
-        self.log_odds = _log_evidence(has) - _log_evidence(lacks)
+        self.log_odds = _log_evidence(ill) - _log_evidence(well)
 
     def _side(
         self, problem: Problem, evidence: dict[int, int], has: bool, like: Inference | None, wanted: int
@@ -55,8 +55,9 @@ class LeavingOut:
         ratio = self._ratio(side, finding)
         if side is None or ratio is None:
             return None
-        variances = side.result.left_out_variances
-        variance = 0.0 if variances is None else variances.item(self._place_of[finding])
+        variance = 0.0
+        if side.result.sampled_ratios is not None:
+            ratio, variance = side.result.sampled_ratios[:, self._place_of[finding]].tolist()
         if variance == math.inf:
             return None
         log_evidence = side.result.log_evidence + math.log(ratio)
@@ -67,12 +68,12 @@ class LeavingOut:
 
     def log_odds_without(self, finding: int) -> tuple[float, float]:
         """Also return the variance of their difference from `log_odds`, which is 0 if both are exact."""
-        has, lacks = (self._from_pass(side, finding) for side in self._sides.values())
-        if not (has and lacks):
+        if_ill, if_well = (self._from_pass(side, finding) for side in self._sides.values())
+        if not (if_ill and if_well):
             problem, rest = self._what_if.without(finding)
-            has = has or self._by_inference(problem, rest, True)
-            lacks = lacks or self._by_inference(problem, rest, False)
-        return has.log - lacks.log, has.variance + lacks.variance
+            if_ill = if_ill or self._by_inference(problem, rest, True)
+            if_well = if_well or self._by_inference(problem, rest, False)
+        return if_ill.log - if_well.log, if_ill.variance + if_well.variance
 
     def _by_inference(self, problem: Problem, evidence: dict[int, int], has: bool) -> _Evidence:
         whole = self._sides[has]
@@ -80,22 +81,22 @@ class LeavingOut:
         variance = variance_of_log_ratio(side.result, whole.result) if side and whole else 0.0
         return _Evidence(_log_evidence(side), variance)
 
-    def without(self, finding: int) -> tuple[Inference, float] | None:
+    def causes_without(self, finding: int) -> tuple[Inference, float] | None:
         """Return the chances of a finding's causes were it unobserved, and the log of its own chance.
 
         Only their ratios are used, which are the chances that links fired. So a sampled pass always serves.
         """
-        has, lacks = self._sides.values()
-        if not (has and lacks and self._ratio(has, finding) and self._ratio(lacks, finding)):
+        ill, well = self._sides.values()
+        if not (ill and well and self._ratio(ill, finding) and self._ratio(well, finding)):
             return None
         problem, place = self._what_if.problem, self._place_of[finding]
         links = np.flatnonzero(problem.link_finding == place)
         wanted = np.append(place, len(problem.leaks) + links)
         shares = np.exp(-np.logaddexp(0, [-self.log_odds, self.log_odds]))
-        mixed = shares @ [np.asarray(side.result.left_out)[wanted] for side in (has, lacks)]
+        mixed = shares @ [np.asarray(side.result.left_out)[wanted] for side in (ill, well)]
         marginals = np.zeros(len(problem.log_weights))
         marginals[problem.link_start.searchsorted(links, "right") - 1] = mixed[1:] / mixed[0]
-        return replace(has, result=Result("", marginals, 0.0)), -math.log(mixed[0])
+        return replace(ill, result=Result("", marginals, 0.0)), -math.log(mixed[0])
 
 
 def _log_evidence(side: Inference | None) -> float:

@@ -11,6 +11,7 @@ from differentia.messages.requests import Checkpoint
 from differentia_store.network import FloatArray, IntArray
 
 FLOOR = 1e-30  # keeps every message positive, so that none is lost for good
+LOG_LEAST_WEIGHT = -550.0  # beside a variable's heaviest state, so that a possible one stays possible
 
 
 class Factors(NamedTuple):
@@ -83,10 +84,12 @@ class Result:
     log_evidence: float
     sampling: Sampling | None = None
     operations: float = 0.0
-    plan: "Plan | None" = None  # it can be run again with other log weights
+    plan: "Plan | None" = None  # to run again with other log weights, which may be beyond it
     # Relative to the evidence: its chance without each finding, then with each link's slot and without its finding.
     left_out: FloatArray | None = None
-    left_out_variances: FloatArray | None = None  # (findings,) of the logs, if sampled; infinite where unknown
+    # If sampled, `left_out` serves only for the chances that leaks and links fired. These are then the evidence's
+    # ratios without each finding, and in a second row their logs' variances, which are infinite where too large.
+    sampled_ratios: FloatArray | None = None
 
 
 def variance_of_log_ratio(changed: Result, first: Result) -> float:

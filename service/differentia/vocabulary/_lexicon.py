@@ -80,9 +80,9 @@ class Lexicon:
 
     @cached_property
     def notes(self) -> "NoteReader":
+        """Only findings that are plainly present or absent can be read from a note."""
         from differentia.vocabulary.notes import NoteReader  # its patterns are slow to compile
 
-        """Only findings that are plainly present or absent can be read from a note."""
         absent, present = self._plain
         of_diseases = {disease.variable for disease in self._diseases}
         findings = (each for at, each in enumerate(self._variables) if at not in of_diseases and not each.hidden)

@@ -9,7 +9,7 @@ from benchmarks.hard_cases import no_leaks, twins, typical
 from benchmarks.honesty import never_exact
 from benchmarks.rival_explanations import decoys, look_alikes
 from differentia import Quality, diagnose, explain, suggest
-from differentia_store.network import Disease, Network
+from differentia_store.network import Disease, Network, NoisyOr, Table, Variable
 from tests.networks import by_id
 from tests.service.inference.test_sweep import random_case
 
@@ -67,3 +67,16 @@ def test_triage_from_the_same_samples_is_close_to_the_exact(seed):
     assert found.report.quality is Quality.ESTIMATED
     assert found.triage.probabilities == pytest.approx(truth.triage.probabilities, abs=0.02)
     assert found.triage.urgency == truth.triage.urgency
+
+
+@pytest.mark.parametrize("leak", [0, 1e-9, 1e-3])
+def test_leaving_out_a_finding_that_needs_a_graded_cause(leak):
+    variables = [Variable(f"d{at}", ("none", "mild", "severe")) for at in range(3)] + [Variable("f"), Variable("g")]
+    causes = [(at, state) for at in range(3) for state in (1, 2)]
+    conditionals = [Table([], [0.9, 0.05, 0.05])] * 3
+    conditionals += [NoisyOr(causes, [0.5, 0.9] * 3, leak), NoisyOr(causes, [0.3, 0.6] * 3, 0.3)]
+    network = Network(variables, conditionals, [Disease("severe", 0, 2)])
+    truth, found = (explain(network, ["f", "g"], method=method) for method in ("exact", "sample"))
+    changes = {finding.id: finding.log_odds_change for finding in truth.findings}
+    for finding in found.findings:
+        assert finding.log_odds_change == pytest.approx(changes[finding.id], abs=3 * finding.standard_error)

@@ -8,7 +8,7 @@ from benchmarks.generator import Numbers, patient, qmr_like
 from benchmarks.hard_cases import KINDS, scattered
 from benchmarks.harness import column
 from benchmarks.honesty import measure, measure_misses, measure_tables, never_exact
-from benchmarks.rival_explanations import RIVAL_KINDS, partitions
+from benchmarks.rival_explanations import RIVAL_KINDS, partitions, unknown_sex_and_age
 from benchmarks.wide_tables import SHAPES, graded, risk_factors
 from differentia import Quality, diagnose, query
 from differentia.app.questions import prepared_for
@@ -16,6 +16,7 @@ from differentia.inference import reduce
 from differentia.inference.sampler import _proposal
 from differentia.inference.sampler._explanations import search
 from differentia.inference.splitting import Tree
+from differentia_store.network import Disease, Network, NoisyOr, Table, Variable
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,13 @@ def test_cases_built_to_mislead_are_right_within_their_errors(kind):
 def test_every_rival_explanation_gets_its_weight(kind):
     misses = measure_misses(kind, range(12))
     assert misses.excesses.max() <= 0.005
+    assert misses.unreliable == 0
+
+
+def test_rivals_under_risk_factors_are_reached_when_those_are_too_many_to_hold(monkeypatch):
+    monkeypatch.setattr("differentia.inference.sampler._engine._MOST_PARTS", 1)
+    misses = measure_misses(unknown_sex_and_age, range(12))
+    assert misses.excesses.max() <= 0.02
     assert misses.unreliable == 0
 
 
@@ -135,6 +143,20 @@ def test_a_mode_with_no_room_in_the_proposal_makes_the_answer_unreliable(monkeyp
     answer = query(network, observations=findings, method="sample")
     assert answer.report.quality is Quality.UNRELIABLE
     assert "out of the sampler's reach" in answer.warnings[0]
+
+
+@pytest.mark.parametrize("links_are_from", [0, 1])
+def test_hundreds_of_variables_that_are_nearly_always_in_their_second_state(links_are_from):
+    count = 300
+    conditionals = [Table([], [0.001, 0.999])] * count
+    conditionals.append(NoisyOr([(0, 0), (1, 0)], [0.9, 0.5], 0.001))
+    conditionals.append(NoisyOr([(cause, links_are_from) for cause in range(count)], [0.001] * count, 0.1))
+    diseases = [Disease(f"v{position}", position, 0) for position in range(count)]
+    network = Network([Variable(f"v{position}") for position in range(count + 2)], conditionals, diseases)
+    for findings in ({"v300": True, "v301": False}, {"v300": True, "v301": True}):
+        truth, found = (diagnose(network, observations=findings, top=0, method=way) for way in ("exact", "sample"))
+        assert found.report.log_evidence == pytest.approx(truth.report.log_evidence, abs=0.05)
+        assert column(network, found) == pytest.approx(column(network, truth), abs=0.01)
 
 
 @pytest.mark.parametrize("present", [60, 100, 300])

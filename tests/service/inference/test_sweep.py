@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from benchmarks.generator import Numbers
 from differentia import diagnose
 from differentia.errors import TooExpensiveError
 from differentia.inference import LEFT_OUT
@@ -104,6 +105,17 @@ def test_halving_that_would_cancel_to_noise_gives_way_to_the_whole_sweep_or_to_n
     assert HalvedPlan(rest.cost, findings, rest, lambda: None).run(problem, lambda: None) is None
     rescued = HalvedPlan(rest.cost, findings, rest, lambda: whole).run(problem, lambda: None)
     assert rescued.marginals.tolist() == whole.run(problem, lambda: None).marginals.tolist()
+
+
+def test_halving_leaves_nothing_out_where_a_term_is_impossible():
+    # Without f0 no cause is present, and f1 has no leak. That term counts once f1 is left out.
+    numbers = Numbers(np.array([0.5, 0.5]), np.array([0.1, 0]), np.array([[1, 1], [0.5, 0.6]], np.float32))
+    problem = reduce(compile_model(numbers.network()), np.array([2, 3]), np.ones(2, np.int64), np.arange(2))
+    findings = np.array([0])
+    rest = plan_whole_sweep(without_findings(problem, findings), Cost(1e10, 1e9), 1e10)
+    halved = HalvedPlan(rest.cost, findings, rest, lambda: None).run(problem, lambda: None, LEFT_OUT)
+    assert np.exp(halved.log_evidence) == pytest.approx((0.5 + 0.6 + 0.8) / 4)
+    assert halved.left_out is None
 
 
 def test_the_number_of_cores_changes_no_digit(monkeypatch):

@@ -78,12 +78,19 @@ def compile_elsewhere(function: Callable[..., Any], signature: tuple[Any, ...]) 
                 _running[key] = _start(function, signature)
             except OSError:  # no process can be started here, so the caller compiles for itself
                 return
+            threading.Thread(target=_clear_up_after, args=(key, _running[key]), daemon=True).start()
         process = _running[key]
     _wait_for(process)
+
+
+def _clear_up_after(key: tuple[Callable[..., Any], tuple[Any, ...]], process: subprocess.Popen[bytes]) -> None:
+    """This has a thread of its own, since every caller may have left at its deadline."""
+    process.wait()
+    if process.stdin:
+        process.stdin.close()
     with _running_lock:
-        if _running.pop(key, None) and process.stdin:
-            process.stdin.close()
-            _progress.finished_count += 1
+        del _running[key]
+        _progress.finished_count += 1
 
 
 def _start(function: Callable[..., Any], signature: tuple[Any, ...]) -> subprocess.Popen[bytes]:

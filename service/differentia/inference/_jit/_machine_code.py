@@ -102,10 +102,10 @@ def compile_for_parent() -> None:
     """Be the process that `compile_elsewhere` starts."""
     module, name, signature = pickle.load(sys.stdin.buffer)
 
-    def leave_with_parent() -> None:
+    def leave_when_input_closes() -> None:
         os.read(sys.stdin.fileno(), 1)  # nothing more is sent, so this returns when the parent has gone
         os._exit(1)
 
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+    threading.Thread(target=leave_when_input_closes, daemon=True).start()
     load_or_compile(getattr(import_module(module), name).function, signature)
     os._exit(0)  # tearing the compiler down would take another second

@@ -81,15 +81,17 @@ class Audit:
         return [Need(strata[place], blocks, explanation) for place, blocks, explanation in rows]
 
     def finds_nothing_in(self, stratum: Stratum) -> bool:
-        """Did a search take place, and find only a negligible share of the explanations in the stratum?"""
-        return len(self.explanations.shares) > 0 and not len(self._test(stratum).explanations)
+        """Did a search of a problem without tables find only a negligible share of it in the stratum?"""
+        is_weighed = len(self.explanations.shares) > 0 and not len(self._tree.problem.factors.scope)
+        return is_weighed and not len(self._test(stratum).explanations)
 
     def slot_to_split(self, need: Need) -> int | None:
         """Return the explanation's open slot that the stratum's proposal expects least."""
         proposal = need.stratum.proposal
         firsts = self._tree.problem.slot_start[:-1]
         states = self.explanations.assignment(need.explanation)
-        is_open = (states != FREE) & (proposal.only_state < 0)
+        is_cause = np.diff(self._tree.graph.edge_start) > 0
+        is_open = is_cause & (states != FREE) & (proposal.only_state < 0)
         if not is_open.any():
             return None
         gained = proposal.causes.gained

@@ -47,14 +47,14 @@ def advance(
 ) -> tuple[Beam, int]:
     """Take findings from `step`, for some milliseconds. Return the beam, and the step to go on from.
 
-    `charges` start as the prices, and each becomes its finding's leak when that is taken.
+    `charges` start as the prices, and each becomes its finding's floor when that is taken.
     """
     order = graph.findings_by_choice
     work = 0
     while step < len(order) and work < _WORK_PER_CALL:
         finding = order[step]
         step += 1
-        least_chance = _charge_leak(beam, finding, charges[finding], causes.floors[finding])
+        least_chance = _charge_floor(beam, finding, charges[finding], causes.floors[finding])
         charges[finding] = causes.floors[finding]
         if least_chance >= _EXPLAINED:
             continue
@@ -67,11 +67,11 @@ def advance(
 
 
 @inner_loop
-def _charge_leak(beam: Beam, finding: int, price: float, leak: float) -> float:
-    """Score a finding by its leak in place of its price. Return its least chance in any set."""
+def _charge_floor(beam: Beam, finding: int, price: float, floor: float) -> float:
+    """Score a finding by its floor in place of its price. Return its least chance in any set."""
     least = np.inf
     for index, fired in enumerate(beam.fired[finding]):
-        chance = leak + (1 - leak) * fired
+        chance = floor + (1 - floor) * fired
         beam.scores[index] *= chance / (price + (1 - price) * fired)
         least = min(least, chance)
     return float(least)

@@ -16,6 +16,7 @@ BLOCK_BYTES = 8 * BLOCK
 WIDE_BYTES = 8 * WIDE_PACK
 MOST_VIEWS = 24  # each can slow every draw
 LEAST_KEEP = 2.0**-60  # as good as 0, and lets a certain link be divided out again
+ALMOST_ONE = 1 - 2.0**-40  # the highest chance of a cause, so that the chance of lacking it is not 0
 _SHIFT = 1e150  # half of a double's range
 
 
@@ -25,7 +26,7 @@ class Block(NamedTuple):
     states: NDArray[np.int32]  # (variables, lanes) not kept for plain variables
     triggered: FloatArray  # (findings, lanes)
     kept: FloatArray  # (findings, lanes) 1 - triggered, kept apart for precision
-    odds: FloatArray  # (findings, lanes) kept / triggered
+    odds: FloatArray  # (findings, lanes) against the finding: kept / triggered, with later causes counted while drawing
     before: FloatArray  # (findings, lanes) `triggered` before the finding's step; see _plain
     taken_strength: FloatArray  # (findings, lanes) of the link from the cause that was taken at that step, or 0
     added_strength: FloatArray  # (findings, lanes) summed over all the causes since
@@ -34,14 +35,14 @@ class Block(NamedTuple):
     trust: FloatArray  # (views, lanes); see _views
     foreseen: FloatArray  # (most states, views, lanes) each view's chance of the state
     log_weights: FloatArray  # (lanes,)
-    mass: FloatArray  # (lanes,)
-    chance: FloatArray  # (lanes,) of the latest draw
+    mass: FloatArray  # (lanes,) scratch, which each user names for itself
+    chance: FloatArray  # (lanes,) of the latest draw; scratch once all are drawn
     chance_so_far: FloatArray  # (lanes,)
     eager: FloatArray  # (lanes,) the relative weights of the proposal's two parts; see _patience
     patient: FloatArray
     offered: FloatArray  # (lanes,) the odds of the latest cause
     declined: FloatArray  # (lanes,) the summed odds since the lane last took a cause
-    cell: NDArray[np.uint64]  # (lanes,)
+    cell: NDArray[np.uint64]  # (lanes,) scratch for indices
     active_lanes: NDArray[np.uint8]  # (variables, lanes) where a plain variable is in its linked state
     active_count: IntArray  # (variables,)
     random: NDArray[np.uint64]  # (1,) the generator's state

@@ -15,12 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel
-from differentia.inference._problem import FLOOR, Problem, slot_owners
+from differentia.inference._problem import FLOOR, LOG_LEAST_WEIGHT, Problem, slot_owners
 from differentia.inference.splitting import Graph, Leaf
 from differentia_store.network import FloatArray, IntArray
 
 FREE = -1  # in place of a state, for a variable that the search leaves to the sampler
-_LOG_LEAST_WEIGHT = -550.0  # so that a possible state stays possible
 _MOST_ROUNDS = 24
 _STEEPEST_FALL = 0.25  # of a price in one round, so that a disease's cost is spread over all its findings
 _SETTLED = 1.05  # a price that would change by less than this factor is left alone
@@ -32,11 +31,15 @@ class Causes(NamedTuple):
     quiet_state: IntArray  # (variables,) FREE if there is none, or no cause either
     odds: FloatArray  # (slots,) 0 unless the slot is a cause that is neither certain nor ruled out
     gained: FloatArray  # (slots,) its prior times its gains at the prices, which is a rough posterior
-    floors: FloatArray  # (findings,) the leaks, with the certain causes included
+    floors: FloatArray  # (findings,) the chance of each by its leak and the certain causes alone
     prices: FloatArray  # (findings,)
 
 
-def weights_of(problem: Problem, graph: Graph, leaf: Leaf) -> FloatArray:
+def price_causes(problem: Problem, graph: Graph, leaf: Leaf) -> Causes:
+    return _price(problem, graph, _weights_of(problem, graph, leaf))
+
+
+def _weights_of(problem: Problem, graph: Graph, leaf: Leaf) -> FloatArray:
     """Return each slot's prior, times what propagation says of it from its variable's tables, if there are any."""
     if not len(problem.factors.scope):
         return leaf.priors
@@ -46,12 +49,11 @@ def weights_of(problem: Problem, graph: Graph, leaf: Leaf) -> FloatArray:
     with np.errstate(divide="ignore"):
         logs = np.log(leaf.priors) + np.bincount(slots, np.log(leaf.found.heard), len(leaf.priors))
     logs -= np.maximum.reduceat(logs, problem.slot_start[:-1])[graph.owner]
-    return np.where(leaf.priors > 0, np.exp(logs.clip(min=_LOG_LEAST_WEIGHT)), 0.0)
+    return np.where(leaf.priors > 0, np.exp(logs.clip(min=LOG_LEAST_WEIGHT)), 0.0)
 
 
 @kernel()
-def price_causes(problem: Problem, graph: Graph, weights: FloatArray) -> Causes:
-    """`weights` are those of `weights_of`."""
+def _price(problem: Problem, graph: Graph, weights: FloatArray) -> Causes:
     quiet_state = np.full(len(problem.variables), FREE, np.int64)
     odds = np.zeros(len(weights))
     causes = Causes(quiet_state, odds, odds.copy(), problem.leaks + FLOOR, np.ones(len(problem.leaks)))
@@ -96,13 +98,13 @@ def _settle_prices(graph: Graph, causes: Causes) -> None:
             places = range(np.uint64(graph.cause_start[finding]), np.uint64(graph.cause_start[finding + 1]))
             price = causes.prices[finding]
             against = (1 - price) / price
-            supply = 0.0
+            by_causes = 0.0
             for place in places:
                 strength = graph.cause_strength[place]
-                supply += gained[np.uint64(graph.cause_slot[place])] * strength / (1 + strength * against)
+                by_causes += gained[np.uint64(graph.cause_slot[place])] * strength / (1 + strength * against)
             new_price = floor  # if that is above 1, it is evidence against the finding, which needs no cause
             if floor < 1:
-                new_price = max(floor + (1 - floor) * min(supply, 1.0), price * _STEEPEST_FALL)
+                new_price = max(floor + (1 - floor) * min(by_causes, 1.0), price * _STEEPEST_FALL)
             if 1 / _SETTLED < new_price / price < _SETTLED:
                 continue
             has_moved = True

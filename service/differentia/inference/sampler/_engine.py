@@ -6,11 +6,14 @@ it. So a poor proposal costs samples, and does not bias the answer, as long as i
 """
 
 import numpy as np
+from msgspec.structs import replace
 
 from differentia.inference._problem import EVIDENCE, LEFT_OUT, Forecasts, Problem, Result, Sampling
 from differentia.inference.sampler._block import BLOCK
 from differentia.inference.sampler._estimate import Estimate
 from differentia.inference.sampler._goal import LEAST_EFFECTIVE_SAMPLES, goal_of
+from differentia.inference.sampler._holding import parts_without_tables
+from differentia.inference.sampler._mixture import goal_of_part, sample_parts
 from differentia.inference.sampler._record import IS_CUT_SHORT
 from differentia.inference.sampler._reweighing import ALGORITHM, Reweighing
 from differentia.inference.sampler._sampler import LEAST_BLOCKS_WITH_TABLES, LEAST_DEGREES, Sampler
@@ -19,6 +22,9 @@ from differentia.inference.sampler._tabulate import parity_checks, tables_domina
 from differentia.messages.requests import Checkpoint, Options
 
 _PLAIN_OPERATIONS = 1.3e7  # of a default run at QMR-DT's size
+_MOST_PARTS = 32
+_SAMPLES_PER_PART = 8192  # of `max_samples`, without which the problem is not taken apart
+_RAN_OUT = "the samples ran out before the wanted standard error was reached"
 _LEAST_EFFICIENCY = 0.04  # effective samples for each one drawn: enough for the default error and budget
 _LARGEST_LEAK = 1e12  # a larger one would lose all its digits as links are added to it
 _LEAST_LINK = 1e-14  # with no larger leak, it is lost when a strong link is divided out again
@@ -40,6 +46,55 @@ def sample(
     problem: Problem, forecasts: Forecasts, options: Options, checkpoint: Checkpoint, wanted: int
 ) -> Result | None:
     """Estimate what is wanted. None means that no sample agreed with the evidence."""
+    if len(problem.factors.scope) and len(problem.leaks):
+        most_parts = min(_MOST_PARTS, options.max_samples // _SAMPLES_PER_PART)
+        parts = parts_without_tables(_with_leaks_in_range(problem), most_parts)
+        if parts and (result := _sample_parts(parts, forecasts, options, checkpoint, wanted)):
+            return result
+    return _sample_whole(problem, forecasts, options, checkpoint, wanted)
+
+
+def _sample_parts(
+    parts: list[Problem], forecasts: Forecasts, options: Options, checkpoint: Checkpoint, wanted: int
+) -> Result | None:
+    goal = goal_of(options, wanted)
+    columns = _columns(parts[0], forecasts, wanted)
+    samplers = []
+    for number, part in enumerate(parts):
+        # Half of the samples are kept for the parts that turn out to matter.
+        own = replace(
+            options,
+            seed=(options.seed * _MOST_PARTS + number) % 2**64,
+            max_samples=options.max_samples // (2 * len(parts)),
+        )
+        samplers.append(Sampler(part, forecasts, own, goal_of_part(goal), checkpoint, columns, keeps_record=False))
+    mixture = sample_parts(samplers, goal, options.max_samples // BLOCK)
+    if mixture is None:
+        return None
+    doubts = [
+        _doubt(part, sampler, estimate)
+        for part, sampler, estimate, share in zip(parts, samplers, mixture.estimates, mixture.shares, strict=True)
+        if share > goal.aimed_error
+    ]
+    if mixture.standard_errors.max(initial=0) > goal.promised_error:
+        doubts.append(_RAN_OUT)
+    sampling = Sampling(
+        mixture.standard_errors,
+        sum(sampler.blocks_drawn for sampler in samplers) * BLOCK,
+        mixture.effective_sample_size,
+        next(filter(None, doubts), ""),
+        log_evidence_variance=1 / mixture.effective_sample_size,
+    )
+    return Result(ALGORITHM, mixture.marginals, mixture.log_evidence, sampling, len(parts) * _PLAIN_OPERATIONS)
+
+
+def _columns(problem: Problem, forecasts: Forecasts, wanted: int) -> int:
+    return 0 if wanted == EVIDENCE else len(problem.log_weights) + len(forecasts.leaks)
+
+
+def _sample_whole(
+    problem: Problem, forecasts: Forecasts, options: Options, checkpoint: Checkpoint, wanted: int
+) -> Result | None:
     sampler = _sampler_for(_with_leaks_in_range(problem), forecasts, options, checkpoint, wanted)
     estimate = sampler.run()
     if estimate is None:
@@ -61,7 +116,7 @@ def sample(
     if wanted != EVIDENCE and not (doubt or is_tabulated or sampler.record.counts[IS_CUT_SHORT]):
         result.plan = reweighing = Reweighing(problem, sampler, estimate, options)
         if wanted == LEFT_OUT:
-            result.left_out, result.left_out_variances = reweighing.left_out(checkpoint)
+            result.left_out, result.sampled_ratios = reweighing.left_out(checkpoint)
     return result
 
 
@@ -78,12 +133,14 @@ def _sampler_for(
     """Prefer tables alone, which overlook less, unless a trial shows that rare causes make their weights uneven."""
 
     def new_sampler(problem: Problem, forecasts: Forecasts) -> Sampler:
-        columns = 0 if wanted == EVIDENCE else len(problem.log_weights) + len(forecasts.leaks)
-        return Sampler(problem, forecasts, options, goal_of(options, wanted), checkpoint, columns)
+        columns = _columns(problem, forecasts, wanted)
+        return Sampler(
+            problem, forecasts, options, goal_of(options, wanted), checkpoint, columns, keeps_record=wanted != EVIDENCE
+        )
 
     if tables_dominate(problem):
         sampler = new_sampler(*tabulated(problem, forecasts))
-        sampler.draw(sampler.partition.strata[0], min(LEAST_BLOCKS_WITH_TABLES // 2, sampler.most_blocks))
+        sampler.draw(sampler.partition.strata[0], min(LEAST_BLOCKS_WITH_TABLES, sampler.most_blocks) // 2)
         trial = sampler.estimate()
         if trial and trial.effective_sample_size >= _LEAST_EFFICIENCY * sampler.blocks_drawn * BLOCK:
             return sampler
@@ -106,7 +163,7 @@ def _doubt(problem: Problem, sampler: Sampler, estimate: Estimate) -> str:
     if estimate.effective_sample_size < LEAST_EFFECTIVE_SAMPLES:
         return "too few samples carry the weight"
     if estimate.largest_error > sampler.goal.promised_error:
-        return "the samples ran out before the wanted standard error was reached"
+        return _RAN_OUT
     if estimate.degrees_of_freedom < LEAST_DEGREES or sampler.blocks_drawn < sampler.least_blocks:
         return "the samples ran out before their errors could be measured"
     return ""

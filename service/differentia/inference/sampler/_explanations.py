@@ -6,17 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from differentia.inference.sampler._beam import advance, empty_set
-from differentia.inference.sampler._causes import price_causes, weights_of
-from differentia.inference.splitting import Tree
+from differentia.inference.sampler._causes import FREE, price_causes
+from differentia.inference.sampler._completion import complete
+from differentia.inference.splitting import Leaf, Tree
 from differentia_store.network import FloatArray, IntArray
 
 
 class Explanations(NamedTuple):
-    """Every variable is in its quiet state, but for the few that some explanation has as a cause."""
+    """Every variable is in its quiet state, but for the few that some explanation decides otherwise."""
 
     quiet_state: NDArray[np.int32]  # (variables,) FREE for a variable that the search leaves undecided
-    variables: IntArray  # (causes,) ascending
-    states: NDArray[np.int32]  # (causes, explanations)
+    variables: IntArray  # (decided,) ascending
+    states: NDArray[np.int32]  # (decided, explanations)
     shares: FloatArray  # (explanations,) of their total weight
 
     def assignment(self, explanation: int) -> NDArray[np.int32]:
@@ -37,7 +38,7 @@ class Explanations(NamedTuple):
 def search(tree: Tree, width: int) -> Explanations:
     """Return at most `width` of them."""
     problem, graph = tree.problem, tree.graph
-    causes = price_causes(problem, graph, weights_of(problem, graph, tree.root))
+    causes = price_causes(problem, graph, _before_findings(tree))
     quiet_state = causes.quiet_state.astype(np.int32)
     if not len(problem.leaks):
         return Explanations(quiet_state, np.empty(0, np.int64), np.empty((0, 0), np.int32), np.empty(0))
@@ -54,4 +55,40 @@ def search(tree: Tree, width: int) -> Explanations:
     variables = np.flatnonzero(np.bincount(owners))
     states = np.repeat(quiet_state[variables, None], len(beam.scores), axis=1)
     states[variables.searchsorted(owners), explanation] = slots - problem.slot_start[owners]
-    return Explanations(quiet_state, variables, states, beam.scores / (beam.scores.sum() or 1))
+    found = Explanations(quiet_state, variables, states, beam.scores / (beam.scores.sum() or 1))
+    return _completed(tree, found) if len(problem.factors.scope) else found
+
+
+def _before_findings(tree: Tree) -> Leaf:
+    """Return the root as its tables alone see it. With the findings, their messages would favour one rival."""
+    problem = tree.problem
+    if not (len(problem.factors.scope) and len(problem.leaks)):
+        return tree.root
+    no_links = problem._replace(
+        link_start=np.zeros_like(problem.link_start),
+        link_finding=problem.link_finding[:0],
+        link_strength=problem.link_strength[:0],
+        leaks=problem.leaks[:0],
+        findings=problem.findings[:0],
+    )
+    return Tree(no_links, tree.checkpoint).root
+
+
+def _completed(tree: Tree, found: Explanations) -> Explanations:
+    """Decide the tables' variables that are no causes. A share becomes that of the one completion."""
+    problem, graph = tree.problem, tree.graph
+    others = np.flatnonzero((np.diff(graph.edge_start) == 0) & (np.diff(graph.member_start) > 0))
+    likeliest_slots = np.lexsort((-tree.root.found.beliefs, graph.owner))[problem.slot_start[:-1]]
+    first_guess = (likeliest_slots - problem.slot_start[:-1]).astype(np.int32)
+    states = np.empty((len(found.shares), len(first_guess)), np.int32)
+    chances = np.empty(len(states))
+    for explanation in range(len(states)):
+        tree.checkpoint()
+        assignment = found.assignment(explanation)
+        states[explanation] = np.where(assignment == FREE, first_guess, assignment)
+        chances[explanation] = complete(problem, graph, others, states[explanation])
+    variables = np.union1d(found.variables, others)
+    decided = np.ascontiguousarray(states[:, variables].T)
+    is_cause = np.isin(variables, found.variables)
+    decided[is_cause] = found.states  # which may leave some free
+    return Explanations(found.quiet_state, variables, decided, found.shares * chances)

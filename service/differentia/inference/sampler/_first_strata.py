@@ -31,7 +31,8 @@ class _Split(NamedTuple):
 
 
 def grow_first_strata(tree: Tree, explanations: Explanations, most: int, goal: Goal) -> None:
-    if (tree.graph.plain_state >= 0).all():
+    is_fixed = np.maximum.reduceat(tree.root.priors, tree.problem.slot_start[:-1]) == 1
+    if not len(tree.problem.factors.scope) and ((tree.graph.plain_state >= 0) | is_fixed).all():
         count = _FOR_ROUGH_ANSWERS if goal.coarseness > 2 else _BY_EXPLANATIONS
         _grow_by_explanations(tree, explanations, min(most, count))
         return
@@ -53,7 +54,7 @@ def _grow_by_explanations(tree: Tree, explanations: Explanations, most: int) -> 
         row = int(by_cause.argmax())
         return _Split(by_cause[row], row, shares, is_open)
 
-    splits = {tree.root: best_split(explanations.shares, np.ones(len(variables), bool))}
+    splits = {tree.root: best_split(explanations.shares, linked_states >= 0)}
     while len(tree.leaves) < most:
         leaf = max(splits, key=lambda leaf: splits[leaf].share)
         split = splits.pop(leaf)

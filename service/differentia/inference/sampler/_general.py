@@ -5,8 +5,16 @@ from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop
 from differentia.inference._problem import Problem
-from differentia.inference._simd import WIDE_PACK, address_of, at_most, load_wide, splat_wide, store
-from differentia.inference.sampler._block import BLOCK, LEAST_KEEP, Block, spread_uniforms, triggered_by_others
+from differentia.inference._simd import address_of, at_most, load_wide, splat_wide, store
+from differentia.inference.sampler._block import (
+    BLOCK,
+    BLOCK_BYTES,
+    LEAST_KEEP,
+    WIDE_BYTES,
+    Block,
+    spread_uniforms,
+    triggered_by_others,
+)
 from differentia.inference.sampler._patience import chance_of_cause, took_cause
 from differentia.inference.sampler._proposal import TERMS_PER_CHUNK, Proposal
 from differentia.inference.splitting import Graph
@@ -96,7 +104,7 @@ def _scores_to_chances(problem: Problem, proposal: Proposal, block: Block, varia
         proposal.ahead.hedge[variable],
         proposal.ahead.background[variable],
     )
-    for offset in range(0, 8 * BLOCK, 8 * WIDE_PACK):
+    for offset in range(0, BLOCK_BYTES, WIDE_BYTES):
         active, quiet = load_wide(address_of(linked_mass) + offset), load_wide(address_of(unlinked_mass) + offset)
         chance = chance_of_cause(block, offset, active / quiet, background, hedge) if is_cause else splat_wide(linked)
         store(address_of(linked_mass) + offset, at_most(chance, 1.0) / active)
@@ -120,9 +128,10 @@ def choose(problem: Problem, proposal: Proposal, block: Block, variable: int) ->
         for lane in range(BLOCK):
             states[lane] = state if (left[lane] >= 0) & (scores[state, lane] > 0) else states[lane]
             left[lane] -= scores[state, lane]
-    for lane in range(BLOCK if len(block.given) else 0):
-        if block.given[variable, lane] >= 0:
-            states[lane] = block.given[variable, lane]
+    if len(block.given):
+        for lane in range(BLOCK):
+            if block.given[variable, lane] >= 0:
+                states[lane] = block.given[variable, lane]
     for lane in range(BLOCK):
         block.chance[lane] = max(scores[states[lane], lane], _LEAST_SHARE)
         if is_cause and _is_linked(problem, first + states[lane]):

@@ -30,6 +30,7 @@ class Sums(NamedTuple):
     values: FloatArray  # (findings,) of weight * value
     squares: FloatArray  # (findings,) of (weight * value) ** 2
     products: FloatArray  # (findings,) of weight ** 2 * value
+    by_finding: FloatArray  # (findings,) of weight / the finding's chance
     by_link: FloatArray  # (links,) of weight / the finding's chance, where a sample has the link's slot
 
 
@@ -53,6 +54,7 @@ def add_up(problem: Problem, is_removable: np.ndarray, supplies: FloatArray, sam
             if is_removable[slot]:
                 _collect_without(problem, slots, slot, supplies, chances, cause_counts, values)
         for finding in range(count):
+            sums.by_finding[finding] += weight / chances[finding]
             sums.values[finding] += weight * values[finding]
             sums.squares[finding] += (weight * values[finding]) ** 2
             sums.products[finding] += weight**2 * values[finding]
@@ -91,7 +93,7 @@ def _collect_without(
             other = problem.link_finding[other_link]
             if other_link != link and cause_counts[other] == 1:
                 part *= problem.leaks[other] / chances[other]
-        for other_link in links:
+        for other_link in links:  # these are slower, and seldom needed. The finding itself has no other cause.
             other = problem.link_finding[other_link]
             if cause_counts[other] > 1 and part > _NEGLIGIBLE:
                 part *= _chance_without(problem, slots, slot, other) / chances[other]

@@ -10,11 +10,10 @@ from typing import Any
 
 from differentia.inference._jit import inner_loop
 from differentia.inference._simd import address_of, at_most, load_wide, splat_wide, store
-from differentia.inference.sampler._block import Block
+from differentia.inference.sampler._block import ALMOST_ONE, Block
 
 _DISCOUNT = 3.0  # the chance of waiting falls as the cube root of the odds turned down
 _LARGEST_ODDS = 1e80  # three of which can be multiplied
-_ALMOST_ONE = 1 - 2.0**-40  # so that the chance of no cause can be divided out
 _CONTENDER = 0.02  # a cause with this share of the odds so far is what the sample was waiting for
 
 
@@ -40,7 +39,7 @@ def chance_of_cause(block: Block, offset: int, odds: Any, background: float, hed
     store(address_of(block.eager) + offset, eager_rest)
     store(address_of(block.patient) + offset, patient_part * (declined * (_DISCOUNT * (1 - background)) + 1.0) + 1e-30)
     store(address_of(block.declined) + offset, declined)
-    return (eager_rest * odds + patient_take) * (_ALMOST_ONE - hedge) + hedge
+    return (eager_rest * odds + patient_take) * (ALMOST_ONE - hedge) + hedge
 
 
 @inner_loop

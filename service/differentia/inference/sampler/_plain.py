@@ -12,6 +12,10 @@ is present by its plain chance.
 One set of causes can be reached by several paths. So its probability is shared among them, by a rule that sums to 1 at
 every step: "let it be" has the part of the finding's final chance that was there before the step, and the causes that
 came later divide the rest by their strengths. A sample's weight is its path's share over its path's chance.
+
+For example, let A and B have strengths 0.6 and 0.3 to a finding with a leak of 0.1, so that together they give it a
+chance of 0.748. Of that, 0.1 goes to the path that lets it be and gets both afterwards, 0.432 to the one that takes A
+at the step, and 0.216 to the one that takes B.
 """
 
 import numpy as np
@@ -45,9 +49,9 @@ def draw_plain(problem: Problem, proposal: Proposal, block: Block) -> float:
     for variable in range(len(block.active_count)):
         block.active_count[variable] = 0
     for finding in steps.finding:
-        supply = steps.supply[finding]
+        by_later = steps.by_later[finding]
         for lane in range(BLOCK):
-            block.odds[finding, lane] = _odds_against(block, finding, lane, supply)
+            block.odds[finding, lane] = _odds_against(block, finding, lane, by_later)
 
     for step, finding in enumerate(steps.finding):
         for lane in range(BLOCK):
@@ -66,14 +70,14 @@ def draw_plain(problem: Problem, proposal: Proposal, block: Block) -> float:
             _add_given(problem, proposal, block, variable)
         elif linked >= 0:
             _add_by_chance(problem, proposal, block, variable)
-    return -steps.log_none
+    return steps.plain.log_none_taken
 
 
 @inner_loop
-def _odds_against(block: Block, finding: int | np.uint64, lane: int, supply: float) -> float:
+def _odds_against(block: Block, finding: int | np.uint64, lane: int, by_later: float) -> float:
     """Return the odds that neither the lane's causes so far, nor any later ones, trigger an open finding."""
     kept = block.kept[finding, lane]
-    return float(kept * (1 - supply) / (block.triggered[finding, lane] + kept * supply))
+    return float(kept * (1 - by_later) / (block.triggered[finding, lane] + kept * by_later))
 
 
 @inner_loop
@@ -90,14 +94,14 @@ def _score_choices(steps: Steps, block: Block, step: int) -> int:
     for offer in range(np.uint64(steps.single.start[step]), np.uint64(steps.single.start[step + 1])):
         row += 1
         row_address = address_of(sums) + row * BLOCK_BYTES
-        links = range(np.uint64(steps.later_start[offer]), np.uint64(steps.later_start[offer + np.uint64(1)]))
+        variable = steps.single.variable[offer]
+        links = range(np.uint64(steps.later_link[offer]), np.uint64(steps.plain.link_start[variable + 1]))
         for offset in range(0, BLOCK_BYTES, WIDE_BYTES):
             score = splat_wide(steps.single.chance[offer])
             for link in links:
-                odds = load_wide(against + steps.later_finding[link] * BLOCK_BYTES + offset)
-                score = score * (odds * steps.later_strength[link] + 1.0)
+                odds = load_wide(against + steps.plain.link_finding[link] * BLOCK_BYTES + offset)
+                score = score * (odds * steps.plain.link_strength[link] + 1.0)
             store(row_address + offset, load_wide(row_address - BLOCK_BYTES + offset) + score)
-        variable = steps.single.variable[offer]
         for place in range(block.active_count[variable]):  # these lanes have the cause already
             lane = block.active_lanes[variable, place]
             sums[row, lane] = sums[row - 1, lane]
@@ -148,7 +152,10 @@ def _take_at_random(problem: Problem, proposal: Proposal, block: Block, step: in
 
 @inner_loop
 def _take_given(problem: Problem, proposal: Proposal, block: Block, step: int, last_row: int) -> None:
-    """Follow the given causes' main path: take the strongest new one, unless most of the chance is there already."""
+    """Follow the given causes' main path: take the strongest new one, unless most of the chance is there already.
+
+    A cause adds P(not triggered) * strength, so it outweighs letting be if its strength is above the odds so far.
+    """
     steps = proposal.steps
     sums = block.running_scores
     strongest = block.mass
@@ -162,7 +169,9 @@ def _take_given(problem: Problem, proposal: Proposal, block: Block, step: int, l
         for offer in range(offers.start[step], offers.start[step + 1]):
             variable = offers.variable[offer]
             linked = proposal.plain_state[variable]
-            for lane in range(BLOCK if _count_given(block, variable, linked) else 0):
+            if not _count_given(block, variable, linked):
+                continue
+            for lane in range(BLOCK):
                 is_stronger = block.given[variable, lane] == linked and offers.strength[offer] > strongest[lane]
                 if is_stronger and not _has(block, variable, lane):
                     strongest[lane] = offers.strength[offer]
@@ -181,11 +190,12 @@ def _take_single(
 ) -> None:
     steps = proposal.steps
     score = steps.single.chance[offer]
-    for link in range(np.uint64(steps.later_start[offer]), np.uint64(steps.later_start[offer + 1])):
-        score *= block.odds[np.uint64(steps.later_finding[link]), lane] * steps.later_strength[link] + 1
+    variable = steps.single.variable[offer]
+    for link in range(np.uint64(steps.later_link[offer]), np.uint64(steps.plain.link_start[variable + 1])):
+        score *= block.odds[np.uint64(steps.plain.link_finding[link]), lane] * steps.plain.link_strength[link] + 1
     block.chance[lane] = score / block.running_scores[last_row, lane]
     block.taken_strength[steps.finding[step], lane] = steps.single.strength[offer]
-    _add_cause(problem, proposal, block, steps.single.variable[offer], lane)
+    _add_cause(problem, proposal, block, variable, lane)
 
 
 @inner_loop
@@ -206,7 +216,7 @@ def _take_pooled(
 @inner_loop
 def _add_by_chance(problem: Problem, proposal: Proposal, block: Block, variable: int) -> None:
     """Lay the lanes' chances end to end, and take the lanes under marks one apart: as even a draw as there can be."""
-    chance = proposal.steps.chance[variable]
+    chance = proposal.steps.plain.chance[variable]
     taken_count = block.active_count[variable]
     mark = next_uniform(block.random)
     while mark < BLOCK * chance:
@@ -220,9 +230,11 @@ def _add_by_chance(problem: Problem, proposal: Proposal, block: Block, variable:
 @inner_loop
 def _add_given(problem: Problem, proposal: Proposal, block: Block, variable: int) -> None:
     linked = proposal.plain_state[variable]
-    for lane in range(BLOCK if _count_given(block, variable, linked) > block.active_count[variable] else 0):
+    if _count_given(block, variable, linked) == block.active_count[variable]:
+        return
+    for lane in range(BLOCK):
         if block.given[variable, lane] == linked and not _has(block, variable, lane):
-            block.log_weights[lane] -= np.log(proposal.steps.chance[variable])
+            block.log_weights[lane] -= np.log(proposal.steps.plain.chance[variable])
             _add_cause(problem, proposal, block, variable, lane)
 
 
@@ -250,8 +262,7 @@ def _add_cause(problem: Problem, proposal: Proposal, block: Block, variable: int
     block.active_count[variable] += 1
     linked = proposal.plain_state[variable]
     slot = problem.slot_start[variable] + linked
-    block.log_weights[lane] += problem.log_weights[slot] - problem.log_weights[slot + 1 - 2 * linked]
-    block.chance_so_far[lane] /= 1 - steps.chance[variable]
+    block.log_weights[lane] += steps.plain.log_taken[variable]
     for link in range(np.uint64(problem.link_start[slot]), np.uint64(problem.link_start[slot + 1])):
         finding = np.uint64(problem.link_finding[link])
         strength = problem.link_strength[link]
@@ -259,7 +270,7 @@ def _add_cause(problem: Problem, proposal: Proposal, block: Block, variable: int
         block.kept[finding, lane] *= max(1 - strength, LEAST_KEEP)
         if steps.step_of[finding] != CLOSED:
             block.added_strength[finding, lane] += strength
-            block.odds[finding, lane] = _odds_against(block, finding, lane, steps.supply[finding])
+            block.odds[finding, lane] = _odds_against(block, finding, lane, steps.by_later[finding])
 
 
 @inner_loop

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop, kernel
 from differentia.inference._problem import FLOOR, Problem
-from differentia.inference.sampler._causes import Causes, price_causes, weights_of
+from differentia.inference.sampler._causes import Causes, price_causes
 from differentia.inference.sampler._steps import Steps, lay_out_steps
 from differentia.inference.splitting import Beliefs, Graph, Leaf
 from differentia_store.network import FloatArray, IntArray
@@ -58,7 +58,7 @@ _NOTHING_AHEAD = LookAhead(*np.empty((5, 0)))
 
 
 def make_proposal(problem: Problem, graph: Graph, leaf: Leaf) -> Proposal:
-    causes = price_causes(problem, graph, weights_of(problem, graph, leaf))
+    causes = price_causes(problem, graph, leaf)
     only_state, plain_state, order, steps = _sort_variables(problem, graph, leaf.priors, causes)
     ahead = _NOTHING_AHEAD
     if (only_state[order] < 0).any():

@@ -26,7 +26,7 @@ from differentia_store.network import FloatArray, IntArray
 ALGORITHM = "likelihood-weighting"
 
 _FEW = 5  # samples; what is expected in fewer may not have been met at all
-_UNMET_SHARE = 3e-4  # of the evidence: as a standard error, a third of what the audit lets stay out of reach
+_UNMET_PER_ERROR = 0.1  # as a standard error, a third of the share that the audit lets stay out of reach
 _CELLS_AT_ONCE = 2**20  # samples times findings
 _OPERATIONS_PER_ENTRY = 20.0
 
@@ -154,12 +154,12 @@ class Reweighing:
         return normalised
 
     def left_out(self, checkpoint: Checkpoint) -> tuple[FloatArray, FloatArray]:
-        """Return `Result.left_out` and its variances."""
+        """Return `Result.left_out` and `Result.sampled_ratios`."""
         problem = self._problem
         odds = self._removable_odds()
         by_causes = odds[slot_owners(problem.link_start)] * problem.link_strength
         supplies = problem.leaks + np.bincount(problem.link_finding, by_causes, len(problem.leaks))
-        sums = Sums._make((*np.zeros((3, len(problem.leaks))), np.zeros(len(problem.link_finding))))
+        sums = Sums._make((*np.zeros((4, len(problem.leaks))), np.zeros(len(problem.link_finding))))
         start = self._has_slot.indptr.astype(np.int64)
         slots = self._has_slot.indices.astype(np.int64)
         step = max(_CELLS_AT_ONCE // (len(problem.leaks) + 1), 1)
@@ -171,8 +171,9 @@ class Reweighing:
         ratios = sums.values
         spreads = sums.squares / ratios**2 - 2 * sums.products / ratios + self._weights @ self._weights
         variances = spreads.clip(min=0) + np.square(self._unmet_without_findings(supplies) / ratios)
+        variances[supplies == 0] = np.inf  # no sample is one step from an assignment without a cause
         variances[~(variances <= largest_log_error(self._options) ** 2)] = np.inf
-        return np.append(ratios, sums.by_link), variances
+        return np.append(sums.by_finding, sums.by_link), np.array([ratios, variances])
 
     def _removable_odds(self) -> FloatArray:
         """Return the prior odds of each plain variable's linked slot, and 0 for any other slot."""
@@ -193,6 +194,6 @@ class Reweighing:
         """
         floors = np.array([stratum.proposal.causes.floors for stratum in self._sampler.partition.strata])
         least_chances = np.maximum(floors, supplies).clip(1e-150, 1)
-        unmet = np.minimum(self._estimate.shares, _UNMET_SHARE)
+        unmet = np.minimum(self._estimate.shares, _UNMET_PER_ERROR * self._sampler.goal.hoped_error)
         weights: FloatArray = np.hypot.reduce(unmet[:, None] / least_chances)
         return weights

@@ -12,7 +12,7 @@ from differentia.inference.sampler._estimate import Estimate
 from differentia.inference.sampler._first_strata import grow_first_strata
 from differentia.inference.sampler._goal import Goal
 from differentia.inference.sampler._proposal import PATIENCE
-from differentia.inference.sampler._record import empty_record
+from differentia.inference.sampler._record import NO_RECORD, empty_record
 from differentia.inference.sampler._strata import Partition, Stratum
 from differentia.inference.splitting import Tree
 from differentia.messages.requests import Checkpoint, Options
@@ -25,6 +25,9 @@ _PILOT_BLOCKS = 2  # the fewest that have a spread
 _NEGLIGIBLE_SHARE = 0.01  # of the hoped error; a stratum with less needs no spread, and so only one block
 _CHEAP_BLOCKS = 160  # which may go toward the hoped error...
 _CHEAP_CELLS = 150_000  # ...if their number times the problem's size is within this
+_MARGIN = 1.1  # over the blocks that seem needed, which saves a round
+_MOST_GROWTH = 3  # of the sample in one round, since the need is only estimated
+_GROWTH_FOR_DEGREES = 2  # at most, where only the degrees of freedom are short
 _WORTH_SPLITTING_BLOCKS = 20  # a stratum that needs more is split instead
 # At the default error, a stratum's prices may promise so many times the whole evidence, in so many strata at most.
 # Typical cases at QMR-DT's size promise under 8, and those built to hide an explanation over 40.
@@ -37,7 +40,14 @@ _CELLS_PER_CALL = 200_000  # blocks times the problem's size, between checkpoint
 
 class Sampler:
     def __init__(
-        self, problem: Problem, forecasts: Forecasts, options: Options, goal: Goal, checkpoint: Checkpoint, columns: int
+        self,
+        problem: Problem,
+        forecasts: Forecasts,
+        options: Options,
+        goal: Goal,
+        checkpoint: Checkpoint,
+        columns: int,
+        keeps_record: bool,
     ) -> None:
         """`columns` is the number of slots and forecasts to estimate: all of them, or none."""
         self.goal = goal
@@ -46,7 +56,7 @@ class Sampler:
         self._block = empty_block(problem, int(options.seed))
         self.partition = Partition(self.tree, self._block, columns)
         self.audit = Audit(self.tree, self._block, goal.aimed_error)
-        self.record = empty_record()
+        self.record = empty_record() if keeps_record else NO_RECORD
         self.drawn: list[tuple[Stratum, int]] = []  # whose each run of blocks in the record is
         self.blocks_drawn = 0
         self.most_blocks = options.max_samples // BLOCK
@@ -81,7 +91,8 @@ class Sampler:
 
     def draw(self, stratum: Stratum, blocks: int) -> None:
         tree = self.tree
-        per_call = max(_CELLS_PER_CALL // self.partition.size, 1)
+        cells = self.partition.size + stratum.proposal.steps.later_link_count
+        per_call = max(_CELLS_PER_CALL // cells, 1)
         for done in range(0, blocks, per_call):
             tree.checkpoint()
             now = min(per_call, blocks - done)
@@ -107,7 +118,7 @@ class Sampler:
                 self.draw(stratum, 1 if is_light else _PILOT_BLOCKS)
         while (estimate := self.partition.estimate()).log_evidence == -math.inf:
             spare_each = self._spare_blocks // len(strata)
-            if not spare_each:
+            if spare_each <= 0:
                 return None
             for stratum in strata:
                 self.draw(stratum, min(stratum.blocks, spare_each))
@@ -129,19 +140,19 @@ class Sampler:
         return max(
             (estimate.largest_error / error) ** 2,
             self.goal.effective_samples / estimate.effective_sample_size,
-            min(LEAST_DEGREES / estimate.degrees_of_freedom, 2),
+            min(LEAST_DEGREES / estimate.degrees_of_freedom, _GROWTH_FOR_DEGREES),
             self.least_blocks / self.blocks_drawn,
         )
 
     def _share_out(self, estimate: Estimate, error: float, most: int) -> IntArray:
-        """Give out more blocks in proportion to each stratum's standard deviation, at most tripling the sample."""
+        """Give out more blocks in proportion to each stratum's standard deviation."""
         shortfall = self._shortfall(estimate, error)
         if shortfall <= 1 or most <= 0:
             return np.zeros(len(estimate.blocks), np.int64)
         deviations = np.sqrt(estimate.variances * estimate.blocks)
         ideal = deviations / deviations.sum()
         as_if_ideal = 1 / float((ideal**2 / estimate.blocks).sum())
-        total = min(max(1.1 * as_if_ideal * shortfall, self.least_blocks), 3 * estimate.blocks.sum())
+        total = min(max(_MARGIN * as_if_ideal * shortfall, self.least_blocks), _MOST_GROWTH * estimate.blocks.sum())
         extra = np.maximum(total * ideal - estimate.blocks, 0)
         blocks: IntArray = np.floor(extra * min(1, most / max(extra.sum(), 1))).astype(np.int64)
         if not blocks.any():
@@ -197,13 +208,13 @@ class Sampler:
         return has_split
 
     def _with_needs(self, blocks: IntArray, needs: list[Need]) -> IntArray:
-        """Raise the blocks toward what the explanations need, within the budget and at most tripling a stratum."""
+        """Raise the blocks toward what the explanations need, within the budget."""
         place_of = {stratum: place for place, stratum in enumerate(self.partition.strata)}
         blocks = blocks.copy()
         spare = self._spare_blocks - int(blocks.sum())
         for need in needs:
             place = place_of[need.stratum]
-            wanted = math.ceil(min(need.blocks, 3 * need.stratum.blocks)) - need.stratum.blocks
+            wanted = math.ceil(min(need.blocks, _MOST_GROWTH * need.stratum.blocks)) - need.stratum.blocks
             extra = min(wanted - int(blocks[place]), spare)
             if extra > 0:
                 blocks[place] += extra

@@ -11,6 +11,7 @@ import numpy as np
 
 from differentia.inference._jit import inner_loop, subroutine
 from differentia.inference._problem import Problem
+from differentia.inference.sampler._block import ALMOST_ONE
 from differentia.inference.sampler._causes import Causes
 from differentia.inference.splitting import Graph
 from differentia_store.network import FloatArray, IntArray
@@ -18,7 +19,9 @@ from differentia_store.network import FloatArray, IntArray
 CLOSED = -1  # in place of a step
 _OPEN_PRICE = 1.5  # times the floor; below it, most samples would let the finding be
 _RARE = 0.02  # a cause with a lower chance is seldom offered to a sample that has it already
-_SUREST = 1 - 2.0**-40  # so that the chance of not having a cause can be divided out
+# Scoring a cause costs a pass for each later link. With many of those, it is pooled if it could hardly be taken.
+_MANY_LINKS = 8
+_HARDLY = 1e-3  # of the finding's price
 
 
 class Offers(NamedTuple):
@@ -30,58 +33,55 @@ class Offers(NamedTuple):
     chance: FloatArray  # (offers,) of having the cause, and that link firing
 
 
+class Plain(NamedTuple):
+    """What each plain variable brings to the steps."""
+
+    chance: FloatArray  # (variables,) before any open finding
+    log_taken: FloatArray  # (variables,) what having it adds to a log weight, but for the chance of the draw itself
+    link_start: IntArray  # (variables + 1,) into its links to open findings, which are in the order of their steps
+    link_finding: IntArray
+    link_strength: FloatArray
+    log_none_taken: float  # the log weight of a sample that has none of them
+
+
 class Steps(NamedTuple):
     finding: IntArray  # (steps,)
     step_of: IntArray  # (findings,) or CLOSED
-    supply: FloatArray  # (findings,) the part of the price that is not the floor's, as a chance
-    chance: FloatArray  # (variables,) of each plain one, before any open finding
-    log_none: float  # of the chance of having no plain variable at all, over their weights when absent
+    by_later: FloatArray  # (findings,) the chance that a later cause triggers each, which with the floor is its price
+    plain: Plain
     single: Offers  # causes that are scored one by one, in each sample
-    later_start: IntArray  # (single offers + 1,) each one's links to findings of later steps
-    later_finding: IntArray
-    later_strength: FloatArray
-    pooled: Offers  # rare causes with no such links, which score the same in all samples
-    pooled_sums: FloatArray  # (pooled offers,) running sums of their chances, within each step
+    later_link: IntArray  # (single offers,) the first of the cause's links to the findings of later steps
+    pooled: Offers  # rare causes that get one score for all samples, so their chances include their later gains
+    pooled_sums: FloatArray  # (pooled offers,) running sums of those, within each step
+    later_link_count: int  # over all single offers, which is most of a sample's work
 
 
 @subroutine
 def lay_out_steps(problem: Problem, graph: Graph, causes: Causes, plain_state: IntArray, priors: FloatArray) -> Steps:
     step_of = np.full(len(problem.leaks), CLOSED, np.int64)
     findings = np.empty(len(problem.leaks), np.int64)
-    supply = np.zeros(len(problem.leaks))
+    by_later = np.zeros(len(problem.leaks))
     count = 0
-    offer_room = 0
     for finding in graph.findings_by_choice:
         floor = causes.floors[finding]
         if floor < 1 and causes.prices[finding] > _OPEN_PRICE * floor:
             step_of[finding] = count
             findings[count] = finding
-            supply[finding] = (causes.prices[finding] - floor) / (1 - floor)
-            offer_room += graph.cause_start[finding + 1] - graph.cause_start[finding]
+            by_later[finding] = (causes.prices[finding] - floor) / (1 - floor)
             count += 1
 
-    chances = np.zeros(len(problem.variables))
-    open_links = np.zeros(len(problem.variables), np.int64)
-    log_none = _fold_closed_findings(problem, causes, plain_state, priors, step_of, chances, open_links)
-    later_room = 0
-    for links in open_links:
-        later_room += int(links * (links - 1) // 2)
+    plain, open_gains = _fold_closed_findings(problem, causes, plain_state, priors, step_of)
+    room = len(plain.link_finding)
+    single = _empty_offers(count, room)
+    pooled = _empty_offers(count, room)
     steps = Steps(
-        findings[:count],
-        step_of,
-        supply,
-        chances,
-        log_none,
-        _empty_offers(count, offer_room),
-        np.zeros(offer_room + 1, np.int64),
-        np.empty(later_room, np.int64),
-        np.empty(later_room),
-        _empty_offers(count, offer_room),
-        np.empty(offer_room),
+        findings[:count], step_of, by_later, plain, single, np.empty(room, np.int64), pooled, np.empty(room), 0
     )
+    next_link = plain.link_start.copy()
+    later_link_count = 0
     for step in range(count):
-        _list_offers(problem, graph, plain_state, open_links, step, steps)
-    return steps
+        later_link_count += _list_offers(graph, causes, plain_state, next_link, open_gains, step, steps)
+    return Steps(*steps[:-1], later_link_count)
 
 
 @subroutine
@@ -89,20 +89,20 @@ def _empty_offers(steps: int, room: int) -> Offers:
     return Offers(np.zeros(steps + 1, np.int64), np.empty(room, np.int64), np.empty(room), np.empty(room))
 
 
-@inner_loop
+@subroutine
 def _fold_closed_findings(
-    problem: Problem,
-    causes: Causes,
-    plain_state: IntArray,
-    priors: FloatArray,
-    step_of: IntArray,
-    chances: FloatArray,
-    open_links: IntArray,
-) -> float:
-    """Fill in each plain variable's chance, and count its links to open findings. Return `Steps.log_none`."""
-    log_none = 0.0
-    none = 1.0
+    problem: Problem, causes: Causes, plain_state: IntArray, priors: FloatArray, step_of: IntArray
+) -> tuple[Plain, FloatArray]:
+    """Also return each variable's gain on the open findings, at their prices. Its links are left to be filled in."""
+    count = len(plain_state)
+    chances = np.zeros(count)
+    log_taken = np.zeros(count)
+    link_start = np.zeros(count + 1, np.int64)
+    open_gains = np.ones(count)
+    against = 1 / causes.prices - 1
+    log_none_taken = 0.0
     for variable, linked in enumerate(plain_state):
+        link_start[variable + 1] = link_start[variable]
         if linked < 0:
             continue
         slot = problem.slot_start[variable] + linked
@@ -110,53 +110,69 @@ def _fold_closed_findings(
         odds = priors[slot] / priors[absent_slot]
         for link in range(np.uint64(problem.link_start[slot]), np.uint64(problem.link_start[slot + 1])):
             finding = np.uint64(problem.link_finding[link])
+            gain = 1 + problem.link_strength[link] * against[finding]
             if step_of[finding] == CLOSED:
-                odds *= 1 + problem.link_strength[link] * (1 / causes.prices[finding] - 1)
+                odds *= gain
             else:
-                open_links[variable] += 1
-        chances[variable] = min(odds / (1 + odds), _SUREST)
-        log_none -= problem.log_weights[absent_slot]
-        none *= 1 - chances[variable]
-        if none < 1e-200:
-            log_none += math.log(none)
-            none = 1.0
-    return log_none + math.log(none)
+                open_gains[variable] *= gain
+                link_start[variable + 1] += 1
+        chances[variable] = min(odds / (1 + odds), ALMOST_ONE)
+        log_not_taken = problem.log_weights[absent_slot] - math.log1p(-chances[variable])
+        log_none_taken += log_not_taken
+        log_taken[variable] = problem.log_weights[slot] - log_not_taken
+    links = link_start[count]
+    return Plain(chances, log_taken, link_start, np.empty(links, np.int64), np.empty(links), log_none_taken), open_gains
 
 
 @inner_loop
 def _list_offers(
-    problem: Problem, graph: Graph, plain_state: IntArray, links_left: IntArray, step: int, steps: Steps
-) -> None:
-    """`links_left` counts each variable's links to this step's finding and the later ones."""
+    graph: Graph,
+    causes: Causes,
+    plain_state: IntArray,
+    next_link: IntArray,
+    later_gains: FloatArray,
+    step: int,
+    steps: Steps,
+) -> int:
+    """Also fill in the links to the step's finding, and return how many later links its single offers have.
+
+    For each variable, `next_link` is the place for its next link, and `later_gains` its gain from this step on.
+    """
+    plain = steps.plain
     finding = steps.finding[step]
+    price = causes.prices[finding]
+    against = 1 / price - 1
     single = steps.single.start[step]
     pooled = steps.pooled.start[step]
-    pooled_chance = 0.0
+    pooled_sum = 0.0
+    later_link_count = 0
     for place in range(np.uint64(graph.cause_start[finding]), np.uint64(graph.cause_start[finding + 1])):
-        slot = graph.cause_slot[place]
-        variable = graph.owner[slot]
+        variable = graph.owner[graph.cause_slot[place]]
         if plain_state[variable] < 0:
             continue
         strength = graph.cause_strength[place]
-        chance = steps.chance[variable] * strength
-        links_left[variable] -= 1
-        if links_left[variable] == 0 and steps.chance[variable] < _RARE:
-            pooled_chance += chance
-            _set_offer(steps.pooled, pooled, variable, strength, chance)
-            steps.pooled_sums[pooled] = pooled_chance
+        plain.link_finding[next_link[variable]] = finding
+        plain.link_strength[next_link[variable]] = strength
+        next_link[variable] += 1
+        later_links = plain.link_start[variable + 1] - next_link[variable]
+        later_gains[variable] = later_gains[variable] / (1 + strength * against) if later_links else 1.0
+
+        chance = plain.chance[variable] * strength
+        highest_score = chance * later_gains[variable]
+        is_hardly_taken = later_links > _MANY_LINKS and highest_score < _HARDLY * price
+        if plain.chance[variable] < _RARE and (later_links == 0 or is_hardly_taken):
+            _set_offer(steps.pooled, pooled, variable, strength, highest_score)
+            pooled_sum += highest_score
+            steps.pooled_sums[pooled] = pooled_sum
             pooled += 1
-            continue
-        _set_offer(steps.single, single, variable, strength, chance)
-        later = steps.later_start[single]
-        for link in range(np.uint64(problem.link_start[slot]), np.uint64(problem.link_start[slot + 1])):
-            if steps.step_of[problem.link_finding[link]] > step:
-                steps.later_finding[later] = problem.link_finding[link]
-                steps.later_strength[later] = problem.link_strength[link]
-                later += 1
-        single += 1
-        steps.later_start[single] = later
+        else:
+            _set_offer(steps.single, single, variable, strength, chance)
+            steps.later_link[single] = next_link[variable]
+            later_link_count += later_links
+            single += 1
     steps.single.start[step + 1] = single
     steps.pooled.start[step + 1] = pooled
+    return later_link_count
 
 
 @inner_loop

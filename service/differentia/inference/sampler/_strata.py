@@ -14,6 +14,7 @@ from differentia.inference.sampler._scouting import NO_SCOUTING, scout
 from differentia.inference.splitting import Leaf, Tree
 
 _MOST_STRATA = 300  # their pilots then take a sixth of the default budget
+_BYTES_PER_CELL = 80  # a link has about ten numbers in a proposal
 _MOST_BYTES = 256 * 2**20  # for one request, an eighth of what exact answers share
 
 
@@ -47,7 +48,7 @@ class Partition:
         table_cells = len(graph.cells) * len(self.scouting.trust)
         # About how many numbers a stratum holds, and a sample touches.
         self.size = max(columns, len(problem.log_weights)) + len(graph.strengths) + table_cells + 100
-        self.most = max(min(_MOST_STRATA, _MOST_BYTES // (64 * self.size)), 1)
+        self.most = max(min(_MOST_STRATA, _MOST_BYTES // (_BYTES_PER_CELL * self.size)), 1)
         # The tallies are rows of these, so that one kernel can add them up.
         self._scalars = np.empty((self.most, 5))
         self._sums = np.empty((self.most, 3, columns))

@@ -27,8 +27,8 @@ class Graph(NamedTuple):
     message_start: IntArray  # (members + 1,) one number for each state
     cells: FloatArray  # the factors' cells, each factor scaled to a largest of 1
     smooth: IntArray  # (variables,) 1 if its conditional given all the others can be computed safely
-    plain_state: IntArray  # (variables,) if smooth, with two states, no tables and links from one state: that state
-    usual_state: IntArray  # (variables,) the first without links, or -1
+    plain_state: IntArray  # (variables,) if smooth, with no tables, and a usual state and one other: that other
+    usual_state: IntArray  # (variables,) the heaviest without links, or -1
     owner: IntArray  # (slots,) the variable
     cause_start: IntArray  # (findings + 1,) into the next two, which are the links by finding
     cause_slot: IntArray
@@ -87,14 +87,13 @@ def build_graph(problem: Problem) -> Graph:
             log_range[variable] += spread
             ends[variable + 2] += 1
     members, smooth = np.empty(len(factors.scope), np.int64), np.empty(count, np.int64)
+    usual_state = _usual_states(problem)
     plain_state = np.full(count, -1, np.int64)
     for variable in range(count):
         first, smooth[variable] = problem.slot_start[variable], log_range[variable] < _LOG_RANGE
-        if smooth[variable] and problem.slot_start[variable + 1] - first == 2 and not ends[variable + 2]:
-            if problem.link_start[first] == problem.link_start[first + 1]:
-                plain_state[variable] = 1
-            elif problem.link_start[first + 1] == problem.link_start[first + 2]:
-                plain_state[variable] = 0
+        has_two_states = problem.slot_start[variable + 1] - first == 2
+        if smooth[variable] and has_two_states and usual_state[variable] >= 0 and not ends[variable + 2]:
+            plain_state[variable] = 1 - usual_state[variable]
         ends[variable + 2] += ends[variable + 1]
     for member, variable in enumerate(factors.scope):
         members[ends[variable + 1]] = member
@@ -116,7 +115,7 @@ def build_graph(problem: Problem) -> Graph:
         cells,
         smooth,
         plain_state,
-        _usual_states(problem),
+        usual_state,
         owner,
         cause_start,
         cause_slot,
@@ -130,8 +129,10 @@ def _usual_states(problem: Problem) -> IntArray:
     states = np.full(len(problem.variables), -1, np.int64)
     for variable in range(len(states)):
         first = problem.slot_start[variable]
+        heaviest = -np.inf
         for slot in range(problem.slot_start[variable + 1] - 1, first - 1, -1):
-            if problem.link_start[slot] == problem.link_start[slot + 1]:
+            if problem.link_start[slot] == problem.link_start[slot + 1] and problem.log_weights[slot] >= heaviest:
+                heaviest = problem.log_weights[slot]
                 states[variable] = slot - first
     return states
 

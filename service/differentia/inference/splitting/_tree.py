@@ -11,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel
-from differentia.inference._problem import FLOOR, Problem, count_numbers
+from differentia.inference._problem import FLOOR, LOG_LEAST_WEIGHT, Problem, count_numbers
 from differentia.inference.splitting._beliefs import Beliefs, propagate
 from differentia.inference.splitting._graph import Graph, build_graph
 from differentia.messages.requests import Checkpoint
 from differentia_store.network import FloatArray, IntArray
 
 _DOUBT_WORTH = 4.0  # by how many nats a leaf's weight may be too low, for each unit of doubt
-_LOG_LEAST_PRIOR = -550.0  # so that a possible state stays possible
 _LEAST_DOUBT = 1e-3  # a belief below this is not worth weighing
 _EXPLAINED = 0.5  # how much a finding still ties its causes once fixed ones explain it
 
@@ -115,7 +114,7 @@ def _normalise(slot_start: IntArray, log_weights: FloatArray) -> tuple[FloatArra
         for slot in slots:
             if log_weights[slot] > -np.inf:
                 gap = log_weights[slot] - peak
-                priors[slot] = math.exp(max(gap, _LOG_LEAST_PRIOR)) if gap < 0 else 1.0
+                priors[slot] = math.exp(max(gap, LOG_LEAST_WEIGHT)) if gap < 0 else 1.0
                 mass += priors[slot]
         for slot in slots:
             priors[slot] = priors[slot] / mass if mass > 0 else 0.0

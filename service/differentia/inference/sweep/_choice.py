@@ -30,15 +30,18 @@ _MOST_OVERRUN = 4.0  # by which halving may multiply the operations of a plan th
 def plan_sweep(problem: Problem, budget: Cost) -> Plan | None:
     """Return the cheapest sweep found, which may be over the budget, or None if there is none."""
     hopeless = budget.operations * (_HOPELESS_IF_LARGE if budget.operations > _LARGE_BUDGET else _HOPELESS)
-    if budget.operations < _WORTH_HALVING:
-        first = plan_whole_sweep(problem, budget, hopeless)
-    else:
-        first = plan_whole_sweep(problem, budget, most_to_improve=_WORTH_HALVING)
+    may_halve_for_speed = budget.operations >= _WORTH_HALVING
+    # An order that will be halved is not worth improving yet.
+    first = plan_whole_sweep(problem, budget, most_to_improve=_WORTH_HALVING if may_halve_for_speed else hopeless)
     if first is None or first.cost.operations > hopeless:
         return first
-    if min(first.cost.operations, budget.operations) < _WORTH_HALVING and first.cost.bytes <= budget.bytes:
-        return first
+    is_slow = may_halve_for_speed and first.cost.operations >= _WORTH_HALVING
+    if is_slow or first.cost.bytes > budget.bytes:
+        return _halved_if_better(problem, first, budget, hopeless)
+    return first
 
+
+def _halved_if_better(problem: Problem, first: SweepPlan, budget: Cost, hopeless: float) -> Plan:
     @cache
     def whole() -> SweepPlan:
         return plan_whole_sweep(problem, budget, hopeless) or first
@@ -53,7 +56,7 @@ def plan_sweep(problem: Problem, budget: Cost) -> Plan | None:
     if operations > budget.operations:
         if budget.covers(whole().cost) or operations > _MOST_OVERRUN * budget.operations:
             return whole()
-        operations = min(operations, whole().cost.operations)  # a case is never refused for its memory alone
+        operations = min(operations, whole().cost.operations)  # the limit is on the case, not on making it fit
     return HalvedPlan(Cost(operations, rest.cost.bytes), findings, rest, whole_if_it_fits)
 
 

@@ -19,6 +19,7 @@ from itertools import product
 
 import numpy as np
 
+from differentia.inference._conflict import plainly_impossible
 from differentia.inference._cores import map_on_spare_cores
 from differentia.inference._problem import EVIDENCE, LEFT_OUT, MARGINALS, Cost, Plan, Problem, Result, slot_owners
 from differentia.messages.requests import Checkpoint
@@ -89,34 +90,42 @@ class HalvedPlan:
         result = Result(terms[0].result.algorithm, np.empty(0), log_peak + math.log(total))
         if wanted != EVIDENCE:
             result.marginals = (shares @ [term.result.marginals for term in terms]).clip(0, 1)
-        if wanted == LEFT_OUT and all(term.result.left_out is not None for term in terms):
+        # A term that is impossible may be possible without a finding, and has not said how likely.
+        has_every_term = len(terms) == 2 ** len(self.findings)
+        if wanted == LEFT_OUT and has_every_term and all(term.result.left_out is not None for term in terms):
             result.left_out = self._left_out(problem, terms, shares)
         return result
 
     def _terms(self, problem: Problem, checkpoint: Checkpoint, wanted: int) -> list[_Term]:
-        """Run the rest for each subset of the findings being absent. Return nothing if a run was beyond it."""
+        """Run the rest for each subset of the findings being absent, leaving out any that is impossible.
+
+        Return nothing if a run is beyond the rest's plan.
+        """
         rest = without_findings(problem, self.findings)
         link_slots = slot_owners(problem.link_start)
 
-        def term_of(is_absent: tuple[bool, ...], checkpoint: Checkpoint) -> _Term | None:
+        def case_of(is_absent: tuple[bool, ...]) -> Problem:
             absent = self.findings[list(is_absent)]
             links = np.isin(problem.link_finding, absent)
             with np.errstate(divide="ignore"):
-                log_keeps = np.bincount(
-                    link_slots[links], np.log1p(-problem.link_strength[links]), len(rest.log_weights)
-                )
-                log_leaks = np.log(np.abs(problem.leaks[absent] - 1)).sum()
-            case = rest._replace(log_weights=rest.log_weights + log_keeps, log_constant=rest.log_constant + log_leaks)
-            result = self.rest.run(case, checkpoint, wanted)
-            if result is None:
-                return None
-            # A leak above 1 turns the subtraction into a sum.
-            return _Term(is_absent, float(np.sign(problem.leaks[absent] - 1).prod()), result)
+                log_keeps = np.log1p(-problem.link_strength[links])
+                log_constant = rest.log_constant + np.log(np.abs(problem.leaks[absent] - 1)).sum()
+            log_weights = rest.log_weights + np.bincount(link_slots[links], log_keeps, len(rest.log_weights))
+            return rest._replace(log_weights=log_weights, log_constant=log_constant)
+
+        def run(is_absent: tuple[bool, ...], checkpoint: Checkpoint) -> Result | None:
+            return self.rest.run(case_of(is_absent), checkpoint, wanted)
 
         subsets = list(product((False, True), repeat=len(self.findings)))
-        terms = map_on_spare_cores(term_of, subsets, checkpoint)
-        # Absence can be impossible, or too unlikely to count. But ignoring all the findings cannot be.
-        return [term for term in terms if term] if terms[0] else []
+        terms = []
+        for is_absent, result in zip(subsets, map_on_spare_cores(run, subsets, checkpoint), strict=True):
+            if result:
+                # A leak above 1 turns the subtraction into a sum.
+                signs = np.sign(problem.leaks[self.findings[list(is_absent)]] - 1)
+                terms.append(_Term(is_absent, float(signs.prod()), result))
+            elif not plainly_impossible(case_of(is_absent)):
+                return []
+        return terms
 
     def _left_out(self, problem: Problem, terms: list[_Term], shares: FloatArray) -> FloatArray:
         """Put together `Result.left_out` for the whole problem. Terms that ignore a finding have left it out."""
