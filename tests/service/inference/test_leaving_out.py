@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from benchmarks.generator import Numbers
 from benchmarks.hard_cases import no_leaks, twins, typical
 from benchmarks.honesty import never_exact
 from benchmarks.rival_explanations import decoys, look_alikes
@@ -77,6 +78,21 @@ def test_leaving_out_a_finding_that_needs_a_graded_cause(leak):
     conditionals += [NoisyOr(causes, [0.5, 0.9] * 3, leak), NoisyOr(causes, [0.3, 0.6] * 3, 0.3)]
     network = Network(variables, conditionals, [Disease("severe", 0, 2)])
     truth, found = (explain(network, ["f", "g"], method=method) for method in ("exact", "sample"))
+    changes = {finding.id: finding.log_odds_change for finding in truth.findings}
+    for finding in found.findings:
+        assert finding.log_odds_change == pytest.approx(changes[finding.id], abs=3 * finding.standard_error)
+
+
+@pytest.mark.parametrize("leak", [0, 1e-7, 1e-5])
+def test_leaving_out_the_one_finding_that_rules_out_a_look_alike(leak):
+    # d0 and d1 share six findings, and only d0 has f6. d2 explains f7, as d1 does.
+    strengths = np.zeros((8, 4), np.float32)
+    strengths[:6, :2] = strengths[6, 0] = strengths[7, 1:3] = 0.9
+    strengths[6, 3] = 1e-4
+    leaks = np.array([1e-4] * 6 + [leak, 1e-2])
+    network = Numbers(np.array([1e-4, 1e-5, 1e-2, 1e-5]), leaks, strengths).network()
+    present = [f"f{finding}" for finding in range(8)]
+    truth, found = (explain(network, present, disease="d2", method=method) for method in ("exact", "sample"))
     changes = {finding.id: finding.log_odds_change for finding in truth.findings}
     for finding in found.findings:
         assert finding.log_odds_change == pytest.approx(changes[finding.id], abs=3 * finding.standard_error)

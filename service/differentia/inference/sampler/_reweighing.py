@@ -176,15 +176,17 @@ class Reweighing:
         return np.append(sums.by_finding, sums.by_link), np.array([ratios, variances])
 
     def _removable_odds(self) -> FloatArray:
-        """Return the prior odds of each plain variable's linked slot, and 0 for any other slot."""
+        """Return the prior odds of each cause that is plain in every stratum, and 0 for any other slot.
+
+        Taking away a cause that a stratum fixes would lead out of it, to assignments that its samples say nothing of.
+        """
         tree = self._sampler.tree
-        variables = np.flatnonzero(tree.graph.plain_state >= 0)
-        firsts = self._problem.slot_start[variables]
-        present = firsts + tree.graph.plain_state[variables]
-        absent = firsts + 1 - tree.graph.plain_state[variables]
+        plain_states = np.min([stratum.proposal.plain_state for stratum in self._sampler.partition.strata], axis=0)
+        variables = np.flatnonzero(plain_states >= 0)
+        present = self._problem.slot_start[variables] + plain_states[variables]
+        absent = self._problem.slot_start[variables] + 1 - plain_states[variables]
         odds = np.zeros(len(tree.root.priors))
-        is_open = tree.root.priors[absent] > 0
-        odds[present[is_open]] = tree.root.priors[present[is_open]] / tree.root.priors[absent[is_open]]
+        odds[present] = tree.root.priors[present] / tree.root.priors[absent]
         return odds
 
     def _unmet_without_findings(self, supplies: FloatArray) -> FloatArray:
