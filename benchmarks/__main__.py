@@ -4,6 +4,7 @@ import sys
 from importlib import import_module
 
 from benchmarks.harness import on_cores, workload
+from differentia.app.warm_up import warm_up
 
 CORES = {
     "engines": 1,
@@ -27,6 +28,7 @@ CORES = {
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= CORES.keys():
         sys.exit(f"The parts are: {', '.join(CORES)}")
+    warm_up()  # or else the first small calls would be timed as Python
     print(f"# Benchmarks on {workload().name}")
     for part in sys.argv[1:] or CORES:
         with on_cores(CORES[part]):

@@ -17,7 +17,8 @@ _HOPELESS = 2.5
 _HOPELESS_IF_LARGE = 12.0
 _LARGE_BUDGET = 1e9
 
-_WORTH_HALVING = 5e7  # operations
+_WORTH_HALVING = 1e7  # operations
+_LEAST_BUDGET_TO_HALVE = 5e7  # with less, a plan that then fails to fit would cost as much as an estimate
 _ENOUGH_RUNS = 16  # which keeps several cores busy, on vectors that are short enough to stay in their caches
 _RUNS_AT_ONCE = 2  # that should fit in memory together
 _MOST_EXPECTED_CANCELLATION = 1e8  # if halving is only for speed. It is then nearly always harmless in fact.
@@ -30,7 +31,7 @@ _MOST_OVERRUN = 4.0  # by which halving may multiply the operations of a plan th
 def plan_sweep(problem: Problem, budget: Cost) -> Plan | None:
     """Return the cheapest sweep found, which may be over the budget, or None if there is none."""
     hopeless = budget.operations * (_HOPELESS_IF_LARGE if budget.operations > _LARGE_BUDGET else _HOPELESS)
-    may_halve_for_speed = budget.operations >= _WORTH_HALVING
+    may_halve_for_speed = budget.operations >= _LEAST_BUDGET_TO_HALVE
     # An order that will be halved is not worth improving yet.
     first = plan_whole_sweep(problem, budget, most_to_improve=_WORTH_HALVING if may_halve_for_speed else hopeless)
     if first is None or first.cost.operations > hopeless:
