@@ -37,7 +37,7 @@ def main() -> None:
             cold, warm = _server(), _server()
     rows = [
         ["`differentia diagnose cough fever`", *map(duration, first)],
-        ['That, over `python -c "import numpy"`', *(f"{own / numpy:.1f}" for own in first)],
+        ['That, over `python -c "import numpy"`', *(f"{taken / numpy:.1f}" for taken in first)],
         ["A server, until it is ready", duration(cold[0]), duration(warm[0])],
         ["Its memory then", f"{cold[1]:.0f} MB", f"{warm[1]:.0f} MB"],
     ]

@@ -50,10 +50,8 @@ class ByProduct:
             left = self.table.entropies @ self.now
         else:
             by_class = self.now[:, None] * self.classes
-            left = (
-                np.add.reduceat(entropy_terms(chances @ by_class).sum(axis=1), starts)
-                - entropy_terms(by_class.sum(axis=0)).sum()
-            )
+            joint_entropies = np.add.reduceat(entropy_terms(chances @ by_class).sum(axis=1), starts)
+            left = joint_entropies - entropy_terms(by_class.sum(axis=0)).sum()
         nats = (np.add.reduceat(entropy_terms(chances @ self.now), starts) - left)[findings]
         return dict(zip(findings.tolist(), (nats * (nats > _ROUNDING) / math.log(2) + 0).tolist(), strict=True))
 

@@ -61,7 +61,6 @@ def _of_tables(gains: Gains, findings: list[int], pivots: int) -> FloatArray:
     for slot in np.argsort(-doubt)[:pivots].tolist():
         if doubt[slot] > _NEGLIGIBLE:
             moved = marginals({int(gains.slots[0][slot]): int(gains.slots[1][slot])})
-            scores += (
-                gains.now[slot] * np.bincount(owners, divergence_terms(moved, np.maximum(now, 1e-12))) / math.log(2)
-            )
+            nats = np.bincount(owners, divergence_terms(moved, np.maximum(now, 1e-12)))
+            scores += gains.now[slot] * nats / math.log(2)
     return scores

@@ -22,7 +22,7 @@ from differentia.inference.sampler._tabulate import parity_checks, tables_domina
 from differentia.messages.requests import Checkpoint, Options
 
 _PLAIN_OPERATIONS = 1.3e7  # of a default run at QMR-DT's size
-_MOST_PARTS = 32
+_MOST_PARTS = 32  # each costs about a plain run
 _SAMPLES_PER_PART = 8192  # of `max_samples`, without which the problem is not taken apart
 _RAN_OUT = "the samples ran out before the wanted standard error was reached"
 _LEAST_EFFICIENCY = 0.04  # effective samples for each one drawn: enough for the default error and budget
@@ -59,15 +59,16 @@ def _sample_parts(
 ) -> Result | None:
     goal = goal_of(options, wanted)
     columns = _columns(parts[0], forecasts, wanted)
+    part_goal = goal_of_part(goal)
     samplers = []
     for number, part in enumerate(parts):
         # Half of the samples are kept for the parts that turn out to matter.
-        own = replace(
+        part_options = replace(
             options,
             seed=(options.seed * _MOST_PARTS + number) % 2**64,
             max_samples=options.max_samples // (2 * len(parts)),
         )
-        samplers.append(Sampler(part, forecasts, own, goal_of_part(goal), checkpoint, columns, keeps_record=False))
+        samplers.append(Sampler(part, forecasts, part_options, part_goal, checkpoint, columns, keeps_record=False))
     mixture = sample_parts(samplers, goal, options.max_samples // BLOCK)
     if mixture is None:
         return None

@@ -17,6 +17,7 @@ from differentia_store.network import FloatArray
 
 _BY_EXPLANATIONS = 10  # beyond so many, a stratum costs more than it saves at QMR-DT's size
 _FOR_ROUGH_ANSWERS = 4
+_ROUGH = 2.0  # times the default error, beyond which the strata's pilots would be most of the samples
 _LEAST_SHARE = 0.15  # of the explanations' weight, for a cause in a leaf to be worth fixing
 _BY_BELIEFS = 32
 _LEAST_STAKE = 0.1  # the samples themselves will find as little as this
@@ -33,7 +34,7 @@ class _Split(NamedTuple):
 def grow_first_strata(tree: Tree, explanations: Explanations, most: int, goal: Goal) -> None:
     is_fixed = np.maximum.reduceat(tree.root.priors, tree.problem.slot_start[:-1]) == 1
     if not len(tree.problem.factors.scope) and ((tree.graph.plain_state >= 0) | is_fixed).all():
-        count = _FOR_ROUGH_ANSWERS if goal.coarseness > 2 else _BY_EXPLANATIONS
+        count = _FOR_ROUGH_ANSWERS if goal.coarseness > _ROUGH else _BY_EXPLANATIONS
         _grow_by_explanations(tree, explanations, min(most, count))
         return
     tree.grow(min(most, _BY_BELIEFS), _LEAST_STAKE)

@@ -16,6 +16,7 @@ from differentia_store.network import FloatArray
 # Of the aimed error. Their squares sum to 1.
 _FOR_MARGINALS = 0.8
 _FOR_SHARES = 0.6
+_MARGIN = 1.2  # on the effective samples that a part needs, since its share is only a first estimate
 
 
 class Mixture(NamedTuple):
@@ -47,7 +48,8 @@ def sample_parts(samplers: list[Sampler], goal: Goal, most_blocks: int) -> Mixtu
             break
         sampler = samplers[place]
         distance = np.abs(estimates[place].marginals - first.marginals).max(initial=0)
-        needed = 1.2 * first.shares[place] * (distance / (_FOR_SHARES * goal.aimed_error)) ** 2  # with a margin
+        allowed_error = _FOR_SHARES * goal.aimed_error
+        needed = _MARGIN * first.shares[place] * (distance / allowed_error) ** 2
         sampler.goal = sampler.goal._replace(effective_samples=max(needed, goal.effective_samples))
         sampler.most_blocks = sampler.blocks_drawn + most_blocks - sum(other.blocks_drawn for other in samplers)
         estimates[place] = sampler.run() or estimates[place]

@@ -29,6 +29,7 @@ _FEW = 5  # samples; what is expected in fewer may not have been met at all
 _UNMET_PER_ERROR = 0.1  # as a standard error, a third of the share that the audit lets stay out of reach
 _CELLS_AT_ONCE = 2**20  # samples times findings
 _OPERATIONS_PER_ENTRY = 20.0
+_ROUNDING = 1e-12  # a usual state's share comes by subtraction, so less than this is none
 
 
 class Reweighing:
@@ -81,6 +82,13 @@ class Reweighing:
         usual[variables] = by_slot[slots]
         return by_slot - usual[self._sampler.tree.owners], float(usual.sum())
 
+    def _lacking(self, is_ruled_out: np.ndarray) -> np.ndarray:
+        """Mark the samples that have none of these slots."""
+        by_slot, of_usual_states = self._less_usual(is_ruled_out.astype(np.float64))
+        ruled_out_counts = self._has_slot @ by_slot + of_usual_states
+        has_none: np.ndarray = ruled_out_counts == 0
+        return has_none
+
     def _slot_shares(self, weights: FloatArray) -> FloatArray:
         """Return the share of these weights, which sum to 1, that is held by the samples with each slot."""
         shares: FloatArray = weights @ self._has_slot
@@ -102,8 +110,7 @@ class Reweighing:
         changes = np.zeros(len(is_possible))
         np.subtract(problem.log_weights, self._problem.log_weights, out=changes, where=is_possible)
         changes, log_shared = self._less_usual(changes)
-        bars, shared_bars = self._less_usual((was_possible & ~is_possible).astype(np.float64))
-        is_allowed = (self._has_slot @ bars + shared_bars == 0) & (self._weights > 0)
+        is_allowed = self._lacking(was_possible & ~is_possible) & (self._weights > 0)
         if not is_allowed.any():
             return None
         log_factors = np.where(is_allowed, self._has_slot @ changes, -np.inf)
@@ -146,7 +153,7 @@ class Reweighing:
         """Move the first marginals, which are finer than any count, as the slots' shares of the samples have moved."""
         first_shares = self._first_slot_shares
         growth = np.exp(changes)  # where no sample has the slot
-        np.divide(self._slot_shares(weights), first_shares, out=growth, where=first_shares > 1e-12)
+        np.divide(self._slot_shares(weights), first_shares, out=growth, where=first_shares > _ROUNDING)
         growth[changes == -np.inf] = 0
         marginals = self._estimate.marginals[: len(changes)] * growth
         totals = np.add.reduceat(marginals, self._problem.slot_start[:-1])
