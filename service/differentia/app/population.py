@@ -14,7 +14,7 @@ from differentia.jobs.tables import posterior_blocks
 from differentia.learning import Expect, exactly_one, fit_shares
 from differentia.messages.answers import Group, Prevalence, Share
 from differentia.messages.cases import CASE_ERRORS
-from differentia.messages.notices import Tally, Watcher, warning_fields
+from differentia.messages.notices import WarningCounts, Watcher, warning_fields
 from differentia.messages.requests import DiagnosisRequest, deadline_in
 from differentia.vocabulary import listed
 from differentia_store.limits import require_at_most
@@ -46,7 +46,7 @@ def _exactly_one(
 def _independent(
     diagnoser: Diagnoser, source: Source, reading: Reading, watcher: Watcher, faults: list[str]
 ) -> Populations:
-    (prepared, shared), warnings = diagnoser.settled, Tally()
+    (prepared, shared), warnings = diagnoser.settled, WarningCounts()
     cohorts = defaultdict[str | None, Cohort](lambda: Cohort(prepared, shared.options))
     file = open_cases(source, prepared.lexicon, reading, watcher)
     for done, case in enumerate(file.cases, start=1):

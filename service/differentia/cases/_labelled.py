@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from differentia.errors import InvalidArgumentError, UnknownFindingError
 from differentia.messages.cases import Case, case_error
-from differentia.messages.records import ABSENT, PRESENT, Entry
+from differentia.messages.records import ABSENT, PRESENT, Statement
 from differentia.messages.requests import Findings
 from differentia.vocabulary import Lexicon
 from differentia_store.network.knowledge import CODES_OF_SEXES
@@ -23,7 +23,7 @@ def with_diagnoses_withheld(case: Case, lexicon: Lexicon | None) -> Case:
     return replace(case, findings=replace(case.findings, record=record), diagnosis=labels or None)
 
 
-def _by_first_code(entries: tuple[Entry, ...]) -> Findings:
+def _by_first_code(entries: tuple[Statement, ...]) -> Findings:
     """Only what is plain, and is not said twice in two ways."""
     values: dict[str, set[str]] = {}
     for each in (each for each in entries if each.codes[0] not in CODES_OF_SEXES.values()):

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from differentia.errors import InvalidArgumentError
-from differentia.messages.records import Entry, Record
+from differentia.messages.records import Record, Statement
 from differentia.messages.requests import Findings
 from differentia_store.network.knowledge import ONSET_CODE, ONSET_OF_TERM, ONSET_STARTS, ONSETS, SEX_CODE
 from differentia_store.text.numbers import parse_number
@@ -71,12 +71,12 @@ class _Measurement(msgspec.Struct):
     assay: _Term
     value: _Value | None = None
 
-    def entry(self) -> Entry:
+    def entry(self) -> Statement:
         quantity, term = (self.value.quantity, self.value.ontology_class) if self.value else (None, None)
         if quantity is None:
-            return Entry((self.assay.id,), (term.label or term.id) if term else "a complex value")
+            return Statement((self.assay.id,), (term.label or term.id) if term else "a complex value")
         units = [own.id[5:] if own.id.startswith("UCUM:") else own.label or own.id for own in [quantity.unit] if own]
-        return Entry((self.assay.id,), repr(quantity.value), units=tuple(units))
+        return Statement((self.assay.id,), repr(quantity.value), units=tuple(units))
 
 
 class _Diagnosis(msgspec.Struct):
@@ -145,15 +145,15 @@ def _onsets(time: Any) -> list[str]:
     return list(ONSETS[first : last + 1])
 
 
-def _background(record: Mapping[str, Any], packet: _Phenopacket) -> Iterator[Entry]:
+def _background(record: Mapping[str, Any], packet: _Phenopacket) -> Iterator[Statement]:
     """The onset is the disease's, or else that of the earliest feature, if every one has its own."""
     subject = record.get("subject")
     if sex := _SEXES.get(str(subject.get("sex")).upper() if isinstance(subject, Mapping) else ""):
-        yield Entry((SEX_CODE,), sex)
+        yield Statement((SEX_CODE,), sex)
     of_diseases = [own for each in packet.diseases if not each.excluded and (own := _onsets(each.onset))]
     of_features = [_onsets(each.onset) for each in packet.phenotypic_features if not (each.excluded or each.negated)]
     if onsets := of_diseases or (of_features if all(of_features) else []):
-        yield Entry((ONSET_CODE,), "|".join(min(onsets, key=lambda own: ONSETS.index(own[0]))))
+        yield Statement((ONSET_CODE,), "|".join(min(onsets, key=lambda own: ONSETS.index(own[0]))))
 
 
 def read_phenopacket(record: Mapping[str, Any]) -> tuple[Findings, tuple[str, ...] | None]:

@@ -13,7 +13,7 @@ from differentia_store.network.knowledge import knowledge_of
 from differentia_store.revision import Revision, count_links
 
 if TYPE_CHECKING:
-    from differentia.diagnosis import Entry
+    from differentia.diagnosis import TextbookEntry
 
 _FINDINGS_SHOWN = 25
 
@@ -128,7 +128,7 @@ def _knowledge_text(own: dict[str, Any]) -> str:
     )
 
 
-def _print_entry(entry: "Entry") -> None:
+def _print_entry(entry: "TextbookEntry") -> None:
     is_disease = entry.prior is not None
     _output.say(
         _output.label(entry.id, entry.name) + ("" if entry.prior is None else f": prior {percent(entry.prior)}"), "bold"

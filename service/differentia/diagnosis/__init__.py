@@ -6,7 +6,7 @@ from differentia.diagnosis._cohort import Cohort
 from differentia.diagnosis._differential import TIE, diagnose, posteriors_of
 from differentia.diagnosis._each_case import Diagnoser, case_request, diagnose_case
 from differentia.diagnosis._effects import doubts_about
-from differentia.diagnosis._entries import Entry, disease_entry, finding_entry
+from differentia.diagnosis._entries import TextbookEntry, disease_entry, finding_entry
 from differentia.diagnosis._explanation import explain
 from differentia.diagnosis._measurements import log_densities, log_densities_of_many
 from differentia.diagnosis._prepared import Prepared

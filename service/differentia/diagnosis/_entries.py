@@ -42,7 +42,7 @@ class LookAlike(Answer, frozen=True):
     against_it: tuple[str, ...]
 
 
-class Entry(Answer, frozen=True):
+class TextbookEntry(Answer, frozen=True):
     id: str
     name: str
     knowledge: dict[str, Any]  # such as its urgency and codes
@@ -120,7 +120,7 @@ def _look_alikes(prepared: Prepared, effects: Effects, at: int) -> Iterator[Look
         yield LookAlike(prepared.diseases[other].id, prepared.diseases[other].name, *sides)
 
 
-def disease_entry(prepared: Prepared, name: str, top: int) -> Entry:
+def disease_entry(prepared: Prepared, name: str, top: int) -> TextbookEntry:
     """List the findings that hang on it, or on a hidden variable that does. `top` is 0 for all."""
     effects, at = effects_of(prepared.network), prepared.lexicon.diseases.find(name)
     row, disease = effects.matrix[[at]], prepared.diseases[at]
@@ -137,7 +137,7 @@ def disease_entry(prepared: Prepared, name: str, top: int) -> Entry:
     reader = _Reader(prepared, shown := findings[: top or None])
     rows, others = tuple(reader.associations(at)), tuple(_look_alikes(prepared, effects, at))
     prior = prepared.priors[0].item(at)
-    return Entry(
+    return TextbookEntry(
         disease.id,
         disease.name,
         knowledge_of(disease),
@@ -149,7 +149,7 @@ def disease_entry(prepared: Prepared, name: str, top: int) -> Entry:
     )
 
 
-def finding_entry(prepared: Prepared, name: str, top: int) -> Entry:
+def finding_entry(prepared: Prepared, name: str, top: int) -> TextbookEntry:
     """List the diseases that it hangs on."""
     effects, at = effects_of(prepared.network), prepared.lexicon.variable(name)
     if not prepared.is_finding[at]:
@@ -160,7 +160,7 @@ def finding_entry(prepared: Prepared, name: str, top: int) -> Entry:
     diseases, reader = _strongest(column.row, np.where(is_absence, 0, column.data)), _Reader(prepared, [at])
     shown = diseases[: top or None]
     rows = tuple(row for each in shown for row in reader.associations(each))
-    return Entry(
+    return TextbookEntry(
         finding.id,
         finding.name,
         knowledge_of(finding),

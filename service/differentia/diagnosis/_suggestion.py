@@ -16,7 +16,7 @@ from differentia.messages.answers import PossibleAnswer, Suggestion, SuggestionR
 from differentia.messages.notices import Notices, warning_fields
 from differentia.messages.requests import MOST_JOINT_STATES, Checkpoint, DiagnosisRequest, SuggestionRequest
 from differentia.vocabulary import Evidence
-from differentia_store.network.knowledge import having
+from differentia_store.network.knowledge import present_states
 from differentia_store.network.states import absent_and_present
 
 _LEADING_DISEASES = 5
@@ -34,7 +34,7 @@ def suggest(prepared: Prepared, request: SuggestionRequest, checkpoint: Checkpoi
     )
     worths = questions.valued(prospects, request.top)
     reason = finish_reason(prepared, request, found.chances, worths)
-    if request.max_questions is not None and given.given >= request.max_questions:
+    if request.max_questions is not None and given.answer_count >= request.max_questions:
         reason = "MAX_QUESTIONS"
     elif reason and worths and triage and (for_urgency := settling(questions, prospects, triage, request)):
         reason, worths = None, for_urgency
@@ -113,7 +113,7 @@ def _suggestion(questions: Questions, prospects: Prospects, at: int, worth: Wort
         worth.gain,
         questions.costs.item(at),
         tuple(answers),
-        float(chances[list(having(variable.states))].sum()) if tells else None,
+        float(chances[list(present_states(variable.states))].sum()) if tells else None,
         variable.question or variable.name,
         worth.follow_up_gain or None,
         variable.codes,

@@ -13,7 +13,7 @@ from differentia.messages.notices import Notice
 from differentia.messages.requests import Checkpoint
 from differentia.vocabulary import Evidence
 from differentia_store.network import FloatArray
-from differentia_store.network.knowledge import having
+from differentia_store.network.knowledge import present_states
 
 _ERRORS = 3  # standard errors, within which a sampled probability may be on either side of the risk
 _UNRELIABLE_MARGIN = 0.02
@@ -58,7 +58,7 @@ def triage_of(
 def _red_flags(prepared: Prepared, evidence: Evidence) -> list[Concern]:
     variables, flags, hierarchy = prepared.variables, prepared.red_flags, prepared.lexicon.hierarchy
     given = [at for at in evidence.states if at in flags or (hierarchy and flags and variables[at].states)]
-    present = {at for at in given if evidence.favours(at, having(variables[at].states))}
+    present = {at for at in given if evidence.favours(at, present_states(variables[at].states))}
     if hierarchy:
         present = present.union(*map(hierarchy.ancestors, present))
     return [Concern(variables[at].id, variables[at].name, flags[at]) for at in sorted(present) if at in flags]

@@ -11,7 +11,7 @@ import numpy as np
 
 from differentia.errors import InvalidArgumentError
 from differentia.evaluation._scores import FAILED, INTERVIEW_METRICS, Score, Skipped
-from differentia.messages.notices import Notice, Tally, Watcher, warning_fields
+from differentia.messages.notices import Notice, WarningCounts, Watcher, warning_fields
 from differentia_store.network import FloatArray
 
 _RANK_METRICS = {"top_1": "Top-1", "top_3": "Top-3", "top_10": "Top-10", "mrr": "Mean reciprocal rank"}
@@ -35,7 +35,7 @@ class _Sheet:
         self.cases, self.pairs, self.interviews = array("d"), array("d"), array("d")
         self.diseases: dict[str, int] = {}
         self.misses: list[tuple[float, float, int, Score]] = []
-        self.count, self.unreliable, self.warnings = 0, 0, Tally()
+        self.count, self.unreliable, self.warnings = 0, 0, WarningCounts()
 
     def add(self, score: Score) -> None:
         self.cases.extend((score.rank, score.confidence, score.correct, score.log_loss, score.brier))

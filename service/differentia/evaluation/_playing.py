@@ -9,7 +9,7 @@ from differentia.messages.cases import Case
 from differentia.messages.interview import Interview
 from differentia.messages.requests import Findings, SuggestionRequest, Value
 from differentia.vocabulary import Lexicon
-from differentia_store.network.knowledge import having, lacking_state
+from differentia_store.network.knowledge import lacking_state, present_states
 
 
 class Played(NamedTuple):
@@ -65,7 +65,7 @@ class Player:
             if (
                 at not in of_diseases
                 and not lexicon.variables.items[at].hidden
-                and evidence.favours(at, having(lexicon.variables.items[at].states))
+                and evidence.favours(at, present_states(lexicon.variables.items[at].states))
             ):
                 return pair
         raise InvalidArgumentError("No finding is present, so there is no complaint to start an interview from.")

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 
 from differentia.errors import InvalidArgumentError
 from differentia.jobs._work import Lines
-from differentia.messages.notices import Tally
+from differentia.messages.notices import WarningCounts
 from differentia_store.text.files import replacing
 
 _SAVE_SECONDS = 1.0
@@ -28,7 +28,7 @@ _LOCK_SECONDS = 5.0  # long enough for the workers of a killed job to notice, an
 class Progress(msgspec.Struct):
     size: int = 0
     outcomes: dict[str, int] = {}
-    warnings: Tally = msgspec.field(default_factory=Tally)
+    warnings: WarningCounts = msgspec.field(default_factory=WarningCounts)
 
     @property
     def cases(self) -> int:
@@ -51,7 +51,7 @@ class Journal:
 
     def append(self, lines: Lines) -> None:
         self._file.write(lines.text)
-        old, warnings = self.progress, Tally(dict(self.progress.warnings.counts))
+        old, warnings = self.progress, WarningCounts(dict(self.progress.warnings.counts))
         for code, (count, text) in lines.warnings.counts.items():
             warnings.add(code, text, count)
         self.progress = Progress(old.size + len(lines.text), dict(lines.outcomes + Counter(old.outcomes)), warnings)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from differentia.messages.cases import Case, CaseError, CaseResult
-from differentia.messages.notices import Tally
+from differentia.messages.notices import WarningCounts
 
 Diagnose = Callable[[list[Case]], Iterable[CaseResult]]
 
@@ -15,12 +15,12 @@ Diagnose = Callable[[list[Case]], Iterable[CaseResult]]
 class Lines(NamedTuple):
     text: bytes
     outcomes: Counter[str]  # how many cases had each quality, or each error's reason
-    warnings: Tally
+    warnings: WarningCounts
 
 
 def as_lines(diagnose: Diagnose, spell: Callable[[str], str], chunk: list[Case]) -> Lines:
     """`spell` puts the options that an error names into the front end's words."""
-    lines, outcomes, warnings = [], Counter[str](), Tally()
+    lines, outcomes, warnings = [], Counter[str](), WarningCounts()
     for result in diagnose(chunk):
         if result.diagnosis:
             outcomes[result.diagnosis.report.quality.value] += 1

@@ -14,7 +14,7 @@ from differentia.jobs._output import COLUMNS, as_table, rows_of
 from differentia.jobs._runners import chunked
 from differentia.messages.answers import Quality
 from differentia.messages.cases import CASE_ERRORS, Case
-from differentia.messages.notices import Notice, Tally, Watcher
+from differentia.messages.notices import Notice, WarningCounts, Watcher
 from differentia.messages.requests import deadline_in
 from differentia_store.network import FloatArray, IntArray
 
@@ -126,7 +126,7 @@ class Answered(NamedTuple):
 
 
 def posterior_blocks(diagnoser: Diagnoser, source: Source, reading: Reading, watcher: Watcher) -> Iterator[Answered]:
-    warnings, done = Tally(), 0
+    warnings, done = WarningCounts(), 0
     if blocks := isinstance(source, Frame) and blocks_of(source, diagnoser, reading, watcher):
         for block in blocks:
             odd, by = np.flatnonzero(np.isnan(block.log_evidence)), blocks.columns.roles.get("group")
@@ -145,7 +145,7 @@ def posterior_blocks(diagnoser: Diagnoser, source: Source, reading: Reading, wat
         watcher.notice(*notice)
 
 
-def _one_by_one(diagnoser: Diagnoser, cases: list[Case], warnings: Tally) -> Answered:
+def _one_by_one(diagnoser: Diagnoser, cases: list[Case], warnings: WarningCounts) -> Answered:
     (prepared, shared), faults = diagnoser.settled, []
     chances = np.full((len(cases), len(prepared.diseases)), np.nan)
     for at, case in enumerate(cases):

@@ -7,6 +7,7 @@ import msgspec
 
 from differentia.errors import DifferentiaError, InvalidArgumentError, NoEstimateError, TooExpensiveError
 from differentia.messages.answers import Answer, Diagnosis
+from differentia.messages.notices import Notice
 from differentia.messages.requests import Findings
 
 CASE_ERRORS = (InvalidArgumentError, TooExpensiveError, NoEstimateError)  # faults of one case, and not of the job
@@ -49,6 +50,10 @@ class Case(msgspec.Struct, frozen=True, array_like=True):
     is_undiagnosed: bool = False  # its diagnosis is marked as not known, and not just left blank
     complaint: str = ""  # the finding that an interview starts from
     group: str = ""  # its value in the column that a population is split by
+
+    def read_as(self, shared: Findings, revision: str) -> tuple[Findings, tuple[Notice, ...]]:
+        """Return the findings under a job's settings, and notices about the settings that the case was saved with."""
+        return self.findings.read_as(shared), ()
 
 
 def only_patient(cases: Sequence[Case]) -> Findings:

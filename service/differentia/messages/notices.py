@@ -39,7 +39,7 @@ class Watcher:
             self.warn(text)
 
 
-class Tally(msgspec.Struct):
+class WarningCounts(msgspec.Struct):
     """How many cases had each code, with the first of its sentences."""
 
     counts: dict[str, tuple[int, str]] = {}

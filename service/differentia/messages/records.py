@@ -19,7 +19,7 @@ _DAY = len("2024-03-31")
 Dated = TypeVar("Dated")
 
 
-class Entry(msgspec.Struct, frozen=True):
+class Statement(msgspec.Struct, frozen=True):
     """One statement. Any of its `codes` may name a finding, and any of its `states` one of that finding's."""
 
     codes: tuple[str, ...]
@@ -31,7 +31,7 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 class Record(msgspec.Struct, frozen=True):
-    entries: tuple[Entry, ...]
+    entries: tuple[Statement, ...]
     left_out: tuple[tuple[str, int], ...] = ()  # how much is no evidence on any network, by reason
     is_whole: bool = False  # it is all that its file says, so some of it must be used
 

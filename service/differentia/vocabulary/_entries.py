@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from differentia.errors import InvalidArgumentError, UnknownStateError
-from differentia.messages.records import ABSENT, PRESENT, Entry, latest
+from differentia.messages.records import ABSENT, PRESENT, Statement, latest
 from differentia.messages.requests import Value
 from differentia.vocabulary._names import LONGEST_ECHO, listed
 from differentia.vocabulary._units import converter
 from differentia.vocabulary._values import named_state, outside, yes_or_no
 from differentia_store.network import Variable
 from differentia_store.network.bands import Band, bands_of, parse_interval
-from differentia_store.network.knowledge import having, lacking_state
+from differentia_store.network.knowledge import lacking_state, present_states
 from differentia_store.network.states import absent_and_present
 from differentia_store.text.numbers import parse_number, split_unit
 
@@ -22,19 +22,19 @@ if TYPE_CHECKING:
 
 class Match(NamedTuple):
     name: str  # the code that the network knows
-    entry: Entry
+    entry: Statement
 
 
 class UnusableError(Exception):
     """One finding is left out, and the rest of the record still counts."""
 
 
-def as_text(entry: Entry) -> str:
+def as_text(entry: Statement) -> str:
     value = entry.value or "".join(entry.states[:1])
     return f"{value} {''.join(entry.units[:1])}".strip()[:LONGEST_ECHO]
 
 
-def _quantity(variable: Variable, entry: Entry) -> Value:
+def _quantity(variable: Variable, entry: Statement) -> Value:
     """Return None if the value is no number or range."""
     digits, unit = split_unit(entry.value)
     span, unit = parse_interval(entry.value) or (None, unit)
@@ -60,7 +60,7 @@ def _truth(variable: Variable, is_present: bool) -> Value:
         return is_present
     if (lacking := lacking_state(states)) is None:
         return None
-    chosen = tuple(states[at] for at in (having(states) if is_present else [lacking]))
+    chosen = tuple(states[at] for at in (present_states(states) if is_present else [lacking]))
     return chosen[0] if len(chosen) == 1 else chosen
 
 
@@ -105,7 +105,7 @@ def agreed_value(lexicon: "Lexicon", at: int, matches: Sequence[Match], skips: b
 
 def unrefuted(lexicon: "Lexicon", at: int, matches: Sequence[Match]) -> tuple[str, Value]:
     """Where a patient has exactly one disease, an earlier diagnosis would decide the answer by itself."""
-    by_state = defaultdict[int, list[Entry]](list)
+    by_state = defaultdict[int, list[Statement]](list)
     for name, entry in matches:
         by_state[lexicon.diseases.items[lexicon.diseases.find(name)].state].append(entry)
     gone = {state for state, own in by_state.items() if all(each.value == ABSENT for each in latest(own))}

@@ -22,7 +22,7 @@ class Evidence(NamedTuple):
     weights: Mapping[int, FloatArray]
     unknown: set[int]
     error_rate: float
-    given: int  # of the findings that were given, known or not
+    answer_count: int  # of the findings that were given, known or not
     by_genes: Container[int] = ()  # the diseases' variables whose weights come from candidate genes
 
     def favours(self, variable: int, states: Sequence[int]) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from differentia.errors import UnknownFindingError
 from differentia.messages.notices import Notices
-from differentia.messages.records import ABSENT, SUPERSEDED, Entry, Record, is_before, latest
+from differentia.messages.records import ABSENT, SUPERSEDED, Record, Statement, is_before, latest
 from differentia.messages.requests import Value
 from differentia.vocabulary._entries import Match, UnusableError, agreed_value, as_text, unrefuted
 from differentia.vocabulary._follow_ups import NOW, Stated, unasked
@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 
 class _Used(NamedTuple):
     pair: tuple[str, Value]
-    entry: Entry
+    entry: Statement
     text: str
 
 
 _Given = Mapping[int | None, tuple[str, Value]]  # by variable, or None for names that the network lacks
 
 
-def _variable_of(lexicon: "Lexicon", entry: Entry, notices: Notices) -> tuple[int, str] | None:
+def _variable_of(lexicon: "Lexicon", entry: Statement, notices: Notices) -> tuple[int, str] | None:
     found: dict[int, str] = {}
     for code in filter(lexicon.knows, entry.codes):
         if (at := lexicon.position(code)) is not None:
@@ -41,7 +41,7 @@ def _variable_of(lexicon: "Lexicon", entry: Entry, notices: Notices) -> tuple[in
     return next(iter(found.items())) if len(found) == 1 else None
 
 
-def _as_used(lexicon: "Lexicon", pair: tuple[str, Value], entry: Entry) -> str:
+def _as_used(lexicon: "Lexicon", pair: tuple[str, Value], entry: Statement) -> str:
     at, reading = lexicon.read(*pair)
     variable, shown = lexicon.variables.items[at], as_text(entry)
     state = variable.states[reading] if isinstance(reading, int) else shown
@@ -49,13 +49,13 @@ def _as_used(lexicon: "Lexicon", pair: tuple[str, Value], entry: Entry) -> str:
     return f"{variable.name} {state}" + f" ({details})" * bool(details)
 
 
-def _unused(counts: Counter[str], lacked: Sequence[Entry]) -> str:
+def _unused(counts: Counter[str], lacked: Sequence[Statement]) -> str:
     codes = listed([*dict.fromkeys(each.codes[0][:LONGEST_ECHO] for each in lacked if each.codes)])
     reasons = {f"that the network lacks ({codes})": len(lacked), **counts}
     return "; ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
 
 
-def _is_a_finding(entry: Entry) -> bool:
+def _is_a_finding(entry: Statement) -> bool:
     return BACKGROUND_CODES.isdisjoint(entry.codes)
 
 
@@ -83,7 +83,7 @@ def read_record(
     lexicon: "Lexicon", record: Record, given: _Given, skips: bool, notices: Notices
 ) -> list[tuple[str, Value]]:
     """`given` are the findings that the caller states outright, which replaces what the record says."""
-    matches, lacked, counts = defaultdict[int, list[Match]](list), list[Entry](), Counter(dict(record.left_out))
+    matches, lacked, counts = defaultdict[int, list[Match]](list), list[Statement](), Counter(dict(record.left_out))
     for entry in record.entries:
         doubts = len(notices)
         if found := _variable_of(lexicon, entry, notices):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from differentia.errors import InvalidArgumentError
-from differentia.messages.records import Entry, Record, checked_time
+from differentia.messages.records import Record, Statement, checked_time
 from differentia.messages.requests import (
     DEFAULT_OPTIONS,
     DEFAULT_TOP,
@@ -78,7 +78,7 @@ def _observation_of(message: pb.Observation) -> tuple[str, Value]:
 
 def _record_of(message: pb.Record) -> Record:
     entries = (
-        Entry(
+        Statement(
             tuple(each.codes),
             each.value,
             tuple(each.states),

@@ -84,7 +84,7 @@ def lacking_state(states: tuple[str, ...]) -> int | None:
 
 
 @lru_cache(maxsize=4096)
-def having(states: tuple[str, ...]) -> tuple[int, ...]:
+def present_states(states: tuple[str, ...]) -> tuple[int, ...]:
     """Return the states that count as present. Where the names do not tell, those are all but the first."""
     absent, present = lacking_state(states), absent_and_present(states)[1]
     if absent is None and present is not None:
@@ -113,7 +113,7 @@ def _gate(finding: Variable, variables: Sequence[Variable], ids: dict[str, int])
         raise _fault(finding, f"is asked if {name!r}, which is not the id of a finding with states.")
     states = variables[at].states
     if not wanted:
-        return Gate(at, having(states))
+        return Gate(at, present_states(states))
     names = _by_label(states)
     chosen = [_position(each.strip(), names) for each in ([wanted] if wanted in states else wanted.split("|"))]
     if None in chosen:

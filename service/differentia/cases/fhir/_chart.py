@@ -13,8 +13,8 @@ from differentia.messages.records import (
     ABSENT,
     PRESENT,
     SUPERSEDED,
-    Entry,
     Record,
+    Statement,
     checked_time,
     first_day,
     is_before,
@@ -42,7 +42,7 @@ class Filed(NamedTuple):
 
 
 class _Statement(NamedTuple):
-    entry: Entry
+    entry: Statement
     rank: int = 1
 
 
@@ -67,7 +67,7 @@ def _observation(lineage: Sequence[Resource]) -> Outcomes:
     else:
         parts: Sequence[Component] = (own, *own.component)
         for part in parts:
-            entry = with_value(Entry(codes_of(part.code), units=("",), time=time), part)
+            entry = with_value(Statement(codes_of(part.code), units=("",), time=time), part)
             if part.modifier_extension or may_be_negated(part, own.component if part is own else ()):
                 yield _MODIFIED
             elif entry and part.data_absent_reason is None:
@@ -86,14 +86,14 @@ def _condition(own: Resource) -> _Statement | str:
     if "entered-in-error" in verdict:
         return _IN_ERROR
     if "refuted" in verdict:
-        return _Statement(Entry(codes, ABSENT, time=time))
+        return _Statement(Statement(codes, ABSENT, time=time))
     if own.has_abated() or (own.clinical_status and _ACTIVE.isdisjoint(own.clinical_status.words())):
         return _ENDED
     if "confirmed" not in verdict or not verdict.isdisjoint(("provisional", "differential", "unconfirmed")):
         return "not confirmed"
     if not own.clinical_status:
         return "with no clinicalStatus"
-    return _Statement(Entry(codes, PRESENT, time=time, is_standing=not _is_of_a_visit(own)))
+    return _Statement(Statement(codes, PRESENT, time=time, is_standing=not _is_of_a_visit(own)))
 
 
 def _abatements(resources: Iterable[Resource]) -> dict[str, str]:
@@ -103,7 +103,7 @@ def _abatements(resources: Iterable[Resource]) -> dict[str, str]:
     return {code: time for time, each in sorted(dated, key=itemgetter(0)) for code in codes_of(each.code)}
 
 
-def _has_ended(entry: Entry, ends: Mapping[str, str]) -> bool:
+def _has_ended(entry: Statement, ends: Mapping[str, str]) -> bool:
     is_passing = entry.value == PRESENT and not entry.is_standing
     return is_passing and any(is_before(entry.time, ends.get(code, "")) for code in entry.codes)
 
@@ -114,7 +114,7 @@ def _answers(items: Sequence[Item], time: str, rank: int) -> Outcomes:
             yield _MODIFIED
             continue
         for answer in item.answer:
-            entry = with_value(Entry((item.link_id,) * bool(item.link_id), time=time), answer)
+            entry = with_value(Statement((item.link_id,) * bool(item.link_id), time=time), answer)
             yield _Statement(entry, rank) if entry else _NO_VALUE
             yield from _answers(answer.item, time, rank)
         yield from _answers(item.item, time, rank)
@@ -170,7 +170,7 @@ def _outcomes(filed: Sequence[Filed]) -> Iterator[tuple[Resource, _Statement | s
             yield own, _NO_VALUE
 
 
-def _newest(statements: Sequence[_Statement]) -> list[Entry]:
+def _newest(statements: Sequence[_Statement]) -> list[Statement]:
     by_codes = defaultdict[tuple[str, ...], list[_Statement]](list)
     for each in statements:
         by_codes[each.entry.codes].append(each)

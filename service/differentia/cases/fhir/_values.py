@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from differentia.cases.fhir._resources import Coding, Component, Concept, Quantity, Valued
 from differentia.errors import InvalidArgumentError
-from differentia.messages.records import ABSENT, PRESENT, Entry
+from differentia.messages.records import ABSENT, PRESENT, Statement
 
 # In the order in which a code is preferred as a name. A system is given without its scheme.
 _PREFIXES = {
@@ -79,7 +79,7 @@ def _number(number: float) -> str:
     return repr(number).removesuffix(".0")
 
 
-def _coded(entry: Entry, concept: Concept) -> Entry | None:
+def _coded(entry: Statement, concept: Concept) -> Statement | None:
     codes = codes_of(concept)
     if not _ASSERTIONS.isdisjoint(entry.codes) and _TRUTHS.keys().isdisjoint(codes):
         return replace(entry, codes=codes, value=PRESENT)
@@ -96,11 +96,14 @@ def may_be_negated(part: Component, details: Sequence[Component]) -> bool:
     if not (part.interpretation or details) or _ASSERTIONS.isdisjoint(codes_of(part.code)):
         return False
     remarks = part.interpretation if isinstance(part.interpretation, list) else [part.interpretation]
-    readings = [*(_coded(Entry(()), each) for each in remarks), *(with_value(Entry(()), each) for each in details)]
+    readings = [
+        *(_coded(Statement(()), each) for each in remarks),
+        *(with_value(Statement(()), each) for each in details),
+    ]
     return any(each and each.value == ABSENT for each in readings)
 
 
-def with_value(entry: Entry, given: Valued) -> Entry | None:
+def with_value(entry: Statement, given: Valued) -> Statement | None:
     """Return None if there is no value of a kind that is read."""
     quantity, span = given.value_quantity, given.value_range
     if given.value_boolean is not None:
