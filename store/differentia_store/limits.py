@@ -3,7 +3,9 @@
 from differentia_store.errors import LimitExceededError
 
 FILE_BYTES = 512 * 2**20
-EXPANSION, ALWAYS_EXPANDED = 100, 32 * 2**20  # of a workbook or a document of cases: times its size, or these bytes
+# A compressed workbook or document of cases may hold EXPANSION times its size, or ALWAYS_EXPANDED bytes if that is more.
+EXPANSION = 100
+ALWAYS_EXPANDED = 32 * 2**20
 VARIABLES = 500_000
 STATES = 100_000
 TABLE_CELLS = 50_000_000
@@ -15,6 +17,7 @@ TEXT_LENGTH = 1_000
 
 
 def require_at_most(count: float, limit: int, what: str) -> None:
+    """Raise LimitExceededError if there are more than `limit` of `what`, which is a plural such as "links"."""
     if count > limit:
         shown = f"{count:,}" if count < 1e15 else "more than 10^15"
         raise LimitExceededError(f"Too many {what}: {shown}, and the limit is {limit:,}.")

@@ -13,6 +13,7 @@ _SQLITE_FILE = re.compile(r"sqlite(?:\+\w+)?:///(?P<path>[^?]+)(?P<options>\?.*)
 
 
 def default_url() -> str:
+    """Return DIFFERENTIA_DB, or else a SQLite file in the user's data folder, which is created."""
     if configured := os.environ.get("DIFFERENTIA_DB"):
         return configured
     folder = platformdirs.user_data_path("differentia", appauthor=False)

@@ -34,7 +34,14 @@ class Revision:
 
 
 def count_links(network: Network) -> int:
-    return sum(len(each.causes if isinstance(each, NoisyOr) else each.parents) for each in network.conditionals)
+    """Count a noisy-OR's causes, and any other variable's parents."""
+    count = 0
+    for conditional in network.conditionals:
+        if isinstance(conditional, NoisyOr):
+            count += len(conditional.causes)
+        else:
+            count += len(conditional.parents)
+    return count
 
 
 def check_name(name: str) -> None:
@@ -50,4 +57,7 @@ def parse_reference(reference: str) -> tuple[str, int | None]:
     match = _REFERENCE.fullmatch(reference)
     if not match:
         raise InvalidArgumentError(f"{reference[:120]!r} is not a network's name. Use NAME or NAME@REVISION.")
-    return match[1], int(match[2]) if match[2] else None
+    name, number = match.groups()
+    if number is None:
+        return name, None
+    return name, int(number)

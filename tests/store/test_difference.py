@@ -1,5 +1,7 @@
 from dataclasses import astuple
 
+import msgspec
+
 from differentia_store.network import Network, Table, Variable
 from differentia_store.network.difference import differences
 from tests.networks import flu_and_cold, two_layer
@@ -26,3 +28,22 @@ def test_tables_are_compared_by_name_and_not_by_position():
 
     changes = differences(network(("x", "y"), [[1, 0], [0.2, 0.8]]), network(("y", "x"), [[0.2, 0.8], [1, 0]]))
     assert [change.field for change in changes] == ["states"]
+
+
+def test_a_change_concerns_its_own_states_and_none_that_they_end_or_start_with():
+    def network(chance):
+        variables = [Variable("chest pain", ("none", "mild, at rest")), Variable("b")]
+        return Network(variables, [Table([], [0.5, 0.5]), Table([0], [[1, 0], [1 - chance, chance]])])
+
+    change = differences(network(0.25), network(0.5))[0]
+    assert change.field == "P(b=absent | chest pain=mild, at rest)"
+    assert change.concerns("b", "absent")
+    assert change.concerns("chest pain", "mild, at rest")
+    assert not change.concerns("chest pain", "mild")
+    assert not change.concerns("pain", "mild, at rest")
+
+
+def test_json_shows_the_five_fields_of_a_change():
+    change = differences(flu_and_cold(0.25), flu_and_cold(0.5))[0]
+    shown = {"kind": "number", "subject": "flu", "field": "P(flu=absent)", "old": 0.75, "new": 0.5}
+    assert msgspec.json.decode(msgspec.json.encode(change)) == shown

@@ -11,7 +11,7 @@ from differentia.errors import InvalidArgumentError
 from differentia.messages.requests import names_from, require_whole_number
 from differentia.vocabulary import Lexicon
 from differentia_store.network import Conditional, Gaussian, Network, NoisyOr, Table
-from differentia_store.network.graph import Graph
+from differentia_store.network.graph import NetworkGraph
 
 
 def _resolved(network: Network | str | None) -> Network:
@@ -35,13 +35,13 @@ def d_separated(
     sources, others, observed = _positions(network, first, second, given)
     if overlap := (sources | others) & observed:
         raise InvalidArgumentError(f"{network.variables[min(overlap)].id!r} cannot be both asked about and given.")
-    return not others & Graph(network).reach(sources, observed).unobserved
+    return not others & NetworkGraph(network).reach(sources, observed).unobserved
 
 
 def markov_blanket(network: Network | str | None, variable: str) -> list[str]:
     """Return the variable's parents, its children and their other parents, which shield it from all the rest."""
     network = _resolved(network)
-    graph, ((position,),) = Graph(network), _positions(network, variable)
+    graph, ((position,),) = NetworkGraph(network), _positions(network, variable)
     families = (member for child in (position, *graph.children(position)) for member in (child, *graph.parents(child)))
     return [network.variables[member].id for member in sorted(set(families) - {position})]
 

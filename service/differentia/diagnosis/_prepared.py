@@ -32,7 +32,7 @@ from differentia_store.network import (
     Variable,
     sole_disease_variable,
 )
-from differentia_store.network.graph import Graph
+from differentia_store.network.graph import NetworkGraph
 from differentia_store.network.knowledge import Gate
 
 NO_TARGETS = np.empty(0, np.int64)
@@ -58,7 +58,7 @@ class _Parts(NamedTuple):
     diseases: tuple[Disease, ...]
     model: Model
     lexicon: Lexicon
-    graph: Graph
+    graph: NetworkGraph
     sole_variable: int | None
     gaussians: dict[int, Gaussian]
     disease_variables: IntArray
@@ -105,7 +105,7 @@ class Prepared(_Parts):
             network.diseases,
             model,
             lexicon,
-            Graph(network),
+            NetworkGraph(network),
             sole_variable=sole_disease_variable(network.variables, network.diseases),
             gaussians={at: each for at, each in enumerate(network.conditionals) if isinstance(each, Gaussian)},
             disease_variables=disease_variables,

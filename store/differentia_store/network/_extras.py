@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -16,13 +16,14 @@ from differentia_store.network.states import absent_and_present, fold
 
 Row = tuple[float, ...]
 DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+_MARK_DIGITS = 12  # networks store their marks, so this must never change
 
 
-class _Plain(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class _StoredAsJson(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """Stored and digested as its JSON, so a field may be added, with a default, but never renamed."""
 
 
-class Ontology(_Plain, frozen=True, kw_only=True):
+class Ontology(_StoredAsJson, frozen=True, kw_only=True):
     """How findings' terms relate. Everything is given by id."""
 
     broader: dict[str, tuple[str, ...]] = {}  # what each finding is a kind of
@@ -33,7 +34,7 @@ class Ontology(_Plain, frozen=True, kw_only=True):
     other_genes: tuple[str, ...] = ()  # symbols that are right, though none of the diseases has them
 
 
-class Weight(_Plain, frozen=True, kw_only=True):
+class Weight(_StoredAsJson, frozen=True, kw_only=True):
     """What a finding adds to each stage's log odds: when it is in `state`, or for each unit above `centre`."""
 
     finding: str
@@ -42,7 +43,7 @@ class Weight(_Plain, frozen=True, kw_only=True):
     by_stage: Row
 
 
-class Course(_Plain, frozen=True, kw_only=True):
+class Course(_StoredAsJson, frozen=True, kw_only=True):
     """How the one disease variable, the stage, changes between visits. Rows and columns follow its states.
 
     Give `matrix` for a step at each visit, or `rates` for visits at any times. With `weights`, the matrix is that of a
@@ -57,7 +58,9 @@ class Course(_Plain, frozen=True, kw_only=True):
     time_unit: str = ""  # hours, days, weeks, months or years; rates need one to take dates
 
 
-class Extras(_Plain, frozen=True, kw_only=True):
+class Extras(_StoredAsJson, frozen=True, kw_only=True):
+    """All that a network carries beside its variables, conditionals, diseases and metadata."""
+
     ontology: Ontology | None = None
     temperature: float | None = None
     course: Course | None = None
@@ -65,92 +68,142 @@ class Extras(_Plain, frozen=True, kw_only=True):
     built_from: tuple[str, ...] | None = None  # see `case_mark`
 
     def plain(self) -> dict[str, Any]:
+        """Return the parts that are set, as the dicts, lists and numbers of JSON."""
         values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return values
 
 
 def case_mark(diagnoses: Iterable[str], present: Iterable[str]) -> str:
-    """A short hash, by which a case that a network was built from is known again, whatever its id."""
-    text = "\n".join(sorted({fold(each) for each in (*diagnoses, *present)}))
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+    """Return a short hash, by which a case that a network was built from is known again, whatever its id."""
+    names = {fold(name) for name in (*diagnoses, *present)}
+    text = "\n".join(sorted(names))
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:_MARK_DIGITS]
 
 
 def sole_disease_variable(variables: Sequence[Variable], diseases: Sequence[Disease]) -> int | None:
     """Return the variable whose states are the diseases, if a patient has exactly one."""
-    owners = {disease.variable for disease in diseases}
-    return min(owners) if len(owners) == 1 and len(variables[min(owners)].states) == len(diseases) else None
-
-
-def _number(value: Any) -> Any:
-    return value.tolist()  # NumPy's arrays and scalars
+    disease_variables = {disease.variable for disease in diseases}
+    if len(disease_variables) != 1:
+        return None
+    (position,) = disease_variables
+    if len(variables[position].states) != len(diseases):
+        return None
+    return position
 
 
 def checked_extras(
-    given: Extras, variables: Sequence[Variable], conditionals: Sequence[Conditional], diseases: Sequence[Disease]
+    unchecked: Extras, variables: Sequence[Variable], conditionals: Sequence[Conditional], diseases: Sequence[Disease]
 ) -> Extras:
-    """Return a copy in canonical form."""
-    try:
-        extras = msgspec.convert(msgspec.to_builtins(given, enc_hook=_number), Extras)
-    except (msgspec.ValidationError, AttributeError) as error:
-        raise InvalidNetworkError(f"{error}.") from None
-    if extras.built_from:
-        extras = msgspec.structs.replace(extras, built_from=tuple(sorted(set(extras.built_from))))
+    """Check the extras against the network's other parts, and return a copy in canonical form."""
+    extras = _canonical(unchecked)
     if extras.ontology is not None:
         _check_ontology(extras.ontology, variables)
     if extras.error_rate is not None and not 0 <= extras.error_rate < 0.5:
         raise InvalidNetworkError(f"The error_rate is {extras.error_rate}; it must be at least 0, and below 0.5.")
     if extras.temperature is not None and not 0.01 <= extras.temperature <= 100:
         raise InvalidNetworkError(f"The temperature is {extras.temperature}; it must be from 0.01 to 100.")
-    if extras.temperature is not None or extras.course is not None:
-        stage = sole_disease_variable(variables, diseases)
-        if stage is None:
-            raise InvalidNetworkError("Only a network of exactly one disease can have a temperature or a course.")
-        if extras.course is not None and conditionals[stage].parents:
+    if extras.temperature is None and extras.course is None:
+        return extras
+
+    stage = sole_disease_variable(variables, diseases)
+    if stage is None:
+        raise InvalidNetworkError("Only a network of exactly one disease can have a temperature or a course.")
+    if extras.course is not None:
+        if conditionals[stage].parents:
             raise InvalidNetworkError("In a network with a course, the stage cannot have parents.")
-        if extras.course is not None:
-            _check_course(extras.course, variables[stage].states, {each.id: each for each in variables})
+        _check_course(extras.course, variables[stage].states, variables)
     return extras
 
 
+def _from_numpy(array_or_scalar: Any) -> Any:
+    return array_or_scalar.tolist()
+
+
+def _canonical(unchecked: Extras) -> Extras:
+    """Check the types, turn lists and arrays into tuples, and sort the marks."""
+    try:
+        plain = msgspec.to_builtins(unchecked, enc_hook=_from_numpy)
+        extras = msgspec.convert(plain, Extras)
+    except (msgspec.ValidationError, AttributeError) as error:
+        raise InvalidNetworkError(f"{error}.") from None
+    if not extras.built_from:
+        return extras
+    marks = tuple(sorted(set(extras.built_from)))
+    return msgspec.structs.replace(extras, built_from=marks)
+
+
 def _check_ontology(ontology: Ontology, variables: Sequence[Variable]) -> None:
-    states = {variable.id: variable.states for variable in variables}
-    yes_or_no = {each for each in set(states.values()) if len(each) == 2 and None not in absent_and_present(each)}
-    for term in {*ontology.broader, *(each for broader in ontology.broader.values() for each in broader)}:
-        if states.get(term) not in yes_or_no:
-            raise InvalidNetworkError(f"The ontology's term {term!r} is not a variable that is present or absent.")
-    for term, label in (*ontology.retired.items(), *ontology.unused.items()):
-        check_label(term, "ontology's term")
-        check_label(term if label is None else label, f"entry for {term!r}")
-        if term in states:
-            raise InvalidNetworkError(f"{term!r} is a variable, so it cannot be retired or unused.")
-    for term, successor in ontology.retired.items():
-        if not (successor is None or successor in states or successor in ontology.unused):
-            raise InvalidNetworkError(f"{term!r} is replaced by {successor!r}, which the network lacks.")
+    states_by_id = {variable.id: variable.states for variable in variables}
+    _check_terms_are_yes_or_no(ontology, states_by_id)
+    _check_terms_out_of_use(ontology, states_by_id)
     try:
         TopologicalSorter(ontology.broader).prepare()
     except CycleError as error:
         raise InvalidNetworkError(f"The ontology has a cycle: {' -> '.join(error.args[1])}.") from None
 
 
-def _check_course(course: Course, stages: Sequence[str], variables: dict[str, Variable]) -> None:
-    square = course.rates if course.matrix is None else course.matrix
-    if square is None or (course.rates is not None and (course.matrix, course.weights) != (None, None)):
-        raise InvalidNetworkError("A course needs either a matrix, which may have weights, or rates.")
-    rows = [course.initial, *square, *(weight.by_stage for weight in course.weights or ())]
-    if len(square) != len(stages) or any(len(row) != len(stages) for row in rows) or not np.isfinite(rows).all():
-        raise InvalidNetworkError(f"Each row of the course needs a finite number for each of {len(stages)} stages.")
-    for row in (course.initial, *(course.matrix or ())):
-        if min(row) < 0 or abs(sum(row) - 1) > ROUNDING_TOLERANCE:
-            raise InvalidNetworkError(f"The course's row {row} must be probabilities that sum to 1.")
-    if course.rates and (np.min(course.rates) < 0 or np.trace(course.rates)):
-        raise InvalidNetworkError("The course's rates cannot be negative, and those on the diagonal must be 0.")
-    if course.time_unit not in ("", *DAYS_IN):
+def _check_terms_are_yes_or_no(ontology: Ontology, states_by_id: Mapping[str, tuple[str, ...]]) -> None:
+    distinct_states = set(states_by_id.values())
+    yes_or_no = {states for states in distinct_states if len(states) == 2 and None not in absent_and_present(states)}
+    terms = set(ontology.broader)
+    for broader_terms in ontology.broader.values():
+        terms.update(broader_terms)
+    for term in terms:
+        if states_by_id.get(term) not in yes_or_no:
+            raise InvalidNetworkError(f"The ontology's term {term!r} is not a variable that is present or absent.")
+
+
+def _check_terms_out_of_use(ontology: Ontology, states_by_id: Mapping[str, tuple[str, ...]]) -> None:
+    for term, label in (*ontology.retired.items(), *ontology.unused.items()):
+        check_label(term, "ontology's term")
+        if label is not None:
+            check_label(label, f"entry for {term!r}")
+        if term in states_by_id:
+            raise InvalidNetworkError(f"{term!r} is a variable, so it cannot be retired or unused.")
+    for term, successor in ontology.retired.items():
+        if successor is not None and successor not in states_by_id and successor not in ontology.unused:
+            raise InvalidNetworkError(f"{term!r} is replaced by {successor!r}, which the network lacks.")
+
+
+def _check_course(course: Course, stages: Sequence[str], variables: Sequence[Variable]) -> None:
+    _check_course_shape(course, len(stages))
+    _check_course_numbers(course)
+    if course.time_unit and course.time_unit not in DAYS_IN:
         raise InvalidNetworkError(f"The course's time_unit must be one of {', '.join(DAYS_IN)}.")
     for stage in course.exactly_timed:
         if not course.rates or stage not in stages or any(course.rates[stages.index(stage)]):
             raise InvalidNetworkError(f"To be exactly timed, {stage!r} must be a stage whose rates are all 0.")
+    by_id = {variable.id: variable for variable in variables}
     for weight in course.weights or ():
-        states = variables[weight.finding].states if weight.finding in variables else None
-        is_number = states == () and weight.state is None and math.isfinite(weight.centre or 0)
-        if not (is_number or (states and weight.state in states and weight.centre is None)):
+        if not _weight_fits(weight, by_id.get(weight.finding)):
             raise InvalidNetworkError(f"The course's weight for {weight.finding!r} fits no finding or state.")
+
+
+def _check_course_shape(course: Course, stage_count: int) -> None:
+    if course.matrix is not None and course.rates is None:
+        transitions = course.matrix
+    elif course.rates is not None and course.matrix is None and course.weights is None:
+        transitions = course.rates
+    else:
+        raise InvalidNetworkError("A course needs either a matrix, which may have weights, or rates.")
+    weight_rows = [weight.by_stage for weight in course.weights or ()]
+    rows = [course.initial, *transitions, *weight_rows]
+    is_complete = len(transitions) == stage_count and all(len(row) == stage_count for row in rows)
+    if not is_complete or not np.isfinite(rows).all():
+        raise InvalidNetworkError(f"Each row of the course needs a finite number for each of {stage_count} stages.")
+
+
+def _check_course_numbers(course: Course) -> None:
+    for row in (course.initial, *(course.matrix or ())):
+        if min(row) < 0 or abs(sum(row) - 1) > ROUNDING_TOLERANCE:
+            raise InvalidNetworkError(f"The course's row {row} must be probabilities that sum to 1.")
+    if course.rates and (np.min(course.rates) < 0 or np.trace(course.rates) != 0):
+        raise InvalidNetworkError("The course's rates cannot be negative, and those on the diagonal must be 0.")
+
+
+def _weight_fits(weight: Weight, finding: Variable | None) -> bool:
+    if finding is None:
+        return False
+    if finding.states:
+        return weight.state in finding.states and weight.centre is None
+    return weight.state is None and math.isfinite(weight.centre or 0)

@@ -54,27 +54,26 @@ class Network:
         _validation.check_diseases(diseases, variables)
         check_knowledge(variables, diseases)
         checked = _validation.checked_conditionals(conditionals, variables)
-        order = _validation.parents_first((each.parents for each in checked), variables)
+        order = _validation.parents_first((conditional.parents for conditional in checked), variables)
+        extras = Extras(
+            ontology=ontology, temperature=temperature, course=course, error_rate=error_rate, built_from=built_from
+        )
+        extras = checked_extras(extras, variables, checked, diseases)
+
         object.__setattr__(self, "variables", tuple(variables))
         object.__setattr__(self, "conditionals", checked)
         object.__setattr__(self, "diseases", tuple(diseases))
         object.__setattr__(self, "metadata", metadata)
         object.__setattr__(self, "topological_order", order)
-        extras = checked_extras(
-            Extras(
-                ontology=ontology, temperature=temperature, course=course, error_rate=error_rate, built_from=built_from
-            ),
-            variables,
-            checked,
-            diseases,
-        )
         for name in Extras.__struct_fields__:
             object.__setattr__(self, name, getattr(extras, name))
 
     def replace(self, **changes: Any) -> "Network":
         """Return a network with some of the constructor's arguments changed."""
         names = ("variables", "conditionals", "diseases", "metadata", *Extras.__struct_fields__)
-        return Network(**{name: getattr(self, name) for name in names} | changes)
+        arguments = {name: getattr(self, name) for name in names}
+        arguments.update(changes)
+        return Network(**arguments)
 
     @property
     def _extras(self) -> Extras:
@@ -88,41 +87,63 @@ class Network:
         return f"<Network of {len(self.variables)} variables and {len(self.diseases)} diseases>"
 
     def _repr_html_(self) -> str:
-        of_diseases = {each.variable for each in self.diseases}
-        findings = [each for at, each in enumerate(self.variables) if at not in of_diseases]
-        parts = {
-            "diseases": [{"id": each.id, "name": each.name} for each in self.diseases],
-            "findings": [
-                {"id": each.id, "name": each.name, "values": [*each.states] or each.unit} for each in findings
-            ],
-        }
-        return as_html({key: text for key, text in asdict(self.metadata).items() if text} | parts)
+        diseases = [{"id": disease.id, "name": disease.name} for disease in self.diseases]
+        disease_variables = {disease.variable for disease in self.diseases}
+        findings = []
+        for position, variable in enumerate(self.variables):
+            if position not in disease_variables:
+                values = list(variable.states) if variable.states else variable.unit
+                findings.append({"id": variable.id, "name": variable.name, "values": values})
+        return as_html({**_filled_in(self.metadata), "diseases": diseases, "findings": findings})
 
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of the content. Stores keep it, so this encoding must never change."""
-        labels: list[object] = [
-            [[each.id, each.name, each.synonyms, each.states, *["hidden"] * each.hidden] for each in self.variables],
-            [[each.id, each.name, each.synonyms, each.variable, each.state] for each in self.diseases],
-            {key: text for key, text in asdict(self.metadata).items() if text},
-        ]
-        units = {each.id: each.unit for each in self.variables if each.unit}
-        if additions := self._extras.plain() | self._knowledge | ({"units": units} if units else {}):
-            labels.append(additions)
-        digest = hashlib.sha256(json.dumps(labels, sort_keys=True).encode())
-        for each in self.conditionals:
-            if isinstance(each, Table):
-                header, links = f"table {len(each.parents)};", np.array(each.parents)
-                numbers = each.probabilities
-            elif isinstance(each, Gaussian):
-                header = f"gaussian {len(each.parents)} {each.means.shape[-1]} {each.log_scale:d};"
-                links, numbers = np.array(each.parents), np.array([each.weights, each.means, each.deviations])
-            elif isinstance(each, NoisyOr):
-                header, links = f"noisy-or {len(each.causes)} {each.triggered_state};", each.causes
-                numbers = np.append(each.strengths, each.leak)
-            else:
-                assert_never(each)
+        digest = hashlib.sha256(json.dumps(_digested_labels(self), sort_keys=True).encode())
+        for conditional in self.conditionals:
+            header, structure, numbers = _digested_conditional(conditional)
             digest.update(header.encode())
-            digest.update(np.ascontiguousarray(links, "<i8").data)
+            digest.update(np.ascontiguousarray(structure, "<i8").data)
             digest.update(np.ascontiguousarray(numbers + 0.0, "<f8").data)  # adding 0 turns -0.0 into 0.0
         return digest.hexdigest()
+
+
+def _filled_in(metadata: Metadata) -> dict[str, str]:
+    return {key: text for key, text in asdict(metadata).items() if text}
+
+
+def _digested_labels(network: Network) -> list[object]:
+    """Return everything but the conditionals. What is optional appears only if it is set, which keeps digests valid."""
+    variables = []
+    for variable in network.variables:
+        variable_labels = [variable.id, variable.name, variable.synonyms, variable.states]
+        if variable.hidden:
+            variable_labels.append("hidden")
+        variables.append(variable_labels)
+    diseases = [
+        [disease.id, disease.name, disease.synonyms, disease.variable, disease.state] for disease in network.diseases
+    ]
+    labels: list[object] = [variables, diseases, _filled_in(network.metadata)]
+
+    additions = network._extras.plain() | network._knowledge
+    units = {variable.id: variable.unit for variable in network.variables if variable.unit}
+    if units:
+        additions["units"] = units
+    if additions:
+        labels.append(additions)
+    return labels
+
+
+def _digested_conditional(conditional: Conditional) -> tuple[str, np.ndarray, np.ndarray]:
+    """Return a header, the integers that give the structure, and the numbers."""
+    if isinstance(conditional, Table):
+        header = f"table {len(conditional.parents)};"
+        return header, np.array(conditional.parents), conditional.probabilities
+    if isinstance(conditional, Gaussian):
+        header = f"gaussian {len(conditional.parents)} {conditional.means.shape[-1]} {conditional.log_scale:d};"
+        numbers = np.array([conditional.weights, conditional.means, conditional.deviations])
+        return header, np.array(conditional.parents), numbers
+    if isinstance(conditional, NoisyOr):
+        header = f"noisy-or {len(conditional.causes)} {conditional.triggered_state};"
+        return header, conditional.causes, np.append(conditional.strengths, conditional.leak)
+    assert_never(conditional)

@@ -28,6 +28,10 @@ ROUNDING_TOLERANCE = 0.0101
 # Rows this close to 1 keep their bits, so that saving and loading changes nothing.
 FLOAT_TOLERANCE = 1e-12
 _NEGATIVE_ROUNDING = 1e-6  # what 1 minus the other cells can leave, in single precision
+# Between these, a Gaussian's numbers can be squared without overflow or underflow.
+_SMALLEST_DEVIATION = 1e-100
+_LARGEST_MAGNITUDE = 1e100
+_NUMBERS_SHOWN = 8  # of a row, in a message
 
 _NOT_TEXT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _NOT_ONE_LINE = re.compile("[\t\n\r]")
@@ -56,23 +60,26 @@ def _check_distinct(labels: Sequence[str], what: str) -> None:
         raise InvalidNetworkError(f"The {what} {repeated!r} occurs more than once.")
 
 
-def _check_named(items: Sequence[Variable] | Sequence[Disease], kind: str) -> None:
-    for item in items:
-        check_label(item.id, f"{kind} id")
-        for label in (item.name, *item.synonyms):
-            if label != item.id:
-                check_label(label, f"name of {kind} {item.id!r}")
-    _check_distinct([item.id for item in items], f"{kind} id")
+def _check_ids_and_names(parts: Sequence[Variable] | Sequence[Disease], kind: str) -> None:
+    for part in parts:
+        check_label(part.id, f"{kind} id")
+        for label in (part.name, *part.synonyms):
+            if label != part.id:
+                check_label(label, f"name of {kind} {part.id!r}")
+    _check_distinct([part.id for part in parts], f"{kind} id")
 
 
 def check_variables(variables: Sequence[Variable]) -> None:
     if not variables:
         raise InvalidNetworkError("A network needs at least one variable.")
     limits.require_at_most(len(variables), limits.VARIABLES, "variables")
-    _check_named(variables, "variable")
-    for variable in (each for each in variables if each.unit):
-        check_label(variable.unit, f"unit of {variable.id!r}")
-    for states, variable_id in {variable.states: variable.id for variable in variables}.items():
+    _check_ids_and_names(variables, "variable")
+    for variable in variables:
+        if variable.unit:
+            check_label(variable.unit, f"unit of {variable.id!r}")
+    # Most variables have the same states, so each distinct list is checked once.
+    id_by_states = {variable.states: variable.id for variable in variables}
+    for states, variable_id in id_by_states.items():
         limits.require_at_most(len(states), limits.STATES, f"states in {variable_id!r}")
         for state in states:
             check_label(state, f"state of {variable_id!r}")
@@ -80,11 +87,11 @@ def check_variables(variables: Sequence[Variable]) -> None:
 
 
 def check_diseases(diseases: Sequence[Disease], variables: Sequence[Variable]) -> None:
-    _check_named(diseases, "disease")
+    _check_ids_and_names(diseases, "disease")
     declared: dict[tuple[int, int], Disease] = {}
     for disease in diseases:
-        known = 0 <= disease.variable < len(variables)
-        if not (known and 0 <= disease.state < len(variables[disease.variable].states)):
+        has_variable = 0 <= disease.variable < len(variables)
+        if not (has_variable and 0 <= disease.state < len(variables[disease.variable].states)):
             raise InvalidNetworkError(f"Disease {disease.id!r} names a variable or state that is missing.")
         first = declared.setdefault((disease.variable, disease.state), disease)
         if first is not disease:
@@ -95,12 +102,8 @@ def checked_conditionals(conditionals: Sequence[Conditional], variables: Sequenc
     """Return the conditionals in canonical form: rounded rows rescaled, and links sorted."""
     if len(conditionals) != len(variables):
         raise InvalidNetworkError(f"There are {len(variables)} variables but {len(conditionals)} conditionals.")
-    cells = sum(each.probabilities.size for each in conditionals if isinstance(each, Table))
-    cells += sum(3 * each.means.size for each in conditionals if isinstance(each, Gaussian))
-    limits.require_at_most(cells, limits.TABLE_CELLS, "table cells")
-    links = sum(each.strengths.size for each in conditionals if isinstance(each, NoisyOr))
-    limits.require_at_most(links, limits.LINKS, "links")
-    sizes = np.array([len(variable.states) for variable in variables])
+    _check_size(conditionals)
+    state_counts = np.array([len(variable.states) for variable in variables])
     checked: list[Conditional] = []
     for conditional, variable in zip(conditionals, variables, strict=True):
         if isinstance(conditional, Gaussian):
@@ -110,26 +113,46 @@ def checked_conditionals(conditionals: Sequence[Conditional], variables: Sequenc
         elif isinstance(conditional, Table):
             checked.append(_checked_table(conditional, variable, variables))
         elif isinstance(conditional, NoisyOr):
-            checked.append(_checked_noisy_or(conditional, variable, variables, sizes))
+            checked.append(_checked_noisy_or(conditional, variable, variables, state_counts))
         else:
             assert_never(conditional)
     return tuple(checked)
 
 
+def _check_size(conditionals: Sequence[Conditional]) -> None:
+    cells = 0
+    links = 0
+    for conditional in conditionals:
+        if isinstance(conditional, Table):
+            cells += conditional.probabilities.size
+        elif isinstance(conditional, Gaussian):
+            cells += 3 * conditional.means.size  # a weight, a mean and a deviation
+        elif isinstance(conditional, NoisyOr):
+            links += conditional.strengths.size
+    limits.require_at_most(cells, limits.TABLE_CELLS, "table cells")
+    limits.require_at_most(links, limits.LINKS, "links")
+
+
 def _checked_gaussian(gaussian: Gaussian, variable: Variable, variables: Sequence[Variable]) -> Gaussian:
-    where, means, deviations = f"Gaussian variable {variable.id!r}", gaussian.means, gaussian.deviations
+    subject = f"Gaussian variable {variable.id!r}"
+    means, deviations = gaussian.means, gaussian.deviations
     if variable.states:
-        raise InvalidNetworkError(f"{where} is continuous, so it must have no states.")
+        raise InvalidNetworkError(f"{subject} is continuous, so it must have no states.")
     if not (means.size and means.ndim and means.shape == deviations.shape == gaussian.weights.shape):
-        raise InvalidNetworkError(f"{where} needs a weight, a mean and a deviation for each component.")
-    if not ((np.abs(means) <= 1e100) & (deviations >= 1e-100) & (deviations <= 1e100)).all():
-        raise InvalidNetworkError(f"{where} needs finite means, and finite deviations above 0.")
-    components = Variable(variable.id, tuple(map(str, range(means.shape[-1]))))
-    weights = _checked_table(Table(gaussian.parents, gaussian.weights), components, variables).probabilities
-    return Gaussian(gaussian.parents, weights, means, deviations, gaussian.log_scale)
+        raise InvalidNetworkError(f"{subject} needs a weight, a mean and a deviation for each component.")
+    usable_means = np.abs(means) <= _LARGEST_MAGNITUDE
+    usable_deviations = (deviations >= _SMALLEST_DEVIATION) & (deviations <= _LARGEST_MAGNITUDE)
+    if not (usable_means & usable_deviations).all():
+        raise InvalidNetworkError(f"{subject} needs finite means, and finite deviations above 0.")
+    # The weights are checked as the table of a variable whose states are the components.
+    component_names = tuple(str(component) for component in range(means.shape[-1]))
+    weights = Table(gaussian.parents, gaussian.weights)
+    weights = _checked_table(weights, Variable(variable.id, component_names), variables)
+    return Gaussian(gaussian.parents, weights.probabilities, means, deviations, gaussian.log_scale)
 
 
 def without_negative_rounding(values: FloatArray) -> FloatArray:
+    """Return the values, with 0 for those that are below it only by rounding."""
     return np.where((values < 0) & (values >= -_NEGATIVE_ROUNDING), 0.0, values)
 
 
@@ -137,30 +160,38 @@ def _are_probabilities(values: FloatArray) -> bool:
     return values.size == 0 or bool(values.min() >= 0 and values.max() <= 1)
 
 
-def _checked_table(table: Table, variable: Variable, variables: Sequence[Variable]) -> Table:
+def _checked_parents(table: Table, variable: Variable, variables: Sequence[Variable]) -> list[Variable]:
     if not all(0 <= parent < len(variables) for parent in table.parents):
         raise InvalidNetworkError(f"Variable {variable.id!r} has a parent that does not exist.")
     limits.require_at_most(len(table.parents), limits.TABLE_PARENTS, f"table parents of {variable.id!r}")
     parents = [variables[parent] for parent in table.parents]
-    if continuous := [parent.id for parent in parents if not parent.states]:
-        raise InvalidNetworkError(f"{continuous[0]!r} is continuous, so it cannot be a parent of {variable.id!r}.")
+    for parent in parents:
+        if not parent.states:
+            raise InvalidNetworkError(f"{parent.id!r} is continuous, so it cannot be a parent of {variable.id!r}.")
     _check_distinct([parent.id for parent in parents], f"parent of {variable.id!r} called")
-    shape = tuple(len(each.states) for each in (*parents, variable))
-    values = table.probabilities
-    if values.shape != shape:
-        raise InvalidNetworkError(f"The table of {variable.id!r} has shape {values.shape}; it needs {shape}.")
+    return parents
 
-    rows = values.reshape(-1, shape[-1])
+
+def _checked_table(table: Table, variable: Variable, variables: Sequence[Variable]) -> Table:
+    parents = _checked_parents(table, variable, variables)
+    shape = tuple(len(member.states) for member in (*parents, variable))
+    cells = table.probabilities
+    if cells.shape != shape:
+        raise InvalidNetworkError(f"The table of {variable.id!r} has shape {cells.shape}; it needs {shape}.")
+
+    rows = cells.reshape(-1, shape[-1])
     is_in_range = _are_probabilities(rows)
-    rows = rows if is_in_range else without_negative_rounding(rows)
+    if not is_in_range:
+        rows = without_negative_rounding(rows)
     with np.errstate(invalid="ignore", over="ignore"):
         totals = rows.sum(axis=1, keepdims=True)
     gaps = np.abs(totals - 1)
     if is_in_range and gaps.max() <= FLOAT_TOLERANCE:
         return table
-    valid = (rows >= 0).all(axis=1) & (gaps[:, 0] <= ROUNDING_TOLERANCE)
-    if not valid.all():
-        row = int(np.argmin(valid))
+
+    is_valid = (rows >= 0).all(axis=1) & (gaps[:, 0] <= ROUNDING_TOLERANCE)
+    if not is_valid.all():
+        row = int(np.argmin(is_valid))
         raise InvalidNetworkError(
             f"Variable {variable.id!r}, {_describe_row(row, parents)}: ({_list_numbers(rows[row])}) must be "
             f"probabilities that sum to 1, and their sum is {totals[row, 0]:.6g}."
@@ -170,7 +201,10 @@ def _checked_table(table: Table, variable: Variable, variables: Sequence[Variabl
 
 
 def _list_numbers(row: FloatArray) -> str:
-    return ", ".join(f"{value:.6g}" for value in row[:8]) + (", ..." if len(row) > 8 else "")
+    shown = [f"{value:.6g}" for value in row[:_NUMBERS_SHOWN]]
+    if len(row) > _NUMBERS_SHOWN:
+        shown.append("...")
+    return ", ".join(shown)
 
 
 def _describe_row(row: int, parents: Sequence[Variable]) -> str:
@@ -181,25 +215,33 @@ def _describe_row(row: int, parents: Sequence[Variable]) -> str:
     return f"row {row + 1} ({', '.join(labels)})"
 
 
-def _checked_noisy_or(gate: NoisyOr, variable: Variable, variables: Sequence[Variable], sizes: np.ndarray) -> NoisyOr:
-    where = f"Noisy-OR variable {variable.id!r}"
+def _checked_noisy_or(
+    gate: NoisyOr, variable: Variable, variables: Sequence[Variable], state_counts: np.ndarray
+) -> NoisyOr:
+    subject = f"Noisy-OR variable {variable.id!r}"
     if len(variable.states) != 2 or gate.triggered_state not in (0, 1):
-        raise InvalidNetworkError(f"{where} needs exactly two states, one of which is triggered.")
+        raise InvalidNetworkError(f"{subject} needs exactly two states, one of which is triggered.")
     if not (math.isfinite(gate.leak) and 0 <= gate.leak <= 1):
-        raise InvalidNetworkError(f"{where} has leak {gate.leak}; it must be between 0 and 1.")
+        raise InvalidNetworkError(f"{subject} has leak {gate.leak}; it must be between 0 and 1.")
     if gate.strengths.shape != (len(gate.causes),):
-        raise InvalidNetworkError(f"{where} needs one strength for each cause.")
+        raise InvalidNetworkError(f"{subject} needs one strength for each cause.")
     if not len(gate.causes):
         return gate
     parents, states = gate.causes.T
-    if gate.causes.min() < 0 or parents.max() >= len(variables) or (states >= sizes[parents]).any():
-        raise InvalidNetworkError(f"{where} has a link from a variable or state that does not exist.")
+    if gate.causes.min() < 0 or parents.max() >= len(variables) or (states >= state_counts[parents]).any():
+        raise InvalidNetworkError(f"{subject} has a link from a variable or state that does not exist.")
     if not _are_probabilities(gate.strengths):
         link = int(np.argmin((gate.strengths >= 0) & (gate.strengths <= 1)))
         raise InvalidNetworkError(
-            f"{where} has strength {gate.strengths[link]} from {variables[parents[link]].id!r}; "
+            f"{subject} has strength {gate.strengths[link]} from {variables[parents[link]].id!r}; "
             "it must be between 0 and 1."
         )
+    return _with_sorted_links(gate, subject, variables)
+
+
+def _with_sorted_links(gate: NoisyOr, subject: str, variables: Sequence[Variable]) -> NoisyOr:
+    """Sort the links by parent and then by state, and refuse two from the same cause."""
+    parents, states = gate.causes.T
     keys = parents * limits.STATES + states
     if (keys[1:] > keys[:-1]).all():
         return gate
@@ -207,7 +249,8 @@ def _checked_noisy_or(gate: NoisyOr, variable: Variable, variables: Sequence[Var
     repeats = order[1:][np.diff(keys[order]) == 0]
     if len(repeats):
         parent = variables[parents[repeats[0]]]
-        raise InvalidNetworkError(f"{where} has two links from {parent.id}={parent.states[states[repeats[0]]]}.")
+        state = parent.states[states[repeats[0]]]
+        raise InvalidNetworkError(f"{subject} has two links from {parent.id}={state}.")
     return NoisyOr(gate.causes[order], gate.strengths[order], gate.leak, gate.triggered_state)
 
 

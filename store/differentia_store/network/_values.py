@@ -51,14 +51,12 @@ class Variable:
     sources: tuple[Source, ...] = ()
 
     def __post_init__(self) -> None:
-        for name in ("bands", "codes", "sources"):
+        for name in ("states", "synonyms", "bands", "codes", "sources"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
         if self.cost is not None:
             object.__setattr__(self, "cost", float(self.cost))
         object.__setattr__(self, "hidden", bool(self.hidden))
-        object.__setattr__(self, "states", tuple(self.states))
         object.__setattr__(self, "name", self.name or self.id)
-        object.__setattr__(self, "synonyms", tuple(self.synonyms))
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False)
@@ -93,9 +91,12 @@ class NoisyOr:
 
     @property
     def parents(self) -> tuple[int, ...]:
+        """The variables that the causes are states of, each once, in the order of the links."""
         parents = self.causes[:, 0]
-        # Most of a long list is runs of one parent's states.
-        return tuple(dict.fromkeys(parents[:1].tolist() + parents[1:][parents[1:] != parents[:-1]].tolist()))
+        # Most of a long list is runs of one parent's states, so only the start of each run is looked at.
+        starts_a_run = parents[1:] != parents[:-1]
+        run_parents = parents[:1].tolist() + parents[1:][starts_a_run].tolist()
+        return tuple(dict.fromkeys(run_parents))
 
 
 @dataclass(frozen=True, slots=True, eq=False, init=False)

@@ -9,7 +9,11 @@ _YES_AND_NO = (
     "sí/nej si/nei sì/não sim/nao tak/nie ano/ne да/нет evet/hayır kyllä/ei wahr/falsch vrai/faux verdadero/falso "  # noqa: RUF001
     "positiv/negativ positif/négatif positivo/negativo présent/\N{MINUS SIGN} \N{CHECK MARK}/none"
 )
-PRESENT_WORDS, ABSENT_WORDS = map(frozenset, zip(*(pair.split("/") for pair in _YES_AND_NO.split()), strict=True))
+_WORD_PAIRS = [pair.split("/") for pair in _YES_AND_NO.split()]
+PRESENT_WORDS = frozenset(yes for yes, _ in _WORD_PAIRS)
+ABSENT_WORDS = frozenset(no for _, no in _WORD_PAIRS)
+_LETTER_PAIRS = (("0", "1"), ("n", "y"), ("f", "t"), ("-", "+"))  # absent, then present
+_LONGEST_MARK = 30  # characters of a cell that are looked at
 _NOT_IN_A_MARK = re.compile(r"[\s._/'\N{RIGHT SINGLE QUOTATION MARK}()<>#?*\-\N{EN DASH}\N{EM DASH}]")
 _MISSING = re.compile(
     "|na|nan|nat|nd|nk|nr|nt|ka|dk|null|unk|unknown|unbekannt|inconnu|desconocido|missing|nodata|dontknow|donotknow"
@@ -18,7 +22,7 @@ _MISSING = re.compile(
 
 
 def fold(name: str) -> str:
-    """Ignore letter case, runs of spaces, and how accents are encoded."""
+    """Return a name as it is compared: without letter case, runs of spaces, or how accents are encoded."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -26,20 +30,25 @@ def fold(name: str) -> str:
 def absent_and_present(states: tuple[str, ...]) -> tuple[int | None, int | None]:
     """Return the positions of the two states, or None where the names do not tell."""
     names = [fold(state) for state in states]
-    for pair in (["0", "1"], ["n", "y"], ["f", "t"], ["-", "+"]):
-        if sorted(names) == sorted(pair):
-            return names.index(pair[0]), names.index(pair[1])
-    # Outside those pairs a letter proves nothing: F and M are sexes, and N is normal.
-    absent, present = (
-        [position for position, name in enumerate(names) if len(name) > 1 and name in words]
-        for words in (ABSENT_WORDS, PRESENT_WORDS)
-    )
-    if len(names) == 2 and len(absent) == 1:
-        present = [1 - absent[0]]
-    return absent[0] if len(absent) == 1 else None, present[0] if len(present) == 1 else None
+    for no, yes in _LETTER_PAIRS:
+        if sorted(names) == sorted((no, yes)):
+            return names.index(no), names.index(yes)
+    absent = _only_word_among(names, ABSENT_WORDS)
+    if len(names) == 2 and absent is not None:
+        return absent, 1 - absent
+    return absent, _only_word_among(names, PRESENT_WORDS)
+
+
+def _only_word_among(names: list[str], words: frozenset[str]) -> int | None:
+    # Outside the pairs of letters, a letter proves nothing: F and M are sexes, and N is normal.
+    positions = [position for position, name in enumerate(names) if len(name) > 1 and name in words]
+    return positions[0] if len(positions) == 1 else None
 
 
 @lru_cache(maxsize=4096)
 def marks_missing(text: str) -> bool:
     """Is it blank, or a way to say "not known", such as "n.a." or "."? A lone "-" can mean no, and is not."""
-    return text.strip() not in ABSENT_WORDS and bool(_MISSING.fullmatch(_NOT_IN_A_MARK.sub("", text[:30].casefold())))
+    if text.strip() in ABSENT_WORDS:
+        return False
+    letters = _NOT_IN_A_MARK.sub("", text[:_LONGEST_MARK].casefold())
+    return bool(_MISSING.fullmatch(letters))

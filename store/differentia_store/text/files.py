@@ -6,13 +6,14 @@ import os
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 from differentia_store import limits
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError, LimitExceededError
 
 _CHUNK_BYTES = 2**20
+_GZIP_LEVEL = 6  # the gzip command's own balance of time and size
 
 
 def is_gzipped(path: Path) -> bool:
@@ -21,7 +22,9 @@ def is_gzipped(path: Path) -> bool:
 
 def format_suffix(path: Path) -> str:
     """Return the extension that tells the format: ".bif" for "Asia.BIF.gz"."""
-    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+    if is_gzipped(path):
+        path = path.with_suffix("")
+    return path.suffix.lower()
 
 
 def open_bytes(path: Path) -> io.BufferedIOBase:
@@ -30,14 +33,22 @@ def open_bytes(path: Path) -> io.BufferedIOBase:
 
 def check_size(path: Path, limit: int = limits.FILE_BYTES) -> None:
     """Refuse a file past the limit without holding it in memory."""
-    size, limit = path.stat().st_size, min(limit, limits.FILE_BYTES)
-    if is_gzipped(path):
-        size = 0
-        with open_bytes(path) as stream:
-            while size <= limit and (chunk := stream.read(_CHUNK_BYTES)):
-                size += len(chunk)
+    limit = min(limit, limits.FILE_BYTES)
+    size = _expanded_size(path, limit) if is_gzipped(path) else path.stat().st_size
     if size > limit:
         raise too_large(limit)
+
+
+def _expanded_size(path: Path, limit: int) -> int:
+    """Count the bytes that a compressed file holds, and stop once they are past the limit."""
+    size = 0
+    with open_bytes(path) as stream:
+        while size <= limit:
+            chunk = stream.read(_CHUNK_BYTES)
+            if not chunk:
+                break
+            size += len(chunk)
+    return size
 
 
 def expansion_limit(path: Path) -> int:
@@ -61,8 +72,12 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[io.BufferedIO
     partial = (scratch or path.parent) / f".{path.name}.{uuid.uuid4().hex}"
     try:
         with partial.open("wb") as file:
-            with gzip.GzipFile("", "wb", 6, file, 0) if is_gzipped(path) else nullcontext(file) as stream:
-                yield stream
+            if is_gzipped(path):
+                # With no name and no time in the header, the same content gives the same bytes.
+                with gzip.GzipFile(filename="", mode="wb", compresslevel=_GZIP_LEVEL, fileobj=file, mtime=0) as stream:
+                    yield stream
+            else:
+                yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -77,11 +92,12 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 @contextmanager
 def errors_about(place: object, kind: type[InvalidArgumentError] = InvalidNetworkError) -> Iterator[None]:
-    """Start the message of any input or file error with `place`."""
+    """Start the message of any input or file error with `place`. One with no class of its own becomes a `kind`."""
     try:
         yield
     except InvalidArgumentError as error:
-        raise (kind if type(error) is InvalidArgumentError else type(error))(f"{place}: {error}") from None
+        error_class = kind if type(error) is InvalidArgumentError else type(error)
+        raise error_class(f"{place}: {error}") from None
     except UnicodeDecodeError:
         raise kind(f"{place}: The file is not UTF-8 text. Save it again as UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:

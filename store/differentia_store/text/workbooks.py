@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, repeat
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -16,29 +16,47 @@ from differentia_store.errors import DifferentiaError, InvalidArgumentError
 from differentia_store.text.files import expansion_limit, format_suffix, too_large
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_MOST_ROWS, _MOST_COLUMNS = 2**20, 2**14  # of any sheet
-_TABLE, _OFFICE, _TEXT = (
-    f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}" for part in ("table", "office", "text")
-)
+# The most that any sheet can have in Excel.
+_MOST_ROWS = 2**20
+_MOST_COLUMNS = 2**14
+# OpenDocument's namespaces.
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
 Rows = Iterator[Sequence[Any]]
 Sheet = Callable[[], Iterator[tuple[int, Sequence[Any]]]]
 
 
 def open_workbook(path: Path) -> dict[str, Sheet]:
-    """Each sheet yields its rows that are not empty: the number, and the trimmed cells up to the last filled one."""
-    path.stat()
-    with _reading():
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > expansion_limit(path):
-                    raise too_large(expansion_limit(path))
-        sheets = {".xls": _xls, ".ods": _ods}.get(format_suffix(path), _xlsx)(path)
-    return {name: partial(_filled, rows) for name, rows in sheets.items()}
+    """Return the sheets by title.
+
+    Calling one yields its rows that are not empty: the number, and the trimmed cells up to the last filled one.
+    """
+    path.stat()  # so that a missing file is reported as missing, and not as damaged
+    with _library_errors():
+        _check_expansion(path)
+        suffix = format_suffix(path)
+        if suffix == ".xls":
+            sheets = _xls_sheets(path)
+        elif suffix == ".ods":
+            sheets = _ods_sheets(path)
+        else:
+            sheets = _xlsx_sheets(path)
+    return {title: partial(_filled_rows, read_rows) for title, read_rows in sheets.items()}
+
+
+def _check_expansion(path: Path) -> None:
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        expanded_size = sum(member.file_size for member in archive.infolist())
+    if expanded_size > expansion_limit(path):
+        raise too_large(expansion_limit(path))
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _library_errors() -> Iterator[None]:
     try:
         yield
     except (DifferentiaError, MemoryError):
@@ -47,20 +65,32 @@ def _reading() -> Iterator[None]:
         raise InvalidArgumentError(f"The workbook cannot be read: {error}.") from None
 
 
-def _filled(rows: Callable[[], Rows]) -> Iterator[tuple[int, Sequence[Any]]]:
-    with _reading():
-        for number, row in enumerate(rows(), start=1):
+def _filled_rows(read_rows: Callable[[], Rows]) -> Iterator[tuple[int, Sequence[Any]]]:
+    with _library_errors():
+        for number, row in enumerate(read_rows(), start=1):
             if number > _MOST_ROWS:
                 raise ValueError(f"it has more than {_MOST_ROWS:,} rows")
-            if row.count(None) < len(row):
-                cells = ["" if cell is None else cell.strip() if isinstance(cell, str) else cell for cell in row]
-                while cells and cells[-1] == "":
-                    cells.pop()
-                if cells:
-                    yield number, cells
+            if row.count(None) == len(row):
+                continue
+            if cells := _trimmed(row):
+                yield number, cells
 
 
-def _xlsx(path: Path) -> dict[str, Callable[[], Rows]]:
+def _trimmed(row: Sequence[Any]) -> list[Any]:
+    cells = []
+    for cell in row:
+        if cell is None:
+            cells.append("")
+        elif isinstance(cell, str):
+            cells.append(cell.strip())
+        else:
+            cells.append(cell)
+    while cells and cells[-1] == "":
+        cells.pop()
+    return cells
+
+
+def _xlsx_sheets(path: Path) -> dict[str, Callable[[], Rows]]:
     import openpyxl
 
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions that it does not keep
@@ -70,59 +100,77 @@ def _xlsx(path: Path) -> dict[str, Callable[[], Rows]]:
     return {sheet.title: partial(sheet.iter_rows, values_only=True) for sheet in sheets}
 
 
-def _xls(path: Path) -> dict[str, Callable[[], Rows]]:
+def _xls_sheets(path: Path) -> dict[str, Callable[[], Rows]]:
     import xlrd
 
     book = xlrd.open_workbook(path, logfile=io.StringIO(), ragged_rows=True)
-    readers: dict[int, Callable[[Any], Any]] = {
+    converters: dict[int, Callable[[Any], Any]] = {
         xlrd.XL_CELL_ERROR: xlrd.error_text_from_code.get,
         xlrd.XL_CELL_BOOLEAN: bool,
         xlrd.XL_CELL_DATE: partial(xlrd.xldate_as_datetime, datemode=book.datemode),
     }
-
-    def rows(sheet: Any) -> Rows:
-        for row in sheet.get_rows():
-            yield [readers[cell.ctype](cell.value) if cell.ctype in readers else cell.value for cell in row]
-
-    return {sheet.name: partial(rows, sheet) for sheet in book.sheets()}
+    return {sheet.name: partial(_xls_rows, sheet, converters) for sheet in book.sheets()}
 
 
-def _ods(path: Path) -> dict[str, Callable[[], Rows]]:
-    """The libraries for this format read an error value as blank, or hold every repeated cell in memory."""
+def _xls_rows(sheet: Any, converters: dict[int, Callable[[Any], Any]]) -> Rows:
+    for row in sheet.get_rows():
+        yield [converters[cell.ctype](cell.value) if cell.ctype in converters else cell.value for cell in row]
 
-    def elements() -> Iterator[tuple[str, Any]]:
-        with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
-            sheet = ""
-            for event, element in iterparse(content, ("start", "end")):
-                if event == "start" and element.tag == f"{_TABLE}table":
-                    sheet = element.get(f"{_TABLE}name")
-                elif event == "end" and element.tag == f"{_TABLE}table-row":
-                    yield sheet, element
-                    element.clear()
 
-    def rows(wanted: str) -> Rows:
-        empty = 0  # sheets end in a million empty rows, which are repeated only if something follows
-        for row in (element for sheet, element in elements() if sheet == wanted):
-            cells, gap, count = list[Any](), 0, int(row.get(f"{_TABLE}number-rows-repeated", 1))
-            for cell in row:
-                value, width = _ods_value(cell), int(cell.get(f"{_TABLE}number-columns-repeated", 1))
-                if value == "":
-                    gap += width
-                elif len(cells) + gap + width > _MOST_COLUMNS:
-                    raise ValueError(f"it has more than {_MOST_COLUMNS:,} columns")
-                else:
-                    cells += [None] * gap + [value] * width
-                    gap = 0
-            if cells:
-                yield from chain(repeat((), empty), repeat(cells, count))
-            empty = 0 if cells else empty + count
+def _ods_sheets(path: Path) -> dict[str, Callable[[], Rows]]:
+    """Read the XML directly. Libraries read an error value as blank, or hold every repeated cell in memory."""
+    return {title: partial(_ods_rows, path, title) for title, _ in _ods_row_elements(path)}
 
-    return {sheet: partial(rows, sheet) for sheet, _ in elements()}
+
+def _ods_row_elements(path: Path) -> Iterator[tuple[str, Any]]:
+    """Yield every row of the file, with the title of its sheet."""
+    with zipfile.ZipFile(path) as archive, archive.open("content.xml") as content:
+        title = ""
+        for event, element in iterparse(content, ("start", "end")):
+            if event == "start" and element.tag == f"{_TABLE}table":
+                title = element.get(f"{_TABLE}name")
+            elif event == "end" and element.tag == f"{_TABLE}table-row":
+                yield title, element
+                element.clear()
+
+
+def _ods_rows(path: Path, wanted_title: str) -> Rows:
+    empty_rows = 0  # sheets end in a million empty rows, which are repeated only if something follows
+    for title, row in _ods_row_elements(path):
+        if title != wanted_title:
+            continue
+        repeats = int(row.get(f"{_TABLE}number-rows-repeated", 1))
+        cells = _ods_cells(row)
+        if cells:
+            yield from repeat((), empty_rows)
+            yield from repeat(cells, repeats)
+            empty_rows = 0
+        else:
+            empty_rows += repeats
+
+
+def _ods_cells(row: Any) -> list[Any]:
+    cells: list[Any] = []
+    empty_cells = 0
+    for cell in row:
+        value = _ods_value(cell)
+        repeats = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+        if value == "":
+            empty_cells += repeats
+            continue
+        if len(cells) + empty_cells + repeats > _MOST_COLUMNS:
+            raise ValueError(f"it has more than {_MOST_COLUMNS:,} columns")
+        cells += [None] * empty_cells
+        cells += [value] * repeats
+        empty_cells = 0
+    return cells
 
 
 def _ods_value(cell: Any) -> Any:
-    text = "\n".join("".join(each.itertext()) for each in cell.iterfind(f"{_TEXT}p")).strip()
-    kind = "string" if text.startswith(("#", "Err:")) else cell.get(f"{_OFFICE}value-type")
+    paragraphs = ["".join(paragraph.itertext()) for paragraph in cell.iterfind(f"{_TEXT}p")]
+    text = "\n".join(paragraphs).strip()
+    is_error = text.startswith(("#", "Err:"))
+    kind = "string" if is_error else cell.get(f"{_OFFICE}value-type")
     if kind in ("float", "percentage", "currency"):
         return float(cell.get(f"{_OFFICE}value"))
     return cell.get(f"{_OFFICE}{kind}-value") or text
