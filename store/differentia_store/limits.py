@@ -3,7 +3,7 @@
 from differentia_store.errors import LimitExceededError
 
 FILE_BYTES = 512 * 2**20
-# A compressed workbook or document of cases may hold EXPANSION times its size, or ALWAYS_EXPANDED bytes if that is more.
+# A compressed workbook or document of cases may hold EXPANSION times its size, or ALWAYS_EXPANDED bytes if more.
 EXPANSION = 100
 ALWAYS_EXPANDED = 32 * 2**20
 VARIABLES = 500_000

@@ -3,7 +3,7 @@
 from differentia.inference._conflict import smallest_conflict
 from differentia.inference._forward import draw_variables, log_chances
 from differentia.inference._information import screen
-from differentia.inference._jit import always_compiled, deadline_while_compiling, kernel
+from differentia.inference._jit import always_compiled, deadline_while_compiling, kernel, subroutine
 from differentia.inference._memory import EXACT_MEMORY
 from differentia.inference._model import Model, compile_model
 from differentia.inference._planner import automatic_operations, cheapest_plan, proved_impossible, solve
