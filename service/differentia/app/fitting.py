@@ -109,10 +109,12 @@ def _counted(file: CaseFile, watcher: Watcher) -> Iterator[Case]:
 def _new_learner(records: learning.Records, columns: Sequence[learning.Typed], recipe: Recipe) -> learning.Learner:
     observed, kinds = learning.observe_columns(records, columns, recipe.unlisted)
     given = {
-        name: value for name, value in vars(recipe).items() if name in learning.Settings.__slots__ and value is not None
+        name: value
+        for name, value in vars(recipe).items()
+        if name in learning.FitSettings.__slots__ and value is not None
     }
     if recipe.variance_smoothing:
         given["added_variance"] = recipe.variance_smoothing * learning.largest_variance(observed, kinds)
     return (learning.NoisyOrLearner if recipe.model == "noisy-or" else learning.NaiveBayes)(
-        observed, kinds, learning.Settings(**given)
+        observed, kinds, learning.FitSettings(**given)
     )

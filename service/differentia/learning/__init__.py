@@ -1,7 +1,7 @@
 """Estimating networks from case records."""
 
 from differentia.learning._adaptation import Adaptation
-from differentia.learning._estimates import Settings
+from differentia.learning._estimates import FitSettings
 from differentia.learning._kinds import Kind, Typed, typed_columns
 from differentia.learning._labels import case_counts, free_id
 from differentia.learning._learner import Learner, largest_variance, observe_columns

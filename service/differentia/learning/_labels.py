@@ -13,22 +13,26 @@ from differentia_store.text.numbers import parse_number
 
 
 def note_near_doubles(names: Collection[str], notices: Notices) -> None:
-    """A stray full stop or zero would quietly make a class or a state of its own."""
-    known: dict[str | float, str] = {}
+    """Warn of names that differ only by a stray full stop or zero, which quietly makes another class or state."""
+    shortest_spellings: dict[str | float, str] = {}
     for name in sorted(names, key=len):
         number = parse_number(name)
-        if (twin := known.setdefault(fold(name.strip(".,;:!?*")) if number is None else number, name)) != name:
+        meaning = fold(name.strip(".,;:!?*")) if number is None else number
+        twin = shortest_spellings.setdefault(meaning, name)
+        if twin != name:
             notices.add(
                 "DOUBTFUL_LABEL", f"{name!r} and {twin!r} count as different. If they are the same, correct one."
             )
 
 
-def case_counts(labels: Iterable[Labels]) -> Counter[str]:
+def case_counts(labels_by_case: Iterable[Labels]) -> Counter[str]:
     """Count each diagnosis's cases, under its first spelling."""
-    counts, spellings = Counter[str](), dict[str, str]()
-    for own, count in Counter(labels).items():
-        for label in own or ():
-            counts[spellings.setdefault(fold(label), label.strip())] += count
+    counts = Counter[str]()
+    spellings: dict[str, str] = {}
+    for labels, count in Counter(labels_by_case).items():
+        for label in labels or ():
+            spelling = spellings.setdefault(fold(label), label.strip())
+            counts[spelling] += count
     return counts
 
 
@@ -46,20 +50,24 @@ def disease_names(records: Records, notices: Notices) -> dict[str, str]:
 
 
 def with_blanks_as_healthy(records: Records, notices: Notices) -> list[Labels]:
-    """Where a patient may have no disease, a blank says so, unless other cases say it outright."""
+    """Read a blank diagnosis as no disease, unless other cases say that outright. For networks that allow none."""
     blanks = records.labels.count(None) - len(records.undiagnosed)
-    if blanks in (0, len(records)) or () in records.labels:
+    some_say_none = () in records.labels
+    if blanks in (0, len(records)) or some_say_none:
         return records.labels
     notices.add(
         "BLANKS",
         f"The {blanks:,} cases with a blank diagnosis count as having no disease. "
         "To leave them out instead, remove them, or label the healthy cases `none`.",
     )
-    return [None if at in records.undiagnosed else labels or () for at, labels in enumerate(records.labels)]
+    return [None if case in records.undiagnosed else labels or () for case, labels in enumerate(records.labels)]
 
 
 def free_id(wanted: str, taken: Container[str]) -> str:
-    """Findings keep their names, since callers type them. `taken` is folded."""
+    """Return an id for a disease's variable that no finding has. `taken` is folded.
+
+    It is the findings that keep their names, since callers type them.
+    """
     while fold(wanted) in taken:
         wanted = f"disease:{wanted}"
     return wanted

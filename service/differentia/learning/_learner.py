@@ -24,28 +24,37 @@ class Learner(Protocol):
 
 def observe_columns(records: Records, typed: Sequence[Typed], unlisted: Unlisted | None) -> tuple[Observed, list[Kind]]:
     """Return the findings of a new network, and the kind of each."""
-    kept = [at for at, each in enumerate(typed) if each.kind is not Kind.IGNORE]
-    observed = Observed(records, kept, [typed[at].variable for at in kept], (), unlisted)
-    kinds = [typed[at].kind for at in kept]
-    for at, variable in enumerate(observed.variables):
-        note_near_doubles(variable.states, observed.notices)
-        if not variable.states:
-            _note_strays(observed, at, kinds[at] is Kind.LOG)
+    columns = [column for column, (kind, _) in enumerate(typed) if kind is not Kind.IGNORE]
+    observed = Observed(records, columns, [typed[column].variable for column in columns], (), unlisted)
+    kinds = [typed[column].kind for column in columns]
+    for finding, variable in enumerate(observed.variables):
+        if variable.states:
+            note_near_doubles(variable.states, observed.notices)
+        else:
+            _note_strays(observed, finding, kinds[finding] is Kind.LOG)
     return observed, kinds
 
 
-def _note_strays(observed: Observed, at: int, log_scale: bool) -> None:
-    numbers = observed.numbers(at, log_scale)
+def _note_strays(observed: Observed, finding: int, log_scale: bool) -> None:
+    numbers = observed.numbers(finding, log_scale)
     known = np.flatnonzero(~np.isnan(numbers))
-    if len(strays := known[far_from_the_rest(numbers[known])]):
-        text = (
-            f"{observed.variables[at].id!r} is far from its other values in {len(strays):,} of the cases, such as "
-            f"{observed.numbers(at, False)[strays[0]]:g} in case {observed.records.ids[strays[0]]}. Correct any slips, "
-            "and blank any codes for missing." + " If it is only skewed, `types=` can make it log." * (not log_scale)
-        )
-        observed.notices.add("OUT_OF_RANGE", text)
+    strays = known[far_from_the_rest(numbers[known])]
+    if not len(strays):
+        return
+    as_written = observed.numbers(finding, log_scale=False)[strays[0]]
+    text = (
+        f"{observed.variables[finding].id!r} is far from its other values in {len(strays):,} of the cases, such as "
+        f"{as_written:g} in case {observed.records.ids[strays[0]]}. Correct any slips, and blank any codes for missing."
+    )
+    if not log_scale:
+        text += " If it is only skewed, `types=` can make it log."
+    observed.notices.add("OUT_OF_RANGE", text)
 
 
 def largest_variance(observed: Observed, kinds: Sequence[Kind]) -> float:
-    numeric = (at for at, variable in enumerate(observed.variables) if not variable.states)
-    return max((float(np.nanvar(observed.numbers(at, kinds[at] is Kind.LOG))) for at in numeric), default=0.0)
+    """Return the largest variance of any measurement, on the scale that is modelled, or 0 if there is none."""
+    variances = []
+    for finding, variable in enumerate(observed.variables):
+        if not variable.states:
+            variances.append(float(np.nanvar(observed.numbers(finding, kinds[finding] is Kind.LOG))))
+    return max(variances, default=0.0)

@@ -1,51 +1,78 @@
-"""Naive Bayes: exactly one disease, on which each finding depends alone."""
+"""Naive Bayes: exactly one disease, on which each finding depends alone.
 
-from collections.abc import Sequence
+    P(disease | findings)  is proportional to  P(disease) * product over the findings of P(finding | disease)
+
+Each factor can then be estimated by itself, from the cases in which that finding is known. A prior is the disease's
+share of the cases. A finding with states gets additive (Laplace) smoothing, so that no state is impossible:
+
+    P(state | disease) = (cases with both + smoothing) / (cases of the disease + smoothing * states)
+
+A measurement gets a mixture of Gaussians for each disease.
+"""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from differentia.errors import InvalidArgumentError
-from differentia.learning._estimates import Settings, as_gaussian, counts_by_row, mixtures_of, smoothed, values_by_row
+from differentia.learning import _estimates
 from differentia.learning._kinds import Kind
 from differentia.learning._labels import disease_names, free_id
 from differentia.learning._observed import UNKNOWN, Observed
-from differentia.learning._records import Labels
+from differentia.learning._records import Labels, Records
 from differentia_store import limits
-from differentia_store.network import Conditional, Disease, Network, Table, Variable
+from differentia_store.network import Conditional, Disease, IntArray, Network, Table, Variable
 from differentia_store.network.states import fold
+
+_CELLS_PER_GAUSSIAN = 3  # a weight, a mean and a deviation
 
 
 class NaiveBayes:
-    def __init__(self, observed: Observed, kinds: Sequence[Kind], settings: Settings) -> None:
-        self.observed, self._kinds, self._settings = observed, kinds, settings
+    def __init__(self, observed: Observed, kinds: Sequence[Kind], settings: _estimates.FitSettings) -> None:
+        self.observed = observed
         self.labels: Sequence[Labels] = observed.records.labels
+        self._kinds = kinds
+        self._settings = settings
         names = disease_names(observed.records, observed.notices)
-        positions = {key: at for at, key in enumerate(names)}
-        class_of: dict[Labels, int] = {None: UNKNOWN}
-        for labels in (each for each in dict.fromkeys(self.labels) if each is not None):
-            if len(classes := {positions[fold(label)] for label in labels}) != 1:
-                raise InvalidArgumentError(
-                    f"Case {observed.records.ids[self.labels.index(labels)]} has {len(classes)} diagnoses, "
-                    "and naive Bayes needs exactly one. Use `model=noisy-or`."
-                )
-            class_of[labels] = classes.pop()
+        self._diagnoses = _diagnosis_of_each_case(observed.records, names.keys())
         if len(names) < 2:
             raise InvalidArgumentError("Every case has the same diagnosis, so there is nothing to tell apart.")
-        width = sum(len(variable.states) or 3 for variable in observed.variables)
-        limits.require_at_most(len(names) * width, limits.TABLE_CELLS, "table cells")
-        self._classes = np.array([class_of[labels] for labels in self.labels])
-        self._root = Variable(free_id("diagnosis", {fold(each.id) for each in observed.variables}), (*names.values(),))
+        cells_per_disease = sum(len(variable.states) or _CELLS_PER_GAUSSIAN for variable in observed.variables)
+        limits.require_at_most(len(names) * cells_per_disease, limits.TABLE_CELLS, "table cells")
+        taken = {fold(variable.id) for variable in observed.variables}
+        self._root = Variable(free_id("diagnosis", taken), tuple(names.values()))
 
     def fit(self, used: np.ndarray) -> Network:
-        classes, size = np.where(used, self._classes, UNKNOWN), len(self._root.states)
-        counts = np.bincount(classes[classes >= 0], minlength=size)
-        conditionals: list[Conditional] = [Table((), counts / counts.sum())]
-        for at, (variable, kind) in enumerate(zip(self.observed.variables, self._kinds, strict=True)):
-            if variable.states:
-                table = counts_by_row(classes, self.observed.states(at), size, len(variable.states))
-                conditionals.append(Table([0], smoothed(table, self._settings.smoothing)))
-            else:
-                groups = values_by_row(classes, self.observed.numbers(at, kind is Kind.LOG), size)
-                conditionals.append(as_gaussian([0], [size], mixtures_of(groups, self._settings), kind is Kind.LOG))
+        diagnoses = np.where(used, self._diagnoses, UNKNOWN)
+        counts = np.bincount(diagnoses[diagnoses != UNKNOWN], minlength=len(self._root.states))
+        prior = Table((), counts / counts.sum())
+        conditionals = [self._conditional(finding, diagnoses) for finding in range(len(self._kinds))]
         diseases = [Disease(name, 0, state) for state, name in enumerate(self._root.states)]
-        return Network([self._root, *self.observed.variables], conditionals, diseases)
+        return Network([self._root, *self.observed.variables], [prior, *conditionals], diseases)
+
+    def _conditional(self, finding: int, diagnoses: IntArray) -> Conditional:
+        disease_count = len(self._root.states)
+        states = self.observed.variables[finding].states
+        if states:
+            counts = _estimates.counts_by_row(diagnoses, self.observed.states(finding), disease_count, len(states))
+            return Table([0], _estimates.smoothed(counts, self._settings.smoothing))
+        log_scale = self._kinds[finding] is Kind.LOG
+        groups = _estimates.values_by_row(diagnoses, self.observed.numbers(finding, log_scale), disease_count)
+        return _estimates.as_gaussian([0], [disease_count], _estimates.mixtures_of(groups, self._settings), log_scale)
+
+
+def _diagnosis_of_each_case(records: Records, folded_names: Iterable[str]) -> IntArray:
+    """Return positions among the names, or UNKNOWN for a case with no label."""
+    positions = {name: position for position, name in enumerate(folded_names)}
+    diagnosis_of: dict[Labels, int] = {None: UNKNOWN}
+    for labels in dict.fromkeys(records.labels):
+        if labels is None:
+            continue
+        diagnoses = {positions[fold(label)] for label in labels}
+        if len(diagnoses) != 1:
+            raise InvalidArgumentError(
+                f"Case {records.ids[records.labels.index(labels)]} has {len(diagnoses)} diagnoses, "
+                "and naive Bayes needs exactly one. Use `model=noisy-or`."
+            )
+        diagnosis_of[labels] = diagnoses.pop()
+    return np.array([diagnosis_of[labels] for labels in records.labels])

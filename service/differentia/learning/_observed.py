@@ -18,7 +18,10 @@ _SPARSE_LISTS = 0.25  # the share of findings that lists must mention, for their
 
 
 class Observed:
-    """`columns` are those of the records to use. Each names one of the variables or diseases."""
+    """Each variable's value in each case.
+
+    `columns` are those of the records to use. Each names one of the variables or diseases, and several may name one.
+    """
 
     def __init__(
         self,
@@ -28,33 +31,35 @@ class Observed:
         diseases: Sequence[Disease],
         unlisted: Unlisted | None,
     ) -> None:
-        self.records, self.variables, self.columns = records, variables, frozenset(columns)
-        self.lexicon, self.notices = Lexicon(variables, diseases), Notices()
+        self.records = records
+        self.variables = variables
+        self.columns = frozenset(columns)
+        self.lexicon = Lexicon(variables, diseases)
+        self.notices = Notices()
         self._columns_of: dict[int, list[int]] = {}
         for column in columns:
             self._columns_of.setdefault(self.lexicon.variable(records.names[column]), []).append(column)
-        of_diseases = {disease.variable for disease in diseases}
-        binary = {
-            at
-            for at, variable in enumerate(variables)
-            if len(variable.states) == 2 and None not in absent_and_present(variable.states)
-            if at not in of_diseases and not variable.hidden
-        }
-        # With lists, a finding that no case mentions is unlisted too. A table without its column says nothing.
-        mentioned = binary if records.in_lists else binary & self._columns_of.keys()
-        self._absent_unless_given = mentioned if unlisted == "absent" else set() if unlisted else self._guess(binary)
 
-    def _guess(self, binary: set[int]) -> set[int]:
-        """Gaps are unknown, unless the records could not have been meant that way."""
+        yes_or_no = _yes_or_no_findings(variables, diseases)
+        self._absent_unless_given: set[int] = set()
+        if unlisted == "absent":
+            # With lists, a finding that no case mentions is unlisted too. A table without its column says nothing.
+            self._absent_unless_given = yes_or_no if records.in_lists else yes_or_no & self._columns_of.keys()
+        elif not unlisted:
+            self._absent_unless_given = self._guess_absent(yes_or_no)
+
+    def _guess_absent(self, yes_or_no: set[int]) -> set[int]:
+        """Return the findings whose gaps mean absent. Gaps are unknown, unless the records cannot have meant that."""
         records = self.records
-        in_tables = {at for at in binary if not records.in_lists.keys() >= set(self._columns_of.get(at, ()))}
-        if only_yes := [self.variables[at].id for at in sorted(in_tables) if self._is_yes_or_blank(at)]:
+        in_tables = {finding for finding in yes_or_no if self._is_in_a_table(finding)}
+        only_yes = [self.variables[finding].id for finding in sorted(in_tables) if self._is_yes_or_blank(finding)]
+        if only_yes:
             text = f"These are only ever yes or blank: {listed(only_yes)}. If a blank means no, pass `unlisted=absent`."
             self.notices.add("BLANKS", text)
         if records.in_lists and not records.listed_absent:
             text = "No case lists an absent finding, so findings that a case leaves out count as absent."
             self.notices.add("BLANKS", text)
-            return binary - in_tables
+            return yes_or_no - in_tables
         if records.listed_absent + records.listed_present < _SPARSE_LISTS * len(records) * len(records.in_lists):
             raise InvalidArgumentError(
                 "Cases list few of the findings, present or absent. Pass `unlisted=absent` if the rest are absent, "
@@ -62,15 +67,19 @@ class Observed:
             )
         return set()
 
+    def _is_in_a_table(self, variable: int) -> bool:
+        return any(column not in self.records.in_lists for column in self._columns_of.get(variable, ()))
+
     def _is_yes_or_blank(self, variable: int) -> bool:
-        seen = set(np.unique(self._merged(variable)).tolist())
-        return seen == {UNKNOWN, absent_and_present(self.variables[variable].states)[1]}
+        _, present = absent_and_present(self.variables[variable].states)
+        return set(np.unique(self._merged(variable)).tolist()) == {UNKNOWN, present}
 
     def states(self, variable: int) -> np.ndarray:
         """Return each case's state, or UNKNOWN."""
         states = self._merged(variable)
         if variable in self._absent_unless_given:
-            states[states == UNKNOWN] = absent_and_present(self.variables[variable].states)[0]
+            absent, _ = absent_and_present(self.variables[variable].states)
+            states[states == UNKNOWN] = absent
         return states
 
     def numbers(self, variable: int, log_scale: bool) -> FloatArray:
@@ -84,36 +93,62 @@ class Observed:
         return np.log(numbers) if log_scale else numbers
 
     def _merged(self, variable: int) -> np.ndarray:
-        size = len(self.variables[variable].states)
-        gap, dtype = (UNKNOWN, np.min_scalar_type(-size)) if size else (np.nan, np.dtype(np.float64))
-        merged = np.full(len(self.records), gap, dtype)
-        for at in self._columns_of.get(variable, ()):
-            column = self.records.column(at)
-            cells = np.array([self._read(variable, at, column, code, gap) for code in range(len(column.values))], dtype)
-            is_given = np.array([value is not None for value in column.values])[column.codes]
-            by_default = self.records.absent_by_default(at)
-            by_default[column.cases] = False
-            self._write(merged, column.cases[is_given], cells[column.codes[is_given]], variable)
-            if by_default.any():
-                self._write(merged, by_default, self.lexicon.observe(self.records.names[at], False)[1], variable)
+        """Gather the variable's columns into a state or a number for each case."""
+        state_count = len(self.variables[variable].states)
+        if state_count:
+            merged = np.full(len(self.records), UNKNOWN, np.min_scalar_type(-state_count))
+        else:
+            merged = np.full(len(self.records), np.nan)
+        for position in self._columns_of.get(variable, ()):
+            name = self.records.names[position]
+            column = self.records.column(position)
+            meanings = np.array(self._read(variable, name, column), merged.dtype)
+            is_filled = np.array([value is not None for value in column.values])[column.codes]
+            self._write(merged, column.cases[is_filled], meanings[column.codes[is_filled]], variable)
+
+            is_absent = self.records.absent_by_default(position)
+            is_absent[column.cases] = False
+            if is_absent.any():
+                _, absent = self.lexicon.observe(name, False)
+                self._write(merged, is_absent, absent, variable)
         return merged
 
+    def _read(self, variable: int, name: str, column: Column) -> list[float]:
+        """Return the state or number that each of the column's distinct values means, and UNKNOWN for a gap."""
+        meanings: list[float] = []
+        for code, value in enumerate(column.values):
+            try:
+                if value is None:
+                    meanings.append(UNKNOWN)
+                elif self.variables[variable].states:
+                    _, state = self.lexicon.observe(name, value)
+                    meanings.append(state)
+                else:
+                    meanings.append(measured(self.variables[variable], value))
+            except InvalidArgumentError as error:
+                case = self.records.ids[column.cases[np.argmax(column.codes == code)]]
+                raise type(error)(f"Case {case}: {error}") from None
+        return meanings
+
     def _write(self, merged: np.ndarray, cases: np.ndarray, values: np.ndarray | int, variable: int) -> None:
+        """Set the values of some cases, which are positions or a mask. Raise if any case gets two."""
         before = merged[cases]
+        was_set = before != UNKNOWN if self.variables[variable].states else ~np.isnan(before)
         merged[cases] = values
-        was_given = before != UNKNOWN if self.variables[variable].states else ~np.isnan(before)
-        if (differs := (merged[cases] != values) | (was_given & (before != values))).any():
-            case = self.records.ids[np.arange(len(merged))[cases][differs.argmax()]]
+        differs_from_before = was_set & (before != values)
+        was_overwritten = merged[cases] != values  # where `cases` has one case twice
+        conflicts = differs_from_before | was_overwritten
+        if conflicts.any():
+            positions = np.arange(len(merged))[cases]
+            case = self.records.ids[positions[conflicts.argmax()]]
             raise InvalidArgumentError(f"Case {case} has two values for {self.variables[variable].id!r}. Keep one.")
 
-    def _read(self, variable: int, at: int, column: Column, code: int, gap: float) -> float:
-        value = column.values[code]
-        try:
-            if value is None:
-                return gap
-            if self.variables[variable].states:
-                return self.lexicon.observe(self.records.names[at], value)[1]
-            return measured(self.variables[variable], value)
-        except InvalidArgumentError as error:
-            case = self.records.ids[column.cases[np.argmax(column.codes == code)]]
-            raise type(error)(f"Case {case}: {error}") from None
+
+def _yes_or_no_findings(variables: Sequence[Variable], diseases: Sequence[Disease]) -> set[int]:
+    disease_variables = {disease.variable for disease in diseases}
+    findings = set()
+    for position, variable in enumerate(variables):
+        is_finding = position not in disease_variables and not variable.hidden
+        if is_finding and len(variable.states) == 2 and None not in absent_and_present(variable.states):
+            findings.add(position)
+    return findings

@@ -1,4 +1,14 @@
-"""The diseases' shares in a population, by maximum likelihood from cases with no diagnosis."""
+"""The diseases' shares in a population, by maximum likelihood from cases with no diagnosis.
+
+The shares are the priors under which the cases are likeliest. EM finds them by repeating one step (Saerens, Latinne
+and Decaestecker, 2002):
+
+    new share of a disease = mean over the cases of P(disease | the case's findings, the shares so far)
+
+EM creeps where diseases look alike, so every third step leaps along the last two (SQUAREM; Varadhan and Roland, 2008).
+The intervals come from each case's score, which is the slope of its log-likelihood by the shares. The sum of the
+scores' outer products estimates the information, whose inverse is the covariance of the shares.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,8 +20,11 @@ from differentia_store.network import FloatArray
 _MOST_ROUNDS = 1000
 _SETTLED = 1e-5  # of a case, by which a round still raises the log likelihood
 _LEAST = 1e-12
-_Z = 1.96
+_LEAST_NORM = 1e-300  # to divide by, in place of 0
+_FARTHEST_LEAP = 10  # times nearer to 0 or to 1 than plain EM has come
+_Z = 1.96  # standard errors, for 95%
 _WIDEST_ERROR = 0.3  # which a share has when nothing is known of it
+_WIDE = 5  # times the error that a share would have from cases with a diagnosis
 _CONFUSED = -0.95  # a correlation
 
 # Given the shares, return each case's posteriors, and the log likelihood of them all.
@@ -27,7 +40,7 @@ class Shares(NamedTuple):
 
 
 def exactly_one(likelihoods: FloatArray) -> Expect:
-    """`likelihoods` is (cases, diseases), each row up to a factor."""
+    """Make the E step for one disease to a case. `likelihoods` is (cases, diseases), each row up to a factor."""
 
     def expect(shares: FloatArray) -> tuple[FloatArray, float]:
         totals = likelihoods @ shares
@@ -36,44 +49,78 @@ def exactly_one(likelihoods: FloatArray) -> Expect:
     return expect
 
 
+def fit_shares(expect: Expect, weights: FloatArray, start: FloatArray, is_exclusive: bool) -> Shares:
+    """Estimate the shares, with 95% intervals. `weights` count the patients who are like each case."""
+    shares, is_settled = _maximum(expect, weights, start, is_exclusive)
+    posteriors, _ = expect(shares)
+    covariance = _covariance(shares, posteriors, weights, is_exclusive)
+    errors = np.sqrt(np.maximum(np.diag(covariance), _LEAST**2))
+    patient_count = weights.sum()
+    low, high = _intervals(shares, errors, patient_count)
+    return Shares(shares, low, high, _confused(shares, errors, covariance, patient_count), is_settled)
+
+
 def _maximum(expect: Expect, weights: FloatArray, shares: FloatArray, is_exclusive: bool) -> tuple[FloatArray, bool]:
-    """EM, with every third step a longer one along the last two (SQUAREM; Varadhan and Roland, 2008)."""
+    """Return the likeliest shares, and whether EM settled on them."""
 
-    def step(now: FloatArray) -> tuple[FloatArray, float]:
-        posteriors, log_likelihood = expect(now)
-        return (weights @ posteriors / weights.sum()).clip(_LEAST, 1 - _LEAST), log_likelihood
+    def step(start: FloatArray) -> tuple[FloatArray, float]:
+        """Return the shares after one step of EM, and the log-likelihood of those before it."""
+        posteriors, log_likelihood = expect(start)
+        mean_posteriors = weights @ posteriors / weights.sum()
+        return mean_posteriors.clip(_LEAST, 1 - _LEAST), log_likelihood
 
-    best = -np.inf
+    last_likelihood = -np.inf
     for _ in range(_MOST_ROUNDS):
-        first, log_likelihood = step(shares)
-        if log_likelihood - best < _SETTLED * len(shares):
+        first, likelihood = step(shares)
+        if likelihood - last_likelihood < _SETTLED * len(shares):
             return first, True
-        (second, least), best = step(first), log_likelihood
-        change, bend = first - shares, second - 2 * first + shares
-        length = np.maximum(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-300), 1)
-        leap = (shares + 2 * length * change + length**2 * bend).clip(second / 10, 1 - (1 - second) / 10)
-        third, reached = step(leap / leap.sum() if is_exclusive else leap)
-        shares = third if reached >= least else second
+        last_likelihood = likelihood
+        second, first_likelihood = step(first)
+        leap = _leap(shares, first, second)
+        third, leap_likelihood = step(leap / leap.sum() if is_exclusive else leap)
+        shares = third if leap_likelihood >= first_likelihood else second
     return shares, False
 
 
-def fit_shares(expect: Expect, weights: FloatArray, start: FloatArray, is_exclusive: bool) -> Shares:
-    """`weights` count the patients who are like each case. The 95% intervals come from the cases' scores."""
-    shares, is_settled = _maximum(expect, weights, start, is_exclusive)
-    posteriors, count = expect(shares)[0], weights.sum()
-    scores = posteriors / shares if is_exclusive else (posteriors - shares) / (shares * (1 - shares))
+def _leap(start: FloatArray, first: FloatArray, second: FloatArray) -> FloatArray:
+    """Carry on along the curve through three points of EM. A length of 1 would give the last of them."""
+    change = first - start
+    bend = second - 2 * first + start
+    length = np.maximum(np.linalg.norm(change) / (np.linalg.norm(bend) + _LEAST_NORM), 1)
+    leap: FloatArray = start + 2 * length * change + length**2 * bend
+    return leap.clip(second / _FARTHEST_LEAP, 1 - (1 - second) / _FARTHEST_LEAP)
+
+
+def _covariance(shares: FloatArray, posteriors: FloatArray, weights: FloatArray, is_exclusive: bool) -> FloatArray:
+    if is_exclusive:
+        scores = posteriors / shares
+        slopes = weights @ scores - weights.sum()  # since what one share gains, the others lose
+    else:
+        scores = (posteriors - shares) / (shares * (1 - shares))
+        slopes = weights @ scores
     # A share that is held at 0 can leave it by only about the inverse of the slope there.
-    slopes = weights @ scores - count * is_exclusive
     information = (scores.T * weights) @ scores + np.diag(slopes**2 + _WIDEST_ERROR**-2)
-    covariance = np.linalg.inv(information)
+    covariance = np.asarray(np.linalg.inv(information), np.float64)
     if is_exclusive:  # their sum cannot vary
         covariance -= np.outer(covariance.sum(axis=1), covariance.sum(axis=0)) / covariance.sum()
-    errors = np.sqrt(np.maximum(np.diag(covariance), _LEAST**2))
-    # As in Wilson's interval, which leans toward a half and so holds for a handful of cases.
-    lean = _Z**2 / (2 * count + 2 * _Z**2)
-    centres, halves = shares + lean * (1 - 2 * shares), np.hypot(_Z * errors, lean)
-    is_wide = errors > 5 * np.sqrt((shares + 1 / count) / count)  # five times that of cases with a diagnosis
-    pairs = np.argwhere(np.triu(covariance / np.outer(errors, errors) < _CONFUSED) & np.outer(is_wide, is_wide))
+    return covariance
+
+
+def _intervals(shares: FloatArray, errors: FloatArray, patient_count: float) -> tuple[FloatArray, FloatArray]:
+    """Return the low and high ends. Like Wilson's, they lean toward a half, and so hold for a handful of cases."""
+    lean = _Z**2 / (2 * patient_count + 2 * _Z**2)
+    centres = shares + lean * (1 - 2 * shares)
+    half_widths = np.hypot(_Z * errors, lean)
+    return (centres - half_widths).clip(0, shares), (centres + half_widths).clip(shares, 1)
+
+
+def _confused(
+    shares: FloatArray, errors: FloatArray, covariance: FloatArray, patient_count: float
+) -> list[tuple[int, ...]]:
+    """Return the pairs of diseases that the findings cannot tell apart, and then those that they say nothing of."""
+    errors_if_diagnosed = np.sqrt((shares + 1 / patient_count) / patient_count)
+    is_wide = errors > _WIDE * errors_if_diagnosed
+    correlations = covariance / np.outer(errors, errors)
+    pairs = np.argwhere(np.triu(correlations < _CONFUSED) & np.outer(is_wide, is_wide))
     alone = np.setdiff1d(np.flatnonzero(errors > _WIDEST_ERROR / 2), pairs)
-    confused = [*map(tuple, pairs.tolist()), *((each,) for each in alone.tolist())]
-    return Shares(shares, (centres - halves).clip(0, shares), (centres + halves).clip(shares, 1), confused, is_settled)
+    return [tuple(pair) for pair in pairs.tolist()] + [(disease,) for disease in alone.tolist()]
