@@ -21,7 +21,12 @@ _LOCK_WAIT_SECONDS = 60
 _WRITERS_LOCK = 0x44494646  # any number that other programs are unlikely to use
 # Without these, a host that has vanished is waited for almost for ever.
 _POSTGRESQL_DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
-_PING_SECONDS, _READ_SECONDS, _WRITE_SECONDS = 5.0, 120.0, 1800.0
+_POSTGRESQL_PORT = "5432"
+_PING_SECONDS = 5.0
+_READ_SECONDS = 120.0
+_WRITE_SECONDS = 1800.0
+_RETRY_SECONDS = 0.02
+# Its groups are what comes before the hosts, the hosts, and what comes after them.
 _SEVERAL_HOSTS = re.compile(r"(postgres[^/]*://(?:[^/]*@)?)([^/?@]*,[^/?@]*)([^@]*)")
 _HOST = re.compile(r"\[?(.*?)\]?(?::(\d+))?")
 _NOT_A_URL = "The database must be a URL like sqlite:///networks.db or postgresql://user:password@host/name."
@@ -29,11 +34,14 @@ _ALEMBIC_LOCK = threading.Lock()  # Alembic keeps the running migration in modul
 
 
 def _parse(text: str) -> sa.URL:
-    """Messages never repeat the text, since it may hold a password."""
+    """Read a database's URL. Messages never repeat the text, since it may hold a password."""
     text = text.strip()  # a secret's file often ends in a line break
-    several = _SEVERAL_HOSTS.fullmatch(text)
+    several_hosts = ""
+    if match := _SEVERAL_HOSTS.fullmatch(text):  # libpq's form, which SQLAlchemy takes only as options
+        before, several_hosts, after = match.groups()
+        text = before + after
     try:
-        url = sa.make_url(several[1] + several[3] if several else text)
+        url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         raise StoreError(_NOT_A_URL) from None
     if url.get_backend_name() == "sqlite":
@@ -42,28 +50,38 @@ def _parse(text: str) -> sa.URL:
         raise StoreError(_NOT_A_URL)
     if "@" in f"{url.host}{url.database}{url.query}" and url.password:  # the rest of the password would be shown
         raise StoreError("The database's URL has a second '@'. Write one in a password as %40.")
-    if several:  # libpq's form, which SQLAlchemy takes only as options
-        hosts, ports = zip(
-            *(each.groups("5432") for each in map(_HOST.fullmatch, several[2].split(",")) if each), strict=True
-        )
-        url = url.update_query_dict({"host": ",".join(hosts), "port": ",".join(ports)})
+    if several_hosts:
+        url = url.update_query_dict(_host_options(several_hosts))
     return url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
 
 
+def _host_options(several_hosts: str) -> dict[str, str]:
+    """Turn "a,b:5433" into the options host=a,b and port=5432,5433."""
+    hosts = []
+    ports = []
+    for address in several_hosts.split(","):
+        if match := _HOST.fullmatch(address):
+            host, port = match.groups()
+            hosts.append(host)
+            ports.append(port or _POSTGRESQL_PORT)
+    return {"host": ",".join(hosts), "port": ",".join(ports)}
+
+
 def create_engine(text: str) -> sa.Engine:
+    """Make an engine for a URL, without connecting yet."""
     url = _parse(text)
-    is_sqlite = url.get_backend_name() == "sqlite"
     try:
         engine = sa.create_engine(url, hide_parameters=True, json_deserializer=msgspec.json.decode)
     except (sa.exc.ArgumentError, ValueError):
         raise StoreError(_NOT_A_URL) from None
     except ImportError:
         raise StoreError("PostgreSQL needs an extra. In Differentia's folder, run: pip install '.[postgres]'") from None
-    if is_sqlite:
+    if url.get_backend_name() == "sqlite":
         sa.event.listen(engine, "connect", _prepare_sqlite)
+        sa.event.listen(engine, "begin", _begin_sqlite)
     else:
         sa.event.listen(engine, "checkout", _ping)
-    sa.event.listen(engine, "begin", _begin_sqlite if is_sqlite else _begin_postgresql)
+        sa.event.listen(engine, "begin", _begin_postgresql)
     return engine
 
 
@@ -81,12 +99,15 @@ def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
             # Switching to WAL ignores the busy timeout when two processes create the file together.
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
-            time.sleep(0.02)
+            time.sleep(_RETRY_SECONDS)
 
 
 @contextmanager
 def _time_limit(connection: Any, seconds: float) -> Iterator[None]:
-    """A frozen server still acknowledges packets, so no timeout of libpq's ends the wait. Closing the socket does."""
+    """Hang up on a PostgreSQL server after so many seconds.
+
+    A frozen server still acknowledges packets, so no timeout of libpq's ends the wait. Closing the socket does.
+    """
     if isinstance(connection, sqlite3.Connection):
         yield
         return
@@ -121,7 +142,7 @@ def _begin_sqlite(connection: sa.Connection) -> None:
 
 
 def _begin_postgresql(connection: sa.Connection) -> None:
-    """A writer must see what the one before it committed, and a reader one moment throughout."""
+    """Start a transaction. A writer must see what the last one committed, and a reader one moment throughout."""
     if connection.get_execution_options().get("writes"):
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})")
@@ -163,7 +184,7 @@ def migrate(engine: sa.Engine) -> None:
 
     settings = config.Config()
     settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    known = {each.revision for each in script.ScriptDirectory.from_config(settings).walk_revisions()}
+    known = {migration.revision for migration in script.ScriptDirectory.from_config(settings).walk_revisions()}
     if stored is not None and stored not in known:
         raise StoreError(
             f"The database has schema {stored}, from a newer release of Differentia; this release knows "

@@ -8,7 +8,7 @@ gaussian   1 if on a log scale, then the parents' positions the weights, the mea
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any, assert_never
+from typing import Any, TypeVar, assert_never
 
 import msgspec
 import numpy as np
@@ -26,19 +26,27 @@ from differentia_store.network import (
     Variable,
 )
 
+_Subject = TypeVar("_Subject", Variable, Disease)
 
-def _labels(item: Variable | Disease, revision: int, position: int) -> dict[str, Any]:
-    return {"revision": revision, "position": position, "id": item.id, "name": item.name, "synonyms": item.synonyms}
+
+def _labels(subject: Variable | Disease, revision: int, position: int) -> dict[str, Any]:
+    """Return the columns that variables and diseases share."""
+    labels = {"id": subject.id, "name": subject.name, "synonyms": subject.synonyms}
+    return {"revision": revision, "position": position, **labels}
 
 
 def _packed(conditional: Conditional) -> dict[str, Any]:
     if isinstance(conditional, Table):
-        kind, structure, numbers = "table", np.array(conditional.parents), conditional.probabilities
+        kind = "table"
+        structure = np.array(conditional.parents)
+        numbers = conditional.probabilities
     elif isinstance(conditional, Gaussian):
-        kind, structure = "gaussian", np.array([conditional.log_scale, *conditional.parents])
+        kind = "gaussian"
+        structure = np.array([conditional.log_scale, *conditional.parents])
         numbers = np.array([conditional.weights, conditional.means, conditional.deviations])
     elif isinstance(conditional, NoisyOr):
-        kind, structure = "noisy_or", np.append(conditional.triggered_state, conditional.causes)
+        kind = "noisy_or"
+        structure = np.append(conditional.triggered_state, conditional.causes)
         numbers = np.append(conditional.leak, conditional.strengths)
     else:
         assert_never(conditional)
@@ -46,12 +54,13 @@ def _packed(conditional: Conditional) -> dict[str, Any]:
 
 
 def variable_rows(network: Network, revision: int) -> list[dict[str, Any]]:
-    return [
-        _labels(variable, revision, position)
-        | {"states": variable.states, "hidden": variable.hidden, "unit": variable.unit}
-        | _packed(conditional)
-        for position, (variable, conditional) in enumerate(zip(network.variables, network.conditionals, strict=True))
-    ]
+    rows = []
+    for position, (variable, conditional) in enumerate(zip(network.variables, network.conditionals, strict=True)):
+        row = _labels(variable, revision, position)
+        row.update(states=variable.states, hidden=variable.hidden, unit=variable.unit)
+        row.update(_packed(conditional))
+        rows.append(row)
+    return rows
 
 
 def disease_rows(network: Network, revision: int) -> list[dict[str, Any]]:
@@ -62,28 +71,42 @@ def disease_rows(network: Network, revision: int) -> list[dict[str, Any]]:
 
 
 def _unpacked(row: sa.Row[Any], variables: Sequence[Variable]) -> Conditional:
-    structure, numbers = np.frombuffer(row.structure, "<i4"), np.frombuffer(row.numbers, "<f8")
+    structure = np.frombuffer(row.structure, "<i4")
+    numbers = np.frombuffer(row.numbers, "<f8")
     if row.kind == "table":
         shape = [len(variables[member].states) for member in (*structure, row.position)]
         return Table(structure, numbers.reshape(shape))
     if row.kind == "gaussian":
-        weights, means, deviations = numbers.reshape(3, *(len(variables[each].states) for each in structure[1:]), -1)
-        return Gaussian(structure[1:], weights, means, deviations, structure[0])
+        parents = structure[1:]
+        parent_sizes = [len(variables[parent].states) for parent in parents]
+        weights, means, deviations = numbers.reshape(3, *parent_sizes, -1)
+        return Gaussian(parents, weights, means, deviations, log_scale=structure[0])
     if row.kind == "noisy_or":
-        return NoisyOr(structure[1:], numbers[1:], numbers[0], structure[0])
+        return NoisyOr(structure[1:], numbers[1:], leak=numbers[0], triggered_state=structure[0])
     raise ValueError(row.kind)
 
 
-def _knowing(items: list[Any], known: dict[str, Any]) -> list[Any]:
-    return [msgspec.convert(asdict(each) | known[each.id], type(each)) if each.id in known else each for each in items]
+def _with_knowledge(subjects: list[_Subject], knowledge_by_id: dict[str, Any]) -> list[_Subject]:
+    """Add the fields that have no columns, such as urgency and codes."""
+    complete = []
+    for subject in subjects:
+        if subject.id in knowledge_by_id:
+            subject = msgspec.convert(asdict(subject) | knowledge_by_id[subject.id], type(subject))
+        complete.append(subject)
+    return complete
 
 
 def network_from(
-    variable_rows: Sequence[sa.Row[Any]], disease_rows: Sequence[sa.Row[Any]], metadata: Metadata, extras: str | None
+    variable_rows: Sequence[sa.Row[Any]],
+    disease_rows: Sequence[sa.Row[Any]],
+    metadata: Metadata,
+    extras_json: str | None,
 ) -> Network:
-    plain = msgspec.json.decode(extras or "{}")
+    plain = msgspec.json.decode(extras_json or "{}")
     variables = [Variable(row.id, row.states, row.name, row.synonyms, row.hidden, row.unit) for row in variable_rows]
+    variables = _with_knowledge(variables, plain.pop("variables", {}))
     diseases = [Disease(row.id, row.variable, row.state, row.name, row.synonyms) for row in disease_rows]
-    variables, diseases = _knowing(variables, plain.pop("variables", {})), _knowing(diseases, plain.pop("diseases", {}))
-    carried = msgspec.structs.asdict(msgspec.convert(plain, Extras))
-    return Network(variables, [_unpacked(row, variables) for row in variable_rows], diseases, metadata, **carried)
+    diseases = _with_knowledge(diseases, plain.pop("diseases", {}))
+    extras = msgspec.convert(plain, Extras)
+    conditionals = [_unpacked(row, variables) for row in variable_rows]
+    return Network(variables, conditionals, diseases, metadata, **msgspec.structs.asdict(extras))

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -18,6 +19,7 @@ from differentia_store.network import Metadata, Network
 from differentia_store.revision import Revision, check_name, count_links, parse_reference
 
 _LONGEST_MESSAGE = 10_000
+_MOST_LISTED = 20  # revisions or networks, in a message
 _ACTIVE = revisions.c.number == networks.c.active_number
 _REVISIONS = sa.select(revisions, networks.c.active_number).join_from(revisions, networks)
 
@@ -49,33 +51,28 @@ class Store:
         """
         check_name(name)
         history = {"author": _author(), "message": message.strip()}
-        if any(len(text) > _LONGEST_MESSAGE or not "".join(text.split()).isprintable() for text in history.values()):
-            raise InvalidArgumentError(
-                f"A message or an author is plain text, of up to {_LONGEST_MESSAGE:,} characters."
-            )
+        for text in history.values():
+            _check_plain_text(text)
         with transaction(self._engine, writes=True) as connection:
-            named = connection.execute(networks.select().where(networks.c.name == name)).first()
-            if named is None:
-                connection.execute(networks.insert().values(name=name, last_number=0))
-            same = (revisions.c.network == name, revisions.c.digest == network.digest)
-            number = connection.scalar(sa.select(revisions.c.number).where(*same))
+            network_row = _network_row(connection, name)
+            has_same_content = (revisions.c.network == name) & (revisions.c.digest == network.digest)
+            number = connection.scalar(sa.select(revisions.c.number).where(has_same_content))
             if number is None:
-                number = named.last_number + 1 if named else 1
+                number = network_row.last_number + 1
                 _insert(connection, name, number, network, history)
-            if activate or named is None or named.active_number is None:
+            if activate or network_row.active_number is None:
                 _update(connection, name, active_number=number)
             return _revision(_find(connection, f"{name}@{number}"))
 
     def get(self, reference: str) -> Network:
+        """Return a revision's network, once its digest has shown that it is what was stored."""
         with transaction(self._engine) as connection:
             row = _find(connection, reference)
-            variable_rows, disease_rows = (
-                connection.execute(part.select().where(part.c.revision == row.id).order_by("position")).all()
-                for part in (variables, diseases)
-            )
-            carried = connection.scalar(sa.select(extras.c.content).where(extras.c.revision == row.id))
+            variable_rows = _rows_of_revision(connection, variables, row.id)
+            disease_rows = _rows_of_revision(connection, diseases, row.id)
+            extras_json = connection.scalar(sa.select(extras.c.content).where(extras.c.revision == row.id))
         try:
-            network = _rows.network_from(variable_rows, disease_rows, Metadata(**row.metadata), carried)
+            network = _rows.network_from(variable_rows, disease_rows, Metadata(**row.metadata), extras_json)
         except (ValueError, IndexError, msgspec.DecodeError):
             network = None
         if network is None or network.digest != row.digest:
@@ -85,6 +82,7 @@ class Store:
         return network
 
     def revision(self, reference: str) -> Revision:
+        """Describe a revision, without reading its network."""
         with transaction(self._engine) as connection:
             return _revision(_find(connection, reference))
 
@@ -101,11 +99,12 @@ class Store:
             return [_revision(row) for row in connection.execute(query.order_by(revisions.c.number))]
 
     def activate(self, reference: str) -> Revision:
+        """Make a revision, such as "flu@3", the one that the network's name stands for."""
         name, number = parse_reference(reference)
         if number is None:
             raise InvalidArgumentError(f"Say which revision to activate, as in {name}@1.")
         with transaction(self._engine, writes=True) as connection:
-            _find(connection, reference)
+            _find(connection, reference)  # raises if there is no such revision
             _update(connection, name, active_number=number)
             return _revision(_find(connection, reference))
 
@@ -115,9 +114,11 @@ class Store:
         with transaction(self._engine, writes=True) as connection:
             row = _find(connection, reference)
             of_network = revisions.c.network == name
-            connection.execute(revisions.delete().where(of_network if number is None else revisions.c.id == row.id))
+            to_delete = of_network if number is None else revisions.c.id == row.id
+            connection.execute(revisions.delete().where(to_delete))
             if row.number == row.active_number:
-                if connection.scalar(sa.select(sa.func.count()).where(of_network)):
+                remaining_count = connection.scalar(sa.select(sa.func.count()).where(of_network))
+                if remaining_count:  # raising also undoes the deletion
                     raise InvalidArgumentError(
                         f"{reference} is the active revision. Activate another first, or delete all of {name}."
                     )
@@ -129,6 +130,24 @@ def _author() -> str:
         return os.environ.get("DIFFERENTIA_AUTHOR") or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return ""
+
+
+def _check_plain_text(text: str) -> None:
+    without_spaces = "".join(text.split())
+    if len(text) > _LONGEST_MESSAGE or not without_spaces.isprintable():
+        raise InvalidArgumentError(f"A message or an author is plain text, of up to {_LONGEST_MESSAGE:,} characters.")
+
+
+def _network_row(connection: sa.Connection, name: str) -> sa.Row[Any]:
+    """Return the name's row, after adding one if it is new."""
+    query = networks.select().where(networks.c.name == name)
+    if connection.execute(query).first() is None:
+        connection.execute(networks.insert().values(name=name, last_number=0))
+    return connection.execute(query).one()
+
+
+def _rows_of_revision(connection: sa.Connection, table: sa.Table, revision_id: int) -> Sequence[sa.Row[Any]]:
+    return connection.execute(table.select().where(table.c.revision == revision_id).order_by("position")).all()
 
 
 def _update(connection: sa.Connection, name: str, **values: int | None) -> None:
@@ -150,25 +169,32 @@ def _insert(connection: sa.Connection, name: str, number: int, network: Network,
     )
     revision = connection.execute(insert.returning(revisions.c.id)).scalar_one()
     connection.execute(variables.insert(), _rows.variable_rows(network, revision))
-    if (carried := msgspec.json.encode(network._extras.plain() | network._knowledge).decode()) != "{}":
-        connection.execute(extras.insert().values(revision=revision, content=carried))
+    if content := network._extras.plain() | network._knowledge:
+        connection.execute(extras.insert().values(revision=revision, content=msgspec.json.encode(content).decode()))
     if network.diseases:
         connection.execute(diseases.insert(), _rows.disease_rows(network, revision))
 
 
 def _find(connection: sa.Connection, reference: str) -> sa.Row[Any]:
+    """Return the revision's row, or raise an error that says what the store has instead."""
     name, number = parse_reference(reference)
     of_network = _REVISIONS.where(revisions.c.network == name)
-    if row := connection.execute(of_network.where(_ACTIVE if number is None else revisions.c.number == number)).first():
+    is_wanted = _ACTIVE if number is None else revisions.c.number == number
+    if row := connection.execute(of_network.where(is_wanted)).first():
         return row
     if numbers := sorted(row.number for row in connection.execute(of_network)):
-        listed = ", ".join(map(str, numbers[-20:]))
+        listed = ", ".join(map(str, numbers[-_MOST_LISTED:]))
         raise RevisionNotFoundError(f"Network {name!r} has no revision {number}. Its latest are {listed}.")
-    names = sorted(row.network for row in connection.execute(_REVISIONS.where(_ACTIVE)))
-    way_out = f"The store has: {', '.join(names[:20])}." if names else "Add it with `differentia network load`."
-    if not names and connection.dialect.name == "sqlite" and connection.engine.url.database:
-        way_out = f"The store {connection.engine.url.database} is empty. {way_out}"
-    raise NetworkNotFoundError(f"There is no network {name!r}. {way_out}")
+    raise NetworkNotFoundError(f"There is no network {name!r}. {_what_the_store_has(connection)}")
+
+
+def _what_the_store_has(connection: sa.Connection) -> str:
+    if names := sorted(row.network for row in connection.execute(_REVISIONS.where(_ACTIVE))):
+        return f"The store has: {', '.join(names[:_MOST_LISTED])}."
+    way_out = "Add it with `differentia network load`."
+    if connection.dialect.name == "sqlite" and connection.engine.url.database:
+        return f"The store {connection.engine.url.database} is empty. {way_out}"
+    return way_out
 
 
 def _revision(row: sa.Row[Any]) -> Revision:
