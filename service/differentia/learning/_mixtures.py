@@ -144,7 +144,7 @@ def _sorted_sample(values: FloatArray) -> FloatArray:
     if len(values) <= _MOST_SEARCHED:
         return in_order
     ranks = (np.arange(_MOST_SEARCHED) + 0.5) * len(values) / _MOST_SEARCHED
-    return in_order[ranks.astype(int)]
+    return in_order.take(ranks.astype(np.int64))
 
 
 def _has_no_tiny_component(mixture: GaussianMixture, count: int) -> bool:

@@ -1,6 +1,13 @@
-"""BIF, the Bayesian Interchange Format of JavaBayes, bnlearn and pgmpy."""
+"""BIF, the Bayesian Interchange Format of JavaBayes, bnlearn and pgmpy.
+
+    variable cough { type discrete [ 2 ] { no, yes }; }
+    probability ( cough | flu ) { (no) 0.9, 0.1; (yes) 0.2, 0.8; }
+
+Instead of labelled rows, a block may have one flat `table`. A `default` stands for the rows that are not listed.
+"""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 
@@ -8,10 +15,10 @@ import numpy as np
 from lark import Token, Tree
 
 from differentia_store.errors import InvalidNetworkError
-from differentia_store.formats import _notes
+from differentia_store.formats import _notes, _preparing, _restoring
 from differentia_store.formats._grammar import awaiting_table, branches, parse, tokens
 from differentia_store.formats._nodes import Family, LineError, Node, format_numbers, parse_numbers, warn_left_out
-from differentia_store.network import FloatArray, Network, Table
+from differentia_store.network import FloatArray, Network, Table, Variable
 
 _GRAMMAR = r"""
 start: network? (variable | probability)*
@@ -36,8 +43,11 @@ TEXT: /[^;\s"](?:[^;"]++|"[^"]*")*+|(?:"[^"]*"[^;"]*+)++/
 """
 _COMMENT_OR_COMMA = re.compile(r"//[^\n]*|/\*.*?\*/|,", re.DOTALL)
 _QUOTED_OR_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+# A comma within an interval, as in (0,5], separates nothing.
 _UP_TO_A_COMMA = re.compile(r'"[^"]*"|(?:[\[(\]][^\[\](),"]*,[^\[\](),"]*[\[\])]|[^,"])+')
 _UP_TO_A_SPACE = re.compile(r'"[^"]*"|[^\s,|"]+')
+_KEY_AND_VALUE = re.compile(r'^"?\s*([^\s="]*)(.*)', re.DOTALL)
+_DECLARATION = r"\bvariable\s++[^\s{]++\s*+\{"
 _STATE = re.compile(rf"{_notes.IDENTIFIER.pattern}|0|[1-9][0-9]{{0,8}}")
 
 
@@ -45,17 +55,23 @@ def _name(token: Token) -> str:
     return token.strip('"')
 
 
-def _states(bracketed: Token, count: str) -> list[str]:
-    """bnlearn separates states by commas, and leaves spaces and intervals unquoted. JavaBayes uses spaces."""
-    text = _QUOTED_OR_COMMENT.sub(lambda found: found[1] or " ", bracketed[1:-1])
-    by_commas = [each.strip() for each in _UP_TO_A_COMMA.findall(text) if each.strip()]
-    return [each.strip('"') for each in (by_commas if str(len(by_commas)) == count else _UP_TO_A_SPACE.findall(text))]
+def _states(bracketed: Token, expected_count: str) -> list[str]:
+    """Split a list of states by commas, or by spaces if that does not give as many as expected.
+
+    bnlearn uses commas, and leaves spaces and intervals unquoted. JavaBayes uses spaces.
+    """
+    without_comments = _QUOTED_OR_COMMENT.sub(lambda match: match[1] or " ", bracketed[1:-1])
+    states = [state.strip() for state in _UP_TO_A_COMMA.findall(without_comments) if state.strip()]
+    if str(len(states)) != expected_count:
+        states = _UP_TO_A_SPACE.findall(without_comments)
+    return [state.strip('"') for state in states]
 
 
 def _note(block: Tree[Token], left_out: set[str]) -> str:
+    """Return the block's note, and add its other properties to `left_out`."""
     note = ""
     for (text,) in map(tokens, branches(block, "property")):
-        key, value = re.findall(r'^"?\s*([^\s="]*)(.*)', text, re.DOTALL)[0]
+        key, value = _KEY_AND_VALUE.findall(text)[0]
         if key == _notes.PROPERTY:
             note = value
         else:
@@ -64,18 +80,18 @@ def _note(block: Tree[Token], left_out: set[str]) -> str:
 
 
 def _node(block: Tree[Token], left_out: set[str]) -> Node:
-    (name,), declarations = tokens(block), branches(block, "states")
+    (name_token,) = tokens(block)
+    name = _name(name_token)
+    declarations = branches(block, "states")
     if len(declarations) != 1:
-        raise InvalidNetworkError(f"line {name.line}: {_name(name)!r} needs one `type discrete` line.")
+        raise InvalidNetworkError(f"line {name_token.line}: {name!r} needs one `type discrete` line.")
     kind, count, listed = tokens(declarations[0])
-    states = _states(listed, count)
     if kind != "discrete":
-        raise InvalidNetworkError(
-            f"line {kind.line}: {_name(name)!r} is {kind}; only discrete variables are supported."
-        )
+        raise InvalidNetworkError(f"line {kind.line}: {name!r} is {kind}; only discrete variables are supported.")
+    states = _states(listed, count)
     if count != str(len(states)):
-        raise InvalidNetworkError(f"line {kind.line}: {_name(name)!r} declares {count} states and lists {len(states)}.")
-    return Node(_name(name), states, note=_note(block, left_out), line=name.line)
+        raise InvalidNetworkError(f"line {kind.line}: {name!r} declares {count} states and lists {len(states)}.")
+    return Node(name, states, note=_note(block, left_out), line=name_token.line)
 
 
 def _numbers(token: Token, count: int) -> FloatArray:
@@ -89,42 +105,64 @@ def _numbers(token: Token, count: int) -> FloatArray:
 
 
 def _table(block: Tree[Token], family: Family) -> Table:
-    """Rows are placed by their labels. A flat table has the variable's own state changing slowest."""
-    parents, shape = family.variables[:-1], family.shape
-    cells, given = np.zeros(shape), np.zeros(shape[:-1], bool)
-    places = [{state: place for place, state in enumerate(parent.states)} for parent in parents]
-    defaults = [_numbers(tokens(entry)[0], shape[-1]) for entry in branches(block, "default")]
+    """Place rows by their labels. A flat table has the variable's own state changing slowest."""
+    parents = family.variables[:-1]
+    *parent_sizes, state_count = family.shape
+    state_positions = [{state: position for position, state in enumerate(parent.states)} for parent in parents]
+    defaults = [_numbers(tokens(entry)[0], state_count) for entry in branches(block, "default")]
+    cells = np.zeros(family.shape)
+    is_filled = np.zeros(parent_sizes, bool)
     for entry in branches(block, "table", "row"):
         *labels, numbers = tokens(entry)
-        states = _states(labels[0], str(len(parents))) if labels else []
-        if labels and (len(states) != len(places) or not all(map(dict.__contains__, places, states))):
-            names = ", ".join(parent.id for parent in parents) or "no parents"
-            raise LineError(numbers.line, f"({', '.join(states)}) are not states of {names}.")
-        row = tuple(map(dict.__getitem__, places, states))
-        if given[row].any() or len(defaults) > 1:
+        # The empty index of a flat table stands for every row.
+        row = _row_index(labels[0], parents, state_positions, numbers.line) if labels else ()
+        if is_filled[row].any() or len(defaults) > 1:
             raise LineError(numbers.line, "This row is given twice.")
-        given[row] = True
-        flat = _numbers(numbers, cells[row].size)
-        cells[row] = flat if labels else np.moveaxis(flat.reshape(shape[-1], *shape[:-1]), 0, -1)
-    if not given.all():
+        is_filled[row] = True
+        if labels:
+            cells[row] = _numbers(numbers, state_count)
+        else:
+            own_state_first = _numbers(numbers, cells.size).reshape(state_count, *parent_sizes)
+            cells[...] = np.moveaxis(own_state_first, 0, -1)
+    if not is_filled.all():
         if len(defaults) != 1:
-            first = np.unravel_index(np.argmin(given), given.shape)
-            missing = ", ".join(parent.states[state] for parent, state in zip(parents, first, strict=True))
-            raise InvalidNetworkError(f"The row ({missing}) is missing." if parents else "The table is missing.")
-        cells[~given] = defaults[0]
+            raise _missing_row(parents, is_filled)
+        cells[~is_filled] = defaults[0]
     return family.table(cells)
 
 
+def _row_index(
+    labels: Token, parents: Sequence[Variable], state_positions: Sequence[dict[str, int]], line: int | None
+) -> tuple[int, ...]:
+    states = _states(labels, str(len(parents)))
+    try:
+        return tuple([positions[state] for positions, state in zip(state_positions, states, strict=True)])
+    except (KeyError, ValueError):  # a state is unknown, or there are too few or too many
+        names = ", ".join(parent.id for parent in parents) or "no parents"
+        raise LineError(line, f"({', '.join(states)}) are not states of {names}.") from None
+
+
+def _missing_row(parents: Sequence[Variable], is_filled: np.ndarray) -> InvalidNetworkError:
+    if not parents:
+        return InvalidNetworkError("The table is missing.")
+    first_missing = np.unravel_index(np.argmin(is_filled), is_filled.shape)
+    labels = ", ".join(parent.states[state] for parent, state in zip(parents, first_missing, strict=True))
+    return InvalidNetworkError(f"The row ({labels}) is missing.")
+
+
 def read(content: bytes) -> Network:
-    tree, left_out = parse(_GRAMMAR, content, r"\bvariable\s++[^\s{]++\s*+\{"), set[str]()
+    tree = parse(_GRAMMAR, content, _DECLARATION)
+    left_out: set[str] = set()
     nodes = [_node(block, left_out) for block in branches(tree, "variable")]
     by_id = {node.id: node for node in nodes}
     for block in branches(tree, "probability"):
         child, *parents = tokens(block)
         node = awaiting_table(by_id, _name(child), child.line)
-        node.parents, node.read = [*map(_name, parents)], partial(_table, block)
-        _note(block, left_out)
-    network = _notes.restore(nodes, "".join(_note(block, left_out) for block in branches(tree, "network")))
+        node.parents = [_name(parent) for parent in parents]
+        node.read = partial(_table, block)
+        _note(block, left_out)  # only for what it leaves out
+    network_note = "".join(_note(block, left_out) for block in branches(tree, "network"))
+    network = _restoring.restore(nodes, network_note)
     warn_left_out(left_out)
     return network
 
@@ -134,7 +172,7 @@ def _property(note: str) -> list[str]:
 
 
 def write(network: Network) -> bytes:
-    nodes = _notes.prepare(network, states=_STATE)
+    nodes = _preparing.prepare(network, states=_STATE)
     lines = ["network exported {", *_property(_notes.network_note(network)), "}"]
     for node in nodes:
         states = f"  type discrete [ {len(node.states)} ] {{ {', '.join(node.states)} }};"
@@ -142,8 +180,8 @@ def write(network: Network) -> bytes:
     for node in nodes:
         assert isinstance(node.conditional, Table)
         parents = [nodes[parent] for parent in node.conditional.parents]
-        given = f" | {', '.join(parent.id for parent in parents)}" if parents else ""
-        lines.append(f"probability ( {node.id}{given} ) {{")
+        condition = f" | {', '.join(parent.id for parent in parents)}" if parents else ""
+        lines.append(f"probability ( {node.id}{condition} ) {{")
         rows = node.conditional.probabilities.reshape(-1, len(node.states))
         for labels, row in zip(product(*(parent.states for parent in parents)), rows, strict=True):
             label = f"({', '.join(labels)})" if parents else "table"

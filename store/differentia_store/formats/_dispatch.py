@@ -25,22 +25,30 @@ class _Format(Protocol):
 _FORMATS = {
     ".json": "_document",
     ".bif": "_bif",
-    **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), "_xmlbif"),
+    ".xmlbif": "_xmlbif",
+    ".bifxml": "_xmlbif",
+    ".xml": "_xmlbif",
     ".net": "_hugin",
     ".xdsl": "_xdsl",
 }
 
-_HPO_FILES, _GENES_FILE = ("hp.obo", "phenotype.hpoa"), "genes_to_phenotype.txt"
+_HPO_FILES = ("hp.obo", "phenotype.hpoa")
+_GENES_FILE = "genes_to_phenotype.txt"
 
 
 def _hpo_files(folder: Path) -> dict[str, Path]:
+    """Return those of HPO's files that the folder has. A plain file wins over its compressed copy."""
+    found: dict[str, Path] = {}
     with errors_about(folder):
-        found = {each.name.lower().removesuffix(".gz"): each for each in sorted(folder.iterdir(), reverse=True)}
+        for path in sorted(folder.iterdir()):
+            found.setdefault(path.name.lower().removesuffix(".gz"), path)
     return {name: found[name] for name in (*_HPO_FILES, _GENES_FILE) if name in found}
 
 
 def is_hpo_folder(path: Path) -> bool:
-    return path.is_dir() and not _hpo_files(path).keys().isdisjoint(_HPO_FILES)
+    if not path.is_dir():
+        return False
+    return any(name in _HPO_FILES for name in _hpo_files(path))
 
 
 def read_hpo(
@@ -58,16 +66,22 @@ def read_hpo(
     Publications are given like "PMID:123". `orphapackets` is a folder of Orphanet's files, and a solved case is its
     diagnoses and its present findings. `progress` is told the share done, and what is being done.
     """
-    from differentia_store.formats.hpo import SolvedCase, Sources, compile_hpo
+    from differentia_store.formats.hpo import HpoSources, SolvedCase, compile_hpo
 
     files = _hpo_files(Path(folder))
     if missing := [name for name in _HPO_FILES if name not in files]:
         raise InvalidNetworkError(f"{folder}: The folder has no {' or '.join(missing)}.")
     publications = [exclude_publications] if isinstance(exclude_publications, str) else list(exclude_publications)
-    packets = None if orphapackets is None else Path(orphapackets)
-    cases = None if solved_cases is None else map(SolvedCase._make, solved_cases)
-    paths = files["hp.obo"], files["phenotype.hpoa"], files.get(_GENES_FILE), packets
-    return compile_hpo(Sources(*paths, cases, exclude_iea, publications), catalogue, progress)
+    sources = HpoSources(
+        terms=files["hp.obo"],
+        annotations=files["phenotype.hpoa"],
+        genes=files.get(_GENES_FILE),
+        orphapackets=None if orphapackets is None else Path(orphapackets),
+        solved_cases=None if solved_cases is None else map(SolvedCase._make, solved_cases),
+        exclude_iea=exclude_iea,
+        exclude_publications=publications,
+    )
+    return compile_hpo(sources, catalogue, progress)
 
 
 def _format_of(path: Path) -> _Format:
@@ -97,7 +111,7 @@ def read_network(
         if value is not None and not 0 <= value <= 1:
             raise InvalidArgumentError(f"The {what} must be between 0 and 1, not {value}.")
     with errors_about(path):
-        path.stat()
+        path.stat()  # so that a missing file is called missing, whatever its extension
     network = _read(path, prior, leak, exclusive)
     declarations = [diseases] if isinstance(diseases, str) else list(diseases)
     return declare_diseases(network, declarations) if declarations else network
@@ -118,11 +132,16 @@ def write_network(network: Network, path: str | PathLike[str]) -> None:
     """Write a network in the format of the path's extension; a path with none becomes a folder of tables."""
     path = Path(path)
     with errors_about(path):
-        beyond = [f"the network's {name}" for name in network._extras.plain() if name != "error_rate"]
-        beyond += [f"the continuous finding {each.id!r}" for each in network.variables if not each.states]
-        if beyond and (path.is_dir() or format_suffix(path) != ".json"):
-            raise InvalidNetworkError(f"This format cannot hold {beyond[0]}. Export to a .json document instead.")
+        if path.is_dir() or format_suffix(path) != ".json":
+            _refuse_what_needs_json(network)
         if path.is_dir() or not path.suffix:
             tables.write(network, path)
         else:
             write_bytes(path, _format_of(path).write(network))
+
+
+def _refuse_what_needs_json(network: Network) -> None:
+    parts = [f"the network's {name}" for name in network._extras.plain() if name != "error_rate"]
+    parts += [f"the continuous finding {variable.id!r}" for variable in network.variables if not variable.states]
+    if parts:
+        raise InvalidNetworkError(f"This format cannot hold {parts[0]}. Export to a .json document instead.")

@@ -31,48 +31,50 @@ from differentia_store.text.keys import refuse_repeated_keys
 
 SCHEMA_VERSION = 2
 _PRESENT = BINARY_STATES[1]
+_FIRST_ONTOLOGY_KEYS = {"broader", "retired", "unused"}  # those of schema version 1
+_EMPTY_COMPONENT = (0.0, 0.0, 1.0)  # its weight, mean and deviation
 
 
 class _Strict(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
     """A misspelt key is an error, since ignoring it would change the network."""
 
 
-class _Link(_Strict, kw_only=True, gc=False):
+class _JsonLink(_Strict, kw_only=True, gc=False):
     parent: str
     state: str = _PRESENT
     strength: float
 
 
-class _NoisyOr(_Strict, kw_only=True, tag="noisy_or"):
+class _JsonNoisyOr(_Strict, kw_only=True, tag="noisy_or"):
     leak: float
     triggered_state: str = _PRESENT
-    links: list[_Link]
+    links: list[_JsonLink]
 
 
-class _Table(_Strict, kw_only=True, tag="table"):
+class _JsonTable(_Strict, kw_only=True, tag="table"):
     parents: list[str] = []
     rows: list[list[float]]
 
 
-class _Component(_Strict, kw_only=True):
+class _JsonComponent(_Strict, kw_only=True):
     weight: float = 1.0
     mean: float
     deviation: float
 
 
-class _Gaussian(_Strict, kw_only=True, tag="gaussian"):
+class _JsonGaussian(_Strict, kw_only=True, tag="gaussian"):
     parents: list[str] = []
     log_scale: bool = False
-    rows: list[list[_Component]]
+    rows: list[list[_JsonComponent]]
 
 
-class _Source(_Strict, kw_only=True):
+class _JsonSource(_Strict, kw_only=True):
     disease: str
     text: str
     state: str = ""
 
 
-class _Variable(_Strict, kw_only=True):
+class _JsonVariable(_Strict, kw_only=True):
     id: str
     name: str = ""
     synonyms: list[str] = []
@@ -85,11 +87,11 @@ class _Variable(_Strict, kw_only=True):
     cost: float | None = None
     urgency: int | None = None
     codes: tuple[str, ...] = ()
-    sources: tuple[_Source, ...] = ()
-    conditional: _Table | _NoisyOr | _Gaussian
+    sources: tuple[_JsonSource, ...] = ()
+    conditional: _JsonTable | _JsonNoisyOr | _JsonGaussian
 
 
-class _Disease(_Strict, kw_only=True):
+class _JsonDisease(_Strict, kw_only=True):
     id: str
     name: str = ""
     synonyms: list[str] = []
@@ -100,7 +102,7 @@ class _Disease(_Strict, kw_only=True):
     genes: tuple[str, ...] = ()
 
 
-class _Metadata(_Strict, kw_only=True):
+class _JsonMetadata(_Strict, kw_only=True):
     description: str = ""
     source: str = ""
     licence: str = ""
@@ -110,9 +112,9 @@ class _Metadata(_Strict, kw_only=True):
 
 class _Document(_Strict, kw_only=True):
     schema_version: int
-    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
-    variables: list[_Variable]
-    diseases: list[_Disease] = []
+    metadata: _JsonMetadata = msgspec.field(default_factory=_JsonMetadata)
+    variables: list[_JsonVariable]
+    diseases: list[_JsonDisease] = []
     ontology: Ontology | None = None
     temperature: float | None = None
     course: Course | None = None
@@ -165,54 +167,66 @@ def _decode(text: str) -> _Document:
 
 
 def _with_line(message: str, text: str) -> str:
-    cause, found, offset = message.partition(" (byte ")
-    before = text.encode()[: int(offset.rstrip(")"))] if found else text.encode()
+    """Put a line's number in place of the decoder's "(byte 123)". Without one, the fault is at the end."""
+    cause, has_offset, offset = message.partition(" (byte ")
+    before = text.encode()
+    if has_offset:
+        before = before[: int(offset.rstrip(")"))]
     line = before.count(b"\n") + 1
     return f"line {line}: {cause}."
 
 
-def _gaussian(given: _Gaussian, parents: list[int], sizes: list[int]) -> Gaussian:
-    """Rows with fewer components are filled up with ones of weight 0."""
-    most = max(map(len, given.rows), default=0)
-    limits.require_at_most(3 * most * len(given.rows), limits.TABLE_CELLS, "table cells")
-    cells = np.tile([0.0, 0.0, 1.0], (len(given.rows), most, 1))
-    for own, row in zip(cells, given.rows, strict=True):
-        own[: len(row)] = np.reshape([(each.weight, each.mean, each.deviation) for each in row], (-1, 3))
-    weights, means, deviations = np.moveaxis(cells.reshape(*sizes, most, 3), -1, 0)
-    return Gaussian(parents, weights, means, deviations, given.log_scale)
+def _gaussian(stored: _JsonGaussian, parents: list[int], parent_sizes: list[int]) -> Gaussian:
+    """Make arrays of the rows. Those with fewer components are filled up with ones of weight 0."""
+    width = max(map(len, stored.rows), default=0)
+    limits.require_at_most(3 * width * len(stored.rows), limits.TABLE_CELLS, "table cells")
+    cells = np.tile(_EMPTY_COMPONENT, (len(stored.rows), width, 1))
+    for row, components in enumerate(stored.rows):
+        numbers = [(component.weight, component.mean, component.deviation) for component in components]
+        cells[row, : len(components)] = np.reshape(numbers, (-1, 3))
+    weights, means, deviations = np.moveaxis(cells.reshape(*parent_sizes, width, 3), -1, 0)
+    return Gaussian(parents, weights, means, deviations, stored.log_scale)
 
 
-def _conditional(entry: _Variable, variables: Sequence[Variable], positions: _Positions) -> Conditional:
-    given = entry.conditional
-    if isinstance(given, _NoisyOr):
-        causes = [positions.state(link.parent, link.state, entry.id) for link in given.links]
-        _, triggered = positions.state(entry.id, given.triggered_state, entry.id)
-        return NoisyOr(causes, [link.strength for link in given.links], given.leak, triggered)
-    limits.require_at_most(len(given.parents), limits.TABLE_PARENTS, f"table parents of {entry.id!r}")
-    family = [positions.variable(member, entry.id) for member in (*given.parents, entry.id)]
-    shape = [len(variables[member].states) for member in family]
-    row_count = math.prod(shape[:-1])
-    if len(given.rows) != row_count:
-        raise InvalidNetworkError(f"The table of {entry.id!r} has {len(given.rows)} rows; it needs {row_count}.")
-    if isinstance(given, _Gaussian):
-        return _gaussian(given, family[:-1], shape[:-1])
-    if not isinstance(given, _Table):
-        assert_never(given)
-    for number, row in enumerate(given.rows, start=1):
-        if len(row) != shape[-1]:
+def _conditional(entry: _JsonVariable, variables: Sequence[Variable], positions: _Positions) -> Conditional:
+    stored = entry.conditional
+    if isinstance(stored, _JsonNoisyOr):
+        causes = [positions.state(link.parent, link.state, entry.id) for link in stored.links]
+        _, triggered = positions.state(entry.id, stored.triggered_state, entry.id)
+        return NoisyOr(causes, [link.strength for link in stored.links], stored.leak, triggered)
+
+    limits.require_at_most(len(stored.parents), limits.TABLE_PARENTS, f"table parents of {entry.id!r}")
+    parents = [positions.variable(parent, entry.id) for parent in stored.parents]
+    parent_sizes = [len(variables[parent].states) for parent in parents]
+    row_count = math.prod(parent_sizes)
+    if len(stored.rows) != row_count:
+        raise InvalidNetworkError(f"The table of {entry.id!r} has {len(stored.rows)} rows; it needs {row_count}.")
+    if isinstance(stored, _JsonGaussian):
+        return _gaussian(stored, parents, parent_sizes)
+    if not isinstance(stored, _JsonTable):
+        assert_never(stored)
+    state_count = len(variables[positions.variable(entry.id, entry.id)].states)
+    for number, row in enumerate(stored.rows, start=1):
+        if len(row) != state_count:
             raise InvalidNetworkError(
-                f"Variable {entry.id!r}, row {number}: {len(row)} numbers for {shape[-1]} states."
+                f"Variable {entry.id!r}, row {number}: {len(row)} numbers for {state_count} states."
             )
-    return Table(family[:-1], np.reshape(given.rows, shape))
+    return Table(parents, np.reshape(stored.rows, (*parent_sizes, state_count)))
 
 
-def _variable(entry: _Variable) -> Variable:
+def _variable(entry: _JsonVariable) -> Variable:
     fields = msgspec.structs.asdict(entry)
-    is_continuous = isinstance(fields.pop("conditional"), _Gaussian)
-    states = entry.states if entry.states is not None else () if is_continuous else BINARY_STATES
-    sources = [Source(each.disease, each.text, each.state) for each in entry.sources]
-    fields.update(states=states, sources=sources)
+    del fields["conditional"]
+    if entry.states is None:
+        fields["states"] = () if isinstance(entry.conditional, _JsonGaussian) else BINARY_STATES
+    fields["sources"] = [Source(source.disease, source.text, source.state) for source in entry.sources]
     return Variable(**fields)
+
+
+def _disease(entry: _JsonDisease, positions: _Positions) -> Disease:
+    fields = msgspec.structs.asdict(entry)
+    fields["variable"], fields["state"] = positions.state(entry.variable, entry.state, entry.id)
+    return Disease(**fields)
 
 
 def read(content: bytes) -> Network:
@@ -220,97 +234,99 @@ def read(content: bytes) -> Network:
     variables = [_variable(entry) for entry in document.variables]
     check_variables(variables)
     positions = _Positions(variables)
-    diseases = [
-        Disease(
-            entry.id,
-            *positions.state(entry.variable, entry.state, entry.id),
-            entry.name,
-            (*entry.synonyms,),
-            urgency=entry.urgency,
-            codes=entry.codes,
-            genes=entry.genes,
-        )
-        for entry in document.diseases
-    ]
+    diseases = [_disease(entry, positions) for entry in document.diseases]
     conditionals = [_conditional(entry, variables, positions) for entry in document.variables]
+    metadata = Metadata(**msgspec.structs.asdict(document.metadata))
     extras = {name: getattr(document, name) for name in Extras.__struct_fields__}
-    return Network(variables, conditionals, diseases, Metadata(**msgspec.structs.asdict(document.metadata)), **extras)
+    return Network(variables, conditionals, diseases, metadata, **extras)
 
 
-def _unless_default(value: str, default: str) -> str:
+def _json_state(variable: Variable, state: int) -> str:
     # msgspec omits a default only when it is the very same object.
-    return default if value == default else value
+    name = variable.states[state]
+    return _PRESENT if name == _PRESENT else name
 
 
-def _entry(variable: Variable, conditional: Conditional, variables: Sequence[Variable]) -> _Variable:
-    written: _Table | _NoisyOr | _Gaussian
+def _json_noisy_or(variable: Variable, gate: NoisyOr, variables: Sequence[Variable]) -> _JsonNoisyOr:
+    links = []
+    for (position, state), strength in zip(gate.causes.tolist(), gate.strengths.tolist(), strict=True):
+        parent = variables[position]
+        links.append(_JsonLink(parent=parent.id, state=_json_state(parent, state), strength=strength))
+    return _JsonNoisyOr(leak=gate.leak, triggered_state=_json_state(variable, gate.triggered_state), links=links)
+
+
+def _json_components(gaussian: Gaussian) -> list[list[_JsonComponent]]:
+    cells = np.stack([gaussian.weights, gaussian.means, gaussian.deviations], axis=-1)
+    rows = []
+    for row in cells.reshape(-1, *cells.shape[-2:]).tolist():
+        rows.append([_JsonComponent(weight=weight, mean=mean, deviation=deviation) for weight, mean, deviation in row])
+    return rows
+
+
+def _json_conditional(
+    variable: Variable, conditional: Conditional, variables: Sequence[Variable]
+) -> _JsonTable | _JsonNoisyOr | _JsonGaussian:
+    if isinstance(conditional, NoisyOr):
+        return _json_noisy_or(variable, conditional, variables)
+    parents = [variables[parent].id for parent in conditional.parents]
     if isinstance(conditional, Table):
-        written = _Table(
-            parents=[variables[parent].id for parent in conditional.parents],
-            rows=conditional.probabilities.reshape(-1, len(variable.states)).tolist(),
-        )
-    elif isinstance(conditional, Gaussian):
-        cells = np.stack([conditional.weights, conditional.means, conditional.deviations], axis=-1)
-        written = _Gaussian(
-            parents=[variables[parent].id for parent in conditional.parents],
-            log_scale=conditional.log_scale,
-            rows=[
-                [_Component(weight=weight, mean=mean, deviation=deviation) for weight, mean, deviation in row]
-                for row in cells.reshape(-1, *cells.shape[-2:]).tolist()
-            ],
-        )
-    elif isinstance(conditional, NoisyOr):
-        pairs = zip(conditional.causes.tolist(), conditional.strengths.tolist(), strict=True)
-        links = [
-            _Link(
-                parent=variables[parent].id,
-                state=_unless_default(variables[parent].states[state], _PRESENT),
-                strength=strength,
-            )
-            for (parent, state), strength in pairs
-        ]
-        triggered = _unless_default(variable.states[conditional.triggered_state], _PRESENT)
-        written = _NoisyOr(leak=conditional.leak, triggered_state=triggered, links=links)
-    else:
-        assert_never(conditional)
-    return _Variable(
+        return _JsonTable(parents=parents, rows=conditional.probabilities.reshape(-1, len(variable.states)).tolist())
+    if isinstance(conditional, Gaussian):
+        return _JsonGaussian(parents=parents, log_scale=conditional.log_scale, rows=_json_components(conditional))
+    assert_never(conditional)
+
+
+def _json_variable(variable: Variable, conditional: Conditional, variables: Sequence[Variable]) -> _JsonVariable:
+    return _JsonVariable(
         id=variable.id,
         name="" if variable.name == variable.id else variable.name,
         synonyms=list(variable.synonyms),
         states=None if variable.states in (BINARY_STATES, ()) else list(variable.states),
         hidden=variable.hidden,
         unit=variable.unit,
-        conditional=written,
+        conditional=_json_conditional(variable, conditional, variables),
         **knowledge_of(variable),
     )
 
 
+def _json_disease(disease: Disease, variable: Variable) -> _JsonDisease:
+    return _JsonDisease(
+        id=disease.id,
+        name="" if disease.name == disease.id else disease.name,
+        synonyms=list(disease.synonyms),
+        variable=variable.id,
+        state=_json_state(variable, disease.state),
+        **knowledge_of(disease),
+    )
+
+
+def _oldest_version_for(network: Network) -> int:
+    """Return 1 where that will do, so that older releases can read the file."""
+    if network._knowledge or network.built_from is not None or network.error_rate is not None:
+        return SCHEMA_VERSION
+    if network._extras.plain().get("ontology", {}).keys() - _FIRST_ONTOLOGY_KEYS:
+        return SCHEMA_VERSION
+    if any(variable.unit and variable.states for variable in network.variables):
+        return SCHEMA_VERSION
+    return 1
+
+
+def _line_by_line(entries: Sequence[msgspec.Struct]) -> bytes:
+    return b"[\n%s\n]" % b",\n".join(map(msgspec.json.encode, entries))
+
+
 def write(network: Network) -> bytes:
     """Write a line per variable and per disease, which keeps the file compact and its diffs readable."""
-    variables = network.variables
-    entries = [_entry(*pair, variables) for pair in zip(variables, network.conditionals, strict=True)]
-    diseases = [
-        _Disease(
-            id=disease.id,
-            name="" if disease.name == disease.id else disease.name,
-            synonyms=list(disease.synonyms),
-            variable=variables[disease.variable].id,
-            state=_unless_default(variables[disease.variable].states[disease.state], _PRESENT),
-            **knowledge_of(disease),
-        )
-        for disease in network.diseases
-    ]
-    # The first version is written where it will do, so that older releases can read it.
-    is_newer = bool(network._knowledge or network.built_from is not None)
-    is_newer |= bool(network._extras.plain().get("ontology", {}).keys() - {"broader", "retired", "unused"})
-    is_newer |= network.error_rate is not None or any(each.unit and each.states for each in variables)
-    return b'{"schema_version": %d,\n"metadata": %s,\n"variables": [\n%s\n],\n"diseases": [\n%s\n]%s}\n' % (
-        SCHEMA_VERSION if is_newer else 1,
-        msgspec.json.encode(_Metadata(**asdict(network.metadata))),
-        b",\n".join(map(msgspec.json.encode, entries)),
-        b",\n".join(map(msgspec.json.encode, diseases)),
-        b"".join(
-            b',\n"%s": %s' % (key.encode(), msgspec.json.encode(value))
-            for key, value in network._extras.plain().items()
-        ),
-    )
+    variables = []
+    for variable, conditional in zip(network.variables, network.conditionals, strict=True):
+        variables.append(_json_variable(variable, conditional, network.variables))
+    diseases = [_json_disease(disease, network.variables[disease.variable]) for disease in network.diseases]
+    members = {
+        "schema_version": msgspec.json.encode(_oldest_version_for(network)),
+        "metadata": msgspec.json.encode(_JsonMetadata(**asdict(network.metadata))),
+        "variables": _line_by_line(variables),
+        "diseases": _line_by_line(diseases),
+    }
+    for key, value in network._extras.plain().items():
+        members[key] = msgspec.json.encode(value)
+    return b"{%s}\n" % b",\n".join(b'"%s": %s' % (key.encode(), encoded) for key, encoded in members.items())

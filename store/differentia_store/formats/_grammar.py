@@ -1,6 +1,7 @@
 """Parsing a text format with Lark."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from itertools import islice
 
@@ -19,25 +20,34 @@ def _parser(grammar: str) -> lark.Lark:
 
 
 def parse(grammar: str, content: bytes, declaration: str) -> lark.Tree[lark.Token]:
-    """`declaration` matches each variable, so that a file with too many is refused before it is parsed."""
+    """Return the file's tree. `declaration` matches each variable, so that too many are refused before parsing."""
     text = content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-    if next(islice(re.finditer(declaration, text), limits.VARIABLES, None), None):
+    declarations_past_limit = islice(re.finditer(declaration, text), limits.VARIABLES, None)
+    if any(declarations_past_limit):
         raise LimitExceededError(f"Too many variables: the limit is {limits.VARIABLES:,}.")
     parser = _parser(grammar)
     try:
         return parser.parse(text)
     except lark.UnexpectedToken as error:
-        found, line, expected = error.token.strip(), error.line, error.expected
+        raise _syntax_error(parser, error.line, error.expected, found=error.token.strip()) from None
     except lark.UnexpectedCharacters as error:
-        found, line, expected = error.char, error.line, error.allowed
-    names = sorted({_SHOWN.get(name) or _spelling(parser, name) for name in expected} - {""})
+        raise _syntax_error(parser, error.line, error.allowed, found=error.char) from None
+
+
+def _syntax_error(parser: lark.Lark, line: int, expected: Iterable[str], found: str) -> InvalidNetworkError:
+    descriptions = sorted({_describe(parser, terminal) for terminal in expected} - {""})
     shown = repr(found[:30]) if found else "the end of the file"
-    raise InvalidNetworkError(f"line {max(line, 1)}: Expected {' or '.join(names)}, and found {shown}.")
+    return InvalidNetworkError(f"line {max(line, 1)}: Expected {' or '.join(descriptions)}, and found {shown}.")
 
 
-def _spelling(parser: lark.Lark, terminal: str) -> str:
-    pattern = next((each.pattern for each in parser.terminals if each.name == terminal), None)
-    return repr(pattern.value) if pattern and pattern.type == "str" else ""
+def _describe(parser: lark.Lark, terminal_name: str) -> str:
+    """Return words for one of the grammar's terminals, or "" for a pattern that has none."""
+    if terminal_name in _SHOWN:
+        return _SHOWN[terminal_name]
+    for terminal in parser.terminals:
+        if terminal.name == terminal_name and terminal.pattern.type == "str":
+            return repr(terminal.pattern.value)
+    return ""
 
 
 def tokens(tree: lark.Tree[lark.Token]) -> list[lark.Token]:

@@ -1,4 +1,10 @@
-"""Hugin's NET language."""
+"""Hugin's NET language.
+
+    node cough { states = ("no" "yes"); }
+    potential ( cough | flu ) { data = ((0.9 0.1) (0.2 0.8)); }
+
+The node's own state changes fastest.
+"""
 
 import re
 from functools import partial
@@ -8,7 +14,7 @@ import numpy as np
 from lark import Token, Tree
 
 from differentia_store.errors import InvalidNetworkError
-from differentia_store.formats import _notes
+from differentia_store.formats import _notes, _preparing, _restoring
 from differentia_store.formats._grammar import awaiting_table, branches, parse, tokens
 from differentia_store.formats._nodes import Family, Node, format_numbers, parse_numbers, warn_about, warn_left_out
 from differentia_store.network import ROUNDING_TOLERANCE, FloatArray, Network, Table
@@ -29,11 +35,13 @@ VALUE: /[^\s";%{}=][^";%{}=]*+/
 """
 _UNSUPPORTED = re.compile(r"^[ \t]*(?:(class|instance)\s+\w|(model_data)\s*=\s*\((?!\s*\)))", re.MULTILINE)
 _QUOTED_OR_COMMENT = re.compile(r'"(?:[^"\\]++|\\.)*+"|%[^\n]*', re.DOTALL)
+_DECLARATION = r"\bnode\s++[\w.\-]++\s*+\{"
 _NOT_IN_LABEL = re.compile(r'[^ -~]|["\\{};%]')
 _STATE = re.compile(r"[\w<>=+./-]+", re.ASCII)
 
 
 def _attributes(block: Tree[Token], used: set[str], left_out: set[str]) -> dict[str, list[Token]]:
+    """Return each attribute's values, and add the keys that are not `used` to `left_out`."""
     attributes: dict[str, list[Token]] = {}
     for key, *values in map(tokens, branches(block, "attribute")):
         if key in attributes and key in used:
@@ -44,10 +52,12 @@ def _attributes(block: Tree[Token], used: set[str], left_out: set[str]) -> dict[
 
 
 def _strings(values: list[Token]) -> list[str]:
+    """Return the quoted values, without their quotes and escapes."""
     return [re.sub(r'\\(["\\])', r"\1", value[1:-1]) for value in values if value.type == "STRING"]
 
 
 def _words(values: list[Token]) -> str:
+    """Return the values as one text, without brackets."""
     return " ".join(values).replace("(", " ").replace(")", " ")
 
 
@@ -58,51 +68,73 @@ def _node(block: Tree[Token], left_out: set[str]) -> Node:
             f"line {name.line}: `{' '.join([*kind, name])[:80]}` is not supported; only discrete chance nodes are."
         )
     attributes = _attributes(block, {"states", "label", "state_values", "subtype", _notes.PROPERTY}, left_out)
-    states, values = _strings(attributes.get("states", [])), _words(attributes.get("state_values", [])).split()
-    if not states:  # aGrUM leaves them unquoted
-        states = _words(attributes.get("states", [])).split()
-    if values and not any(states):  # a numbered node has a value for each state, and an interval node their bounds
-        is_interval = _words(attributes.get("subtype", [])).strip() == "interval"
-        states = [f"{low} - {high}" for low, high in pairwise(values)] if is_interval else values
-    label = " ".join("".join(_strings(attributes.get("label", []))).replace("\\n", " ").split())
-    return Node(str(name), states, label, note="".join(_strings(attributes.get(_notes.PROPERTY, []))), line=name.line)
+    label = "".join(_strings(attributes.get("label", []))).replace("\\n", " ")
+    note = "".join(_strings(attributes.get(_notes.PROPERTY, [])))
+    return Node(str(name), _states(attributes), " ".join(label.split()), note=note, line=name.line)
+
+
+def _states(attributes: dict[str, list[Token]]) -> list[str]:
+    listed = attributes.get("states", [])
+    states = _strings(listed) or _words(listed).split()  # aGrUM leaves them unquoted
+    values = _words(attributes.get("state_values", [])).split()
+    if any(states) or not values:
+        return states
+    # A numbered node has a value for each state, and an interval node has their bounds.
+    if _words(attributes.get("subtype", [])).strip() == "interval":
+        return [f"{low} - {high}" for low, high in pairwise(values)]
+    return values
 
 
 def _table(data: list[Token], rescaled: list[str], family: Family) -> Table:
-    """Hugin takes a row as weights, and scales it to sum to 1."""
+    """Read a table as Hugin does, scaling each row to sum to 1. A node that needed that is added to `rescaled`."""
     table = family.table(parse_numbers(_words(data)))
     with np.errstate(all="ignore"):
         totals = table.probabilities.sum(axis=-1, keepdims=True)
     are_weights = (abs(totals - 1) > ROUNDING_TOLERANCE) & (totals > 0) & np.isfinite(totals)
-    rescaled += [family.variables[-1].id] * bool(are_weights.any())
+    if are_weights.any():
+        rescaled.append(family.variables[-1].id)
     return Table(table.parents, table.probabilities / np.where(are_weights, totals, 1))
 
 
+def _refuse_unsupported(content: bytes) -> None:
+    """Name a feature that is not read, which the parser would only call a syntax error."""
+    # Strings and comments are blanked, but keep their line breaks.
+    text = _QUOTED_OR_COMMENT.sub(lambda match: '"' + "\n" * match[0].count("\n"), content.decode("utf-8-sig"))
+    if match := _UNSUPPORTED.search(text):
+        line = text.count("\n", 0, match.start()) + 1
+        raise InvalidNetworkError(f"line {line}: Hugin's `{match[1] or match[2]}` is not supported. Save plain tables.")
+
+
 def read(content: bytes) -> Network:
-    text = _QUOTED_OR_COMMENT.sub(lambda found: '"' + "\n" * found[0].count("\n"), content.decode("utf-8-sig"))
-    if found := _UNSUPPORTED.search(text):
-        line = text.count("\n", 0, found.start()) + 1
-        raise InvalidNetworkError(f"line {line}: Hugin's `{found[1] or found[2]}` is not supported. Save plain tables.")
-    tree, left_out = parse(_GRAMMAR, content, r"\bnode\s++[\w.\-]++\s*+\{"), set[str]()
+    _refuse_unsupported(content)
+    tree = parse(_GRAMMAR, content, _DECLARATION)
+    left_out: set[str] = set()
+    rescaled: list[str] = []
     nodes = [_node(block, left_out) for block in branches(tree, "node")]
-    by_id, rescaled = {node.id: node for node in nodes}, list[str]()
+    by_id = {node.id: node for node in nodes}
     for block in branches(tree, "potential"):
-        child, *others = tokens(branches(block, "children")[0])
-        if others:
+        child, *other_children = tokens(branches(block, "children")[0])
+        if other_children:
             raise InvalidNetworkError(f"line {child.line}: A potential must be for one node. Is a `|` missing?")
-        node, data = awaiting_table(by_id, str(child), child.line), _attributes(block, {"data"}, left_out).get("data")
-        node.parents, node.read = [*map(str, tokens(block))], None if data is None else partial(_table, data, rescaled)
-    notes = (
-        _attributes(block, {_notes.PROPERTY}, left_out).get(_notes.PROPERTY, []) for block in branches(tree, "net")
-    )
-    network = _notes.restore(nodes, "".join(text for note in notes for text in _strings(note)))
+        node = awaiting_table(by_id, str(child), child.line)
+        node.parents = [str(parent) for parent in tokens(block)]
+        attributes = _attributes(block, {"data"}, left_out)
+        if "data" in attributes:
+            node.read = partial(_table, attributes["data"], rescaled)
+    network_note = ""
+    for block in branches(tree, "net"):
+        attributes = _attributes(block, {_notes.PROPERTY}, left_out)
+        network_note += "".join(_strings(attributes.get(_notes.PROPERTY, [])))
+    network = _restoring.restore(nodes, network_note)
     warn_left_out(left_out)
     warn_about("These nodes have rows that do not sum to 1, which are scaled to, as in Hugin", rescaled)
     return network
 
 
 def _nested(cells: FloatArray) -> str:
-    return f"({format_numbers(cells)})" if cells.ndim == 1 else "(" + "\n    ".join(map(_nested, cells)) + ")"
+    if cells.ndim == 1:
+        return f"({format_numbers(cells)})"
+    return "(" + "\n    ".join(map(_nested, cells)) + ")"
 
 
 def _property(note: str) -> list[str]:
@@ -110,7 +142,7 @@ def _property(note: str) -> list[str]:
 
 
 def write(network: Network) -> bytes:
-    nodes = _notes.prepare(network, states=_STATE)
+    nodes = _preparing.prepare(network, states=_STATE)
     lines = ["net", "{", *_property(_notes.network_note(network)), "}"]
     for node in nodes:
         states = " ".join(f'"{state}"' for state in node.states)
@@ -118,7 +150,8 @@ def write(network: Network) -> bytes:
         lines += [f"node {node.id}", "{", f"  states = ({states});", *label, *_property(node.note), "}"]
     for node in nodes:
         assert isinstance(node.conditional, Table)
-        parents = "".join(f" {nodes[parent].id}" for parent in node.conditional.parents)
+        parents = " ".join(nodes[parent].id for parent in node.conditional.parents)
+        condition = f" | {parents}" if parents else ""
         data = f"  data = {_nested(node.conditional.probabilities)};"
-        lines += [f"potential ( {node.id}{parents and ' |'}{parents} )", "{", data, "}"]
+        lines += [f"potential ( {node.id}{condition} )", "{", data, "}"]
     return "\n".join([*lines, ""]).encode()

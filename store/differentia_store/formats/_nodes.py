@@ -24,6 +24,7 @@ from differentia_store.network import (
 from differentia_store.network.states import absent_and_present
 
 LARGEST_EXPANSION = 2**21  # cells of a table that stands for a noisy-OR
+_MOST_NAMED = 20  # in one warning
 
 
 class LineError(InvalidNetworkError):
@@ -73,7 +74,8 @@ def parse_numbers(text: str) -> FloatArray:
     try:
         return np.array(text.split(), np.float64)
     except ValueError as error:
-        raise InvalidNetworkError(f"{str(error).rpartition(': ')[2][:40]} is not a number.") from None
+        _, _, culprit = str(error).rpartition(": ")
+        raise InvalidNetworkError(f"{culprit[:40]} is not a number.") from None
 
 
 def format_numbers(values: FloatArray, separator: str = " ") -> str:
@@ -85,9 +87,12 @@ def at_line(line: int | None) -> str:
 
 
 def warn_about(problem: str, what: Iterable[str]) -> None:
-    if names := sorted({name[:40] for name in what}):
-        listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-        warnings.warn(f"{problem}: {listed}.", LeftOutWarning, stacklevel=2)
+    """Give one warning for all the names, if there are any."""
+    names = sorted({name[:40] for name in what})
+    if len(names) > _MOST_NAMED:
+        names = [*names[:_MOST_NAMED], "..."]
+    if names:
+        warnings.warn(f"{problem}: {', '.join(names)}.", LeftOutWarning, stacklevel=2)
 
 
 def warn_left_out(what: Iterable[str]) -> None:
@@ -95,70 +100,92 @@ def warn_left_out(what: Iterable[str]) -> None:
 
 
 def assemble(nodes: Sequence[Node], metadata: Metadata | None, error_rate: float | None) -> Network:
+    """Make a network of the nodes. The sizes of all the tables are checked before any is read."""
     variables = [
         Variable(node.id, tuple(node.states), node.name, hidden=node.hidden, bands=node.bands) for node in nodes
     ]
     check_variables(variables)
-    position = {node.id: place for place, node in enumerate(nodes)}
-    families, cells = [], 0
-    for node in nodes:
-        if missing := [parent for parent in node.parents if parent not in position]:
-            raise InvalidNetworkError(
-                f"{at_line(node.line)}{node.id!r} has a parent {missing[0]!r} that is not declared."
-            )
-        members = [position[member] for member in (*node.parents, node.id)]
-        families.append(Family(members, [variables[member] for member in members]))
-        if node.is_table:
-            limits.require_at_most(len(node.parents), limits.TABLE_PARENTS, f"table parents of {node.id!r}")
-            cells += math.prod(families[-1].shape)
-            limits.require_at_most(cells, limits.TABLE_CELLS, "table cells")
-    conditionals = []
-    for node, family in zip(nodes, families, strict=True):
-        try:
-            if node.read is None:
-                raise InvalidNetworkError("It has no probabilities.")
-            conditionals.append(node.read(family))
-        except InvalidNetworkError as error:
-            line = error.line if isinstance(error, LineError) else node.line
-            raise InvalidNetworkError(f"Variable {node.id!r}: {at_line(line)}{error}") from None
-    faults = {place: node.faults for place, node in enumerate(nodes)}
+    families = _families(nodes, variables)
+    conditionals = [_read_conditional(node, family) for node, family in zip(nodes, families, strict=True)]
+    faults = {position: node.faults for position, node in enumerate(nodes)}
     return Network(variables, conditionals, name_diseases(variables, faults), metadata, error_rate=error_rate)
 
 
+def _families(nodes: Sequence[Node], variables: Sequence[Variable]) -> list[Family]:
+    positions = {node.id: position for position, node in enumerate(nodes)}
+    families = []
+    cell_count = 0
+    for node in nodes:
+        for parent in node.parents:
+            if parent not in positions:
+                raise InvalidNetworkError(
+                    f"{at_line(node.line)}{node.id!r} has a parent {parent!r} that is not declared."
+                )
+        members = [positions[member] for member in (*node.parents, node.id)]
+        family = Family(members, [variables[member] for member in members])
+        if node.is_table:
+            limits.require_at_most(len(node.parents), limits.TABLE_PARENTS, f"table parents of {node.id!r}")
+            cell_count += math.prod(family.shape)
+            limits.require_at_most(cell_count, limits.TABLE_CELLS, "table cells")
+        families.append(family)
+    return families
+
+
+def _read_conditional(node: Node, family: Family) -> Conditional:
+    try:
+        if node.read is None:
+            raise InvalidNetworkError("It has no probabilities.")
+        return node.read(family)
+    except InvalidNetworkError as error:
+        line = error.line if isinstance(error, LineError) else node.line
+        raise InvalidNetworkError(f"Variable {node.id!r}: {at_line(line)}{error}") from None
+
+
 def name_diseases(variables: Sequence[Variable], states_of: Mapping[int, Sequence[int]]) -> list[Disease]:
-    """Call a disease after its variable, or after its state where the states are themselves diseases."""
-    named = []
+    """Make diseases of some states of some variables. One is called VARIABLE=STATE if no shorter id is unique."""
+    candidates = []
     for position, states in states_of.items():
         variable = variables[position]
         absent, present = absent_and_present(variable.states)
-        is_graded = absent is not None or present is not None or len(variable.states) == 2
+        has_yes_or_no = absent is not None or present is not None
+        is_one_disease = len(states) == 1 and (has_yes_or_no or len(variable.states) == 2)
         for state in states:
             label = variable.states[state]
             full = Disease(f"{variable.id}={label}", position, state, f"{variable.name}: {label}")
-            if is_graded and len(states) == 1 and state != absent:
-                named.append((Disease(variable.id, position, state, variable.name, variable.synonyms), full))
-            else:
-                named.append(
-                    (full if absent is not None or present is not None else Disease(label, position, state), full)
-                )
-    uses = Counter(short.id for short, _ in named)
-    return [short if uses[short.id] == 1 else full for short, full in named]
+            if is_one_disease and state != absent:  # flu: no, yes
+                short = Disease(variable.id, position, state, variable.name, variable.synonyms)
+            elif has_yes_or_no:  # flu: none, mild, severe
+                short = full
+            else:  # disease: flu, cold, measles
+                short = Disease(label, position, state)
+            candidates.append((short, full))
+    uses = Counter(short.id for short, _ in candidates)
+    return [short if uses[short.id] == 1 else full for short, full in candidates]
+
+
+def strengths_by_state(gate: NoisyOr, parent: int, state_count: int) -> FloatArray:
+    """Return the strength of each of the parent's states, which is 0 for one with no link."""
+    is_from_parent = gate.causes[:, 0] == parent
+    strengths = np.zeros(state_count)
+    strengths[gate.causes[is_from_parent, 1]] = gate.strengths[is_from_parent]
+    return strengths
 
 
 def expand(gate: NoisyOr, variable: int, variables: Sequence[Variable]) -> Table:
     """Write a noisy-OR out as a table, for a format that has nothing else."""
     parents = gate.parents
-    if (
-        2 * math.prod(len(variables[parent].states) for parent in parents) > LARGEST_EXPANSION
-        or len(parents) > limits.TABLE_PARENTS
-    ):
+    cell_count = 2 * math.prod(len(variables[parent].states) for parent in parents)
+    if cell_count > LARGEST_EXPANSION or len(parents) > limits.TABLE_PARENTS:
         raise InvalidNetworkError(
             f"This format has no noisy-OR for {variables[variable].id!r}, and its {len(parents)} parents are too "
             "many for a table. Export to .xdsl or .json instead."
         )
-    kept, triggered = np.array(1 - gate.leak), np.array(gate.leak)
+    # Each parent adds an axis. Both chances are kept, since 1 - untriggered would lose a tiny leak.
+    untriggered = np.array(1 - gate.leak)
+    triggered = np.array(gate.leak)
     for parent in parents:
-        strengths, own = np.zeros(len(variables[parent].states)), gate.causes[:, 0] == parent
-        strengths[gate.causes[own, 1]] = gate.strengths[own]
-        kept, triggered = kept[..., None] * (1 - strengths), triggered[..., None] + kept[..., None] * strengths
-    return Table(parents, np.stack([kept, triggered] if gate.triggered_state else [triggered, kept], axis=-1))
+        strengths = strengths_by_state(gate, parent, len(variables[parent].states))
+        triggered = triggered[..., None] + untriggered[..., None] * strengths
+        untriggered = untriggered[..., None] * (1 - strengths)
+    by_state = [untriggered, triggered] if gate.triggered_state == 1 else [triggered, untriggered]
+    return Table(parents, np.stack(by_state, axis=-1))

@@ -14,12 +14,21 @@ import numpy as np
 
 from differentia_store import limits
 from differentia_store.errors import InvalidNetworkError
-from differentia_store.formats import _notes, _xml
-from differentia_store.formats._nodes import Family, Node, format_numbers, parse_numbers, warn_about, warn_left_out
+from differentia_store.formats import _notes, _preparing, _restoring, _xml
+from differentia_store.formats._nodes import (
+    Family,
+    Node,
+    format_numbers,
+    parse_numbers,
+    strengths_by_state,
+    warn_about,
+    warn_left_out,
+)
 from differentia_store.network import (
     FLOAT_TOLERANCE,
     ROUNDING_TOLERANCE,
     Conditional,
+    FloatArray,
     Network,
     NoisyOr,
     Table,
@@ -29,6 +38,11 @@ from differentia_store.network.bands import between
 
 _READ_TAGS = {"state", "parents", "probabilities", "resultingstates", "strengths", "parameters", "intervals"}
 _READ_ATTRIBUTES = {"id", "diagtype", "fault", "default"}
+_TRUE = ("true", "1")
+# The drawing, in pixels.
+_MARGIN = 20
+_NODE_WIDTH, _NODE_HEIGHT = 110, 50
+_COLUMN_WIDTH, _ROW_HEIGHT = 130, 120
 
 
 def _cpt(element: Element, family: Family) -> Conditional:
@@ -36,168 +50,231 @@ def _cpt(element: Element, family: Family) -> Conditional:
 
 
 def _deterministic(element: Element, family: Family) -> Conditional:
-    results, states = _xml.one_text(element, "resultingstates", "It").split(), family.variables[-1].states
+    results = _xml.one_text(element, "resultingstates", "It").split()
+    states = family.variables[-1].states
     if not set(results) <= set(states) or len(results) != math.prod(family.shape[:-1]):
         raise InvalidNetworkError("<resultingstates> needs one of its states for each combination of its parents'.")
-    return family.table((np.array(results)[:, None] == np.array(states)).astype(np.float64))
+    is_result = np.array(results)[:, None] == np.array(states)
+    return family.table(is_result.astype(np.float64))
 
 
 def _noisy_max(element: Element, family: Family) -> Conditional:
-    *sizes, size = family.shape
+    """Read a noisy-MAX: as a noisy-OR if it has two states, and otherwise as a table."""
+    *parent_sizes, state_count = family.shape
     orders = parse_numbers(" ".join(_xml.texts(element, "strengths")))
-    numbers = parse_numbers(_xml.one_text(element, "parameters", "It"))
-    if len(orders) != sum(sizes) or len(numbers) != (sum(sizes) + 1) * size:
-        raise InvalidNetworkError(f"It needs {sum(sizes)} <strengths> and {(sum(sizes) + 1) * size} <parameters>.")
-    rows = without_negative_rounding(numbers.reshape(-1, size))
-    if not (
-        np.all((rows >= 0) & (rows <= 1 + ROUNDING_TOLERANCE)) and np.all(abs(rows.sum(1) - 1) <= ROUNDING_TOLERANCE)
-    ):
+    parameters = parse_numbers(_xml.one_text(element, "parameters", "It"))
+    cause_count = sum(parent_sizes)
+    parameter_count = (cause_count + 1) * state_count
+    if len(orders) != cause_count or len(parameters) != parameter_count:
+        raise InvalidNetworkError(f"It needs {cause_count} <strengths> and {parameter_count} <parameters>.")
+    rows = _distributions(parameters.reshape(-1, state_count))
+    rows_by_parent = _in_order_of_states(rows, orders, parent_sizes)
+    leak_row = rows[-1]
+    if state_count == 2:
+        return _as_noisy_or(family.positions[:-1], rows_by_parent, leak_row)
+    # The worst of several causes is "this state or a weaker one" if each of them is, so those chances multiply.
+    at_most = np.cumsum(leak_row[::-1])
+    for parent_rows in rows_by_parent:
+        at_most = at_most[..., None, :] * np.cumsum(parent_rows[:, ::-1], axis=1)
+    weakest_first = np.diff(at_most, prepend=0)
+    return family.table(weakest_first[..., ::-1])
+
+
+def _distributions(rows: FloatArray) -> FloatArray:
+    """Check that each row is a distribution, and take out the file's rounding."""
+    rows = without_negative_rounding(rows)
+    are_probabilities = np.all((rows >= 0) & (rows <= 1 + ROUNDING_TOLERANCE))
+    if not (are_probabilities and np.all(abs(rows.sum(axis=1) - 1) <= ROUNDING_TOLERANCE)):
         raise InvalidNetworkError("Each distribution in <parameters> must be probabilities that sum to 1.")
     totals = rows.sum(axis=1, keepdims=True)
-    rows = np.minimum(np.where(abs(totals - 1) > FLOAT_TOLERANCE, rows / totals, rows), 1)
-    by_parent, first = [], 0
-    for parent_size in sizes:
-        order = orders[first : first + parent_size]
-        if sorted(order.tolist()) != list(range(parent_size)):
+    rescaled = np.where(abs(totals - 1) > FLOAT_TOLERANCE, rows / totals, rows)
+    return np.minimum(rescaled, 1)
+
+
+def _in_order_of_states(rows: FloatArray, orders: FloatArray, parent_sizes: Sequence[int]) -> list[FloatArray]:
+    """Return each parent's rows, in the order of its own states instead of that of <strengths>."""
+    rows_by_parent = []
+    first = 0
+    for size in parent_sizes:
+        order = orders[first : first + size]
+        if sorted(order.tolist()) != list(range(size)):
             raise InvalidNetworkError("<strengths> must list each state of each parent once.")
-        by_parent.append(rows[first + np.argsort(order)])
-        first += parent_size
-    if size == 2:
-        links = [
-            ((parent, state), strength)
-            for parent, own in zip(family.positions, by_parent, strict=False)
-            for state, strength in enumerate(own[:, 0].tolist())
-            if strength
-        ]
-        return NoisyOr([cause for cause, _ in links], [strength for _, strength in links], rows[-1, 0], 0)
-    # Multiply the chances of "this state or a weaker one", and take their differences.
-    at_most = np.cumsum(rows[-1, ::-1])
-    for own in by_parent:
-        at_most = at_most[..., None, :] * np.cumsum(own[:, ::-1], axis=1)
-    return family.table(np.diff(at_most, prepend=0)[..., ::-1])
+        rows_by_parent.append(rows[first + np.argsort(order)])
+        first += size
+    return rows_by_parent
+
+
+def _as_noisy_or(parents: Sequence[int], rows_by_parent: Sequence[FloatArray], leak_row: FloatArray) -> NoisyOr:
+    causes = []
+    strengths = []
+    for parent, rows in zip(parents, rows_by_parent, strict=True):
+        for state, strength in enumerate(rows[:, 0].tolist()):
+            if strength:
+                causes.append((parent, state))
+                strengths.append(strength)
+    return NoisyOr(causes, strengths, leak_row[0], triggered_state=0)
 
 
 _READERS = {"cpt": _cpt, "deterministic": _deterministic, "noisymax": _noisy_max}
 
 
+def _is_note(element: Element) -> bool:
+    return element.get("id") == _notes.PROPERTY
+
+
 def _note(element: Element) -> str:
-    return "".join(_xml.text_of(each) for each in element.iterfind("property") if each.get("id") == _notes.PROPERTY)
+    return "".join(_xml.text_of(child) for child in element.iterfind("property") if _is_note(child))
 
 
-def _node(element: Element, names: dict[str, str], has_roles: bool, left_out: set[str]) -> Node:
-    name, states, role = element.get("id", ""), element.findall("state"), element.get("diagtype")
+def _node(element: Element, names: dict[str, str], has_roles: bool) -> Node:
+    node_id = element.get("id", "")
     if element.tag not in _READERS or "dynamic" in element.attrib:
         kind = "dynamic" if element.tag in _READERS else f"<{element.tag[:40]}>"
-        raise InvalidNetworkError(f"{name!r} is a {kind} node; only {', '.join(_READERS)} nodes are supported.")
-    left_out.update(key for each in (element, *states) for key in each.attrib.keys() - _READ_ATTRIBUTES)
-    left_out.update(
-        f"<{each.tag}>" for each in element if each.tag not in _READ_TAGS and each.get("id") != _notes.PROPERTY
-    )
-    bands = between(parse_numbers(" ".join(_xml.texts(element, "intervals"))).tolist())
-    ids = [state.get("id", "") for state in states]
+        raise InvalidNetworkError(f"{node_id!r} is a {kind} node; only {', '.join(_READERS)} nodes are supported.")
+    state_elements = element.findall("state")
+    states = [state.get("id", "") for state in state_elements]
+    edges = parse_numbers(" ".join(_xml.texts(element, "intervals")))
+    bands = between(edges.tolist())
+    if bands and not any(states):  # a state with an interval needs no id
+        states = list(bands)
     return Node(
-        name,
-        ids if any(ids) or not bands else list(bands),  # a state with an interval needs no id
-        names.get(name, ""),
-        " ".join(_xml.texts(element, "parents")).split(),
-        partial(_READERS[element.tag], element),
-        is_table=element.tag != "noisymax" or len(states) != 2,
-        faults=[place for place, state in enumerate(states) if state.get("fault") in ("true", "1")],
-        hidden=has_roles and role not in ("observation", "target"),
+        node_id,
+        states,
+        name=names.get(node_id, ""),
+        parents=" ".join(_xml.texts(element, "parents")).split(),
+        read=partial(_READERS[element.tag], element),
+        is_table=element.tag != "noisymax" or len(state_elements) != 2,
+        faults=[position for position, state in enumerate(state_elements) if state.get("fault") in _TRUE],
+        hidden=has_roles and element.get("diagtype") not in ("observation", "target"),
         bands=bands,
         note=_note(element),
     )
 
 
 def read(content: bytes) -> Network:
-    root, left_out = _xml.parse(content, "smile"), set[str]()
+    root = _xml.parse(content, "smile")
     if root.find("dynamic") is not None:
         raise InvalidNetworkError("<dynamic> networks are not supported.")
-    limits.require_at_most(len(elements := root.findall("nodes/*")), limits.VARIABLES, "variables")
-    shown = root.findall("extensions//node")
-    names = {each.get("id", ""): " ".join(each.findtext("name", "").split()) for each in shown}
+    elements = root.findall("nodes/*")
+    limits.require_at_most(len(elements), limits.VARIABLES, "variables")
+    drawings = root.findall("extensions//node")
+    names = {drawing.get("id", ""): " ".join(drawing.findtext("name", "").split()) for drawing in drawings}
     has_roles = any("diagtype" in element.attrib for element in elements)
-    nodes = [_node(element, names, has_roles, left_out) for element in elements]
-    by_agrum = any(each.get("app", "").startswith("aGrUM") for each in root.iterfind("extensions/genie"))
-    if by_agrum and any(len(node.parents) > 1 for node in nodes):
-        raise InvalidNetworkError(
-            "aGrUM wrote this file, and it can order a table's parents differently from GeNIe. Save it as BIF instead."
-        )
-    left_out.update(f"<{each.tag}>" for each in root if each.tag not in ("nodes", "extensions", "properties"))
-    properties = root.findall("properties/*")
-    left_out.update(f"property {each.get('id')}" for each in properties if each.get("id") != _notes.PROPERTY)
-    if not any(node.note for node in nodes):
-        left_out.update(f"<{each.tag}>" for node in shown for each in node if each.tag != "name")
-    network = _notes.restore(nodes, "".join(map(_note, root.findall("properties"))), has_roles)
+    nodes = [_node(element, names, has_roles) for element in elements]
+    _refuse_agrum_tables(root, nodes)
+    network = _restoring.restore(nodes, "".join(map(_note, root.findall("properties"))), has_roles)
+
+    left_out = _unread_parts(root, elements)
+    if not any(node.note for node in nodes):  # or else the drawing is the one that `write` made up
+        for drawing in drawings:
+            left_out.update(f"<{child.tag}>" for child in drawing if child.tag != "name")
     warn_left_out(left_out)
-    defaults = (
-        f"{element.get('id')}={state.get('id')}"
-        for element in elements
-        for state in element.iterfind("state")
-        if state.get("default") in ("true", "1")
-    )
-    warn_about("GeNIe observes a default outcome unless told otherwise. Here these are unknown unless given", defaults)
+    _warn_of_default_outcomes(elements)
     return network
 
 
-def _add_noisy_max(element: Element, gate: NoisyOr, nodes: Sequence[_notes.Written]) -> None:
-    orders, chances = [], []
-    for parent in gate.parents:
-        strengths, own = np.zeros(len(nodes[parent].states)), gate.causes[:, 0] == parent
-        strengths[gate.causes[own, 1]] = gate.strengths[own]
-        order = np.argsort(-strengths, kind="stable")
-        orders += order.tolist()
-        chances += strengths[order].tolist()
-    triggered = np.array([*chances, gate.leak])
-    _xml.add(element, "strengths", " ".join(map(str, orders)))
-    _xml.add(element, "parameters", format_numbers(np.column_stack([triggered, 1 - triggered])))
+def _refuse_agrum_tables(root: Element, nodes: Sequence[Node]) -> None:
+    is_by_agrum = any(genie.get("app", "").startswith("aGrUM") for genie in root.iterfind("extensions/genie"))
+    if is_by_agrum and any(len(node.parents) > 1 for node in nodes):
+        raise InvalidNetworkError(
+            "aGrUM wrote this file, and it can order a table's parents differently from GeNIe. Save it as BIF instead."
+        )
+
+
+def _unread_parts(root: Element, elements: Sequence[Element]) -> set[str]:
+    unread = {f"<{child.tag}>" for child in root if child.tag not in ("nodes", "extensions", "properties")}
+    unread.update(f"property {child.get('id')}" for child in root.iterfind("properties/*") if not _is_note(child))
+    for element in elements:
+        unread.update(f"<{child.tag}>" for child in element if child.tag not in _READ_TAGS and not _is_note(child))
+        for part in (element, *element.iterfind("state")):
+            unread.update(part.attrib.keys() - _READ_ATTRIBUTES)
+    return unread
+
+
+def _warn_of_default_outcomes(elements: Sequence[Element]) -> None:
+    defaults = []
+    for element in elements:
+        for state in element.iterfind("state"):
+            if state.get("default") in _TRUE:
+                defaults.append(f"{element.get('id')}={state.get('id')}")
+    warn_about("GeNIe observes a default outcome unless told otherwise. Here these are unknown unless given", defaults)
 
 
 def write(network: Network) -> bytes:
-    def keeps_gate(gate: NoisyOr) -> bool:
-        """SMILE needs a state of each parent that triggers nothing."""
-        parents, linked_states = np.unique(gate.causes[gate.strengths > 0, 0], return_counts=True)
-        sizes = [len(network.variables[parent].states) for parent in parents.tolist()]
-        return bool(len(gate.causes) and np.all(linked_states < sizes))
-
-    nodes = _notes.prepare(network, keeps_gate=keeps_gate)
+    nodes = _preparing.prepare(network, keeps_gate=partial(_can_be_noisy_max, network))
     has_roles = any(node.faults or node.hidden for node in nodes)
     root = Element("smile", version="1.0", id="exported")
     if note := _notes.network_note(network):
         _xml.add(_xml.add(root, "properties"), "property", note, id=_notes.PROPERTY)
     body = _xml.add(root, "nodes")
-    shown = _xml.add(_xml.add(root, "extensions"), "genie", version="1.0", app="Differentia", name="exported")
-    depths, in_row = [0] * len(nodes), Counter[int]()
-    for place in network.topological_order if _notes.has_late_parents(network) else range(len(nodes)):
-        node, conditional = nodes[place], nodes[place].conditional
-        role = (
-            {"diagtype": "target" if node.faults else "auxiliary" if node.hidden else "observation"}
-            if has_roles
-            else {}
-        )
-        element = _xml.add(body, "cpt" if isinstance(conditional, Table) else "noisymax", id=node.id, **role)
-        for position, state in enumerate(node.states):
-            _xml.add(element, "state", id=state, **({"fault": "true"} if position in node.faults else {}))
-        if conditional.parents:
-            _xml.add(element, "parents", " ".join(nodes[parent].id for parent in conditional.parents))
-        if isinstance(conditional, Table):
-            _xml.add(element, "probabilities", format_numbers(conditional.probabilities))
-        else:
-            assert isinstance(conditional, NoisyOr)
-            _add_noisy_max(element, conditional, nodes)
-        if node.note:
-            _xml.add(element, "property", node.note, id=_notes.PROPERTY)
-        depths[place] = max((depths[parent] + 1 for parent in conditional.parents), default=0)
-        _draw(shown, node, in_row[depths[place]], depths[place])
-        in_row[depths[place]] += 1
+    drawings = _xml.add(_xml.add(root, "extensions"), "genie", version="1.0", app="Differentia", name="exported")
+
+    parents_first = network.topological_order if _preparing.has_late_parents(network) else range(len(nodes))
+    rows = [0] * len(nodes)  # of the drawing, where a node is below all its parents
+    filled_columns = Counter[int]()
+    for position in parents_first:
+        node = nodes[position]
+        _add_node(body, node, nodes, has_roles)
+        row = max((rows[parent] + 1 for parent in node.conditional.parents), default=0)
+        _draw(drawings, node, filled_columns[row], row)
+        rows[position] = row
+        filled_columns[row] += 1
     return _xml.serialise(root)
 
 
-def _draw(shown: Element, node: _notes.Written, column: int, row: int) -> None:
-    """GeNIe needs a place and a look for every node."""
-    element, left, top = _xml.add(shown, "node", id=node.id), 20 + 130 * column, 20 + 120 * row
+def _can_be_noisy_max(network: Network, gate: NoisyOr) -> bool:
+    """Does each parent have a state that triggers nothing, as SMILE needs?"""
+    parents, linked_state_counts = np.unique(gate.causes[gate.strengths > 0, 0], return_counts=True)
+    state_counts = [len(network.variables[parent].states) for parent in parents.tolist()]
+    return bool(len(gate.causes) and np.all(linked_state_counts < state_counts))
+
+
+def _role(node: _preparing.Written) -> str:
+    if node.faults:
+        return "target"
+    return "auxiliary" if node.hidden else "observation"
+
+
+def _add_node(body: Element, node: _preparing.Written, nodes: Sequence[_preparing.Written], has_roles: bool) -> None:
+    conditional = node.conditional
+    element = _xml.add(body, "cpt" if isinstance(conditional, Table) else "noisymax", id=node.id)
+    if has_roles:
+        element.set("diagtype", _role(node))
+    for position, state in enumerate(node.states):
+        state_element = _xml.add(element, "state", id=state)
+        if position in node.faults:
+            state_element.set("fault", "true")
+    if conditional.parents:
+        _xml.add(element, "parents", " ".join(nodes[parent].id for parent in conditional.parents))
+    if isinstance(conditional, Table):
+        _xml.add(element, "probabilities", format_numbers(conditional.probabilities))
+    else:
+        assert isinstance(conditional, NoisyOr)
+        _add_noisy_max(element, conditional, nodes)
+    if node.note:
+        _xml.add(element, "property", node.note, id=_notes.PROPERTY)
+
+
+def _add_noisy_max(element: Element, gate: NoisyOr, nodes: Sequence[_preparing.Written]) -> None:
+    orders = []
+    chances = []
+    for parent in gate.parents:
+        strengths = strengths_by_state(gate, parent, len(nodes[parent].states))
+        strongest_first = np.argsort(-strengths, kind="stable")
+        orders += strongest_first.tolist()
+        chances += strengths[strongest_first].tolist()
+    triggered = np.array([*chances, gate.leak])
+    _xml.add(element, "strengths", " ".join(map(str, orders)))
+    _xml.add(element, "parameters", format_numbers(np.column_stack([triggered, 1 - triggered])))
+
+
+def _draw(drawings: Element, node: _preparing.Written, column: int, row: int) -> None:
+    """Give the node a place and a look, which GeNIe needs."""
+    left = _MARGIN + _COLUMN_WIDTH * column
+    top = _MARGIN + _ROW_HEIGHT * row
+    element = _xml.add(drawings, "node", id=node.id)
     _xml.add(element, "name", node.name)
     _xml.add(element, "interior", color="e5f6f7")
     _xml.add(element, "outline", color="000080")
     _xml.add(element, "font", color="000000", name="Arial", size="8")
-    _xml.add(element, "position", f"{left} {top} {left + 110} {top + 50}")
+    _xml.add(element, "position", f"{left} {top} {left + _NODE_WIDTH} {top + _NODE_HEIGHT}")

@@ -13,29 +13,39 @@ from differentia_store.errors import InvalidNetworkError, LimitExceededError
 
 def parse(content: bytes, root_tag: str) -> Element:
     """Return the root, with every tag and attribute name in lower case and without its namespace."""
-    depth, count, root = 0, 0, Element("")
     try:
-        for event, element in iterparse(io.BytesIO(content), ("start", "end")):
-            if event == "end":
-                depth -= 1
-                continue
-            root, depth, count = element if count == 0 else root, depth + 1, count + 1
-            limits.require_at_most(depth, limits.NESTING, "levels of nesting")
-            limits.require_at_most(count, limits.XML_ELEMENTS, "XML elements")
-            element.tag = element.tag.rpartition("}")[2].lower()
-            element.attrib = {key.lower(): value for key, value in element.attrib.items()}
+        root = _parse_within_limits(content)
+    except LimitExceededError:
+        raise  # it is a ValueError too, and says nothing of the encoding
     except ElementTree.ParseError as error:
-        raise InvalidNetworkError(
-            f"line {error.position[0]}: The XML is malformed: {str(error).partition(':')[0]}."
-        ) from None
+        line, _ = error.position
+        cause, _, _ = str(error).partition(":")
+        raise InvalidNetworkError(f"line {line}: The XML is malformed: {cause}.") from None
     except defusedxml.DefusedXmlException:
         raise InvalidNetworkError("XML entities and external references are not allowed.") from None
     except (LookupError, ValueError) as error:
-        if isinstance(error, LimitExceededError):
-            raise
         raise InvalidNetworkError(f"line 1: The XML's encoding cannot be read: {error}.") from None
     if root.tag != root_tag:
         raise InvalidNetworkError(f"The root element is <{root.tag[:40]}>, and this format's is <{root_tag}>.")
+    return root
+
+
+def _parse_within_limits(content: bytes) -> Element:
+    root = Element("")
+    depth = 0
+    count = 0
+    for event, element in iterparse(io.BytesIO(content), ("start", "end")):
+        if event == "end":
+            depth -= 1
+            continue
+        if count == 0:
+            root = element
+        depth += 1
+        count += 1
+        limits.require_at_most(depth, limits.NESTING, "levels of nesting")
+        limits.require_at_most(count, limits.XML_ELEMENTS, "XML elements")
+        element.tag = element.tag.rpartition("}")[2].lower()
+        element.attrib = {key.lower(): value for key, value in element.attrib.items()}
     return root
 
 

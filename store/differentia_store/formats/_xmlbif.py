@@ -5,7 +5,7 @@ from functools import partial
 from xml.etree.ElementTree import Element
 
 from differentia_store.errors import InvalidNetworkError
-from differentia_store.formats import _notes, _xml
+from differentia_store.formats import _notes, _preparing, _restoring, _xml
 from differentia_store.formats._grammar import awaiting_table
 from differentia_store.formats._nodes import Family, Node, format_numbers, parse_numbers, warn_left_out
 from differentia_store.network import Network, Table
@@ -13,12 +13,26 @@ from differentia_store.network import Network, Table
 _STATE = re.compile(r"[\w=+./-]+", re.ASCII)
 
 
-def _note(element: Element, known: tuple[str, ...], left_out: set[str]) -> str:
-    if unknown := [child.tag for child in element if child.tag not in (*known, "property")]:
-        raise InvalidNetworkError(f"<{unknown[0][:40]}> inside <{element.tag}> is not supported.")
-    properties = dict(text.partition("=")[::2] for text in _xml.texts(element, "property"))
+def _note(element: Element, known_tags: tuple[str, ...], left_out: set[str]) -> str:
+    """Return the element's note, and add its other properties to `left_out`. Refuse a child that is not known."""
+    for child in element:
+        if child.tag not in (*known_tags, "property"):
+            raise InvalidNetworkError(f"<{child.tag[:40]}> inside <{element.tag}> is not supported.")
+    properties = {}
+    for text in _xml.texts(element, "property"):
+        key, _, value = text.partition("=")
+        properties[key] = value
     left_out.update(f"property {key.strip()}" for key in properties if key.strip() != _notes.PROPERTY)
     return "".join(value for key, value in properties.items() if key.strip() == _notes.PROPERTY)
+
+
+def _node(element: Element, left_out: set[str]) -> Node:
+    name = _xml.one_text(element, "name", "A <VARIABLE>")
+    for kind in (element.get("type", "nature"), *_xml.texts(element, "type")):
+        if kind.lower() not in ("nature", "chance", "discrete"):
+            raise InvalidNetworkError(f"{name!r} is a {kind[:40]} variable; only discrete chance ones are supported.")
+    note = _note(element, ("name", "outcome", "value", "type"), left_out)
+    return Node(name, _xml.texts(element, "outcome", "value"), note=note)
 
 
 def _table(text: str, family: Family) -> Table:
@@ -26,25 +40,19 @@ def _table(text: str, family: Family) -> Table:
 
 
 def read(content: bytes) -> Network:
-    networks, left_out, nodes = _xml.parse(content, "bif").findall("network"), set[str](), []
-    if len(networks) != 1:
-        raise InvalidNetworkError(f"The file has {len(networks)} <NETWORK> elements, and needs one.")
-    for element in networks[0].iterfind("variable"):
-        name = _xml.one_text(element, "name", "A <VARIABLE>")
-        for kind in (element.get("type", "nature"), *_xml.texts(element, "type")):
-            if kind.lower() not in ("nature", "chance", "discrete"):
-                raise InvalidNetworkError(
-                    f"{name!r} is a {kind[:40]} variable; only discrete chance ones are supported."
-                )
-        note = _note(element, ("name", "outcome", "value", "type"), left_out)
-        nodes.append(Node(name, _xml.texts(element, "outcome", "value"), note=note))
+    bodies = _xml.parse(content, "bif").findall("network")
+    if len(bodies) != 1:
+        raise InvalidNetworkError(f"The file has {len(bodies)} <NETWORK> elements, and needs one.")
+    (body,) = bodies
+    left_out: set[str] = set()
+    nodes = [_node(element, left_out) for element in body.iterfind("variable")]
     by_id = {node.id: node for node in nodes}
-    for element in networks[0].iterfind("definition"):
+    for element in body.iterfind("definition"):
         node = awaiting_table(by_id, _xml.one_text(element, "for", "A <DEFINITION>"), None)
         node.parents = _xml.texts(element, "given")
         node.read = partial(_table, _xml.one_text(element, "table", f"The definition of {node.id!r}"))
-        _note(element, ("for", "given", "table"), left_out)
-    network = _notes.restore(nodes, _note(networks[0], ("name", "variable", "definition"), left_out))
+        _note(element, ("for", "given", "table"), left_out)  # only for what it refuses or leaves out
+    network = _restoring.restore(nodes, _note(body, ("name", "variable", "definition"), left_out))
     warn_left_out(left_out)
     return network
 
@@ -55,7 +63,8 @@ def _add_note(element: Element, note: str) -> None:
 
 
 def write(network: Network) -> bytes:
-    nodes, root = _notes.prepare(network, states=_STATE), Element("BIF", VERSION="0.3")
+    nodes = _preparing.prepare(network, states=_STATE)
+    root = Element("BIF", VERSION="0.3")
     body = _xml.add(root, "NETWORK")
     _xml.add(body, "NAME", "exported")
     _add_note(body, _notes.network_note(network))

@@ -1,4 +1,4 @@
 """The Human Phenotype Ontology and its disease annotations, compiled into a network. Private: use `read_hpo`."""
 
-from differentia_store.formats.hpo._compile import Sources, compile_hpo
+from differentia_store.formats.hpo._compile import HpoSources, compile_hpo
 from differentia_store.formats.hpo._solved import SolvedCase

@@ -1,4 +1,13 @@
-"""From frequencies to links and leaks, along the hierarchy."""
+"""From frequencies to links and leaks, along the hierarchy.
+
+A disease is annotated with some terms, and a patient may be described with broader or narrower ones. Whoever has a
+finding has its ancestors too, so each of those gets the largest frequency below it. A descendant gets a part of it,
+by its background, which is how often a patient with any rare disease has that finding:
+
+    chance of a descendant = frequency of the annotation * background of the descendant / background of the annotation
+
+A link is that chance times the share of findings that get reported. A leak is a share of the background.
+"""
 
 from typing import NamedTuple
 
@@ -21,15 +30,18 @@ class Rules(NamedTuple):
 
 def spread(values: sparse.csr_array, relation: sparse.csr_array) -> sparse.csr_array:
     """Give each value to every term that its own is related to, and keep the largest: a product with max for sum."""
+    width = relation.shape[1]
     parts = []
     for first in range(0, max(values.shape[0], 1), _DISEASES_AT_ONCE):
-        part, width = values[first : first + _DISEASES_AT_ONCE].tocoo(), relation.shape[1]
-        reached = relation[part.col].tocoo()
+        part = values[first : first + _DISEASES_AT_ONCE].tocoo()
+        reached = relation[part.col].tocoo()  # a row for each value, with the terms that it reaches
+        # Number the cells of the result, and sort, so that the values which reach one cell lie side by side.
         cells = part.row[reached.row].astype(np.int64) * width + reached.col
         order = np.argsort(cells)
         starts = np.flatnonzero(np.diff(cells[order], prepend=-1))
         largest = np.maximum.reduceat(part.data[reached.row[order]], starts)
-        parts.append(sparse.csr_array((largest, np.divmod(cells[order[starts]], width)), (part.shape[0], width)))
+        diseases, terms = np.divmod(cells[order[starts]], width)
+        parts.append(sparse.csr_array((largest, (diseases, terms)), (part.shape[0], width)))
     return sparse.vstack(parts, "csr")
 
 
@@ -42,14 +54,15 @@ def background_of(upward: sparse.csr_array) -> FloatArray:
 def links_and_leaks(
     frequencies: sparse.csr_array, is_a: sparse.csr_array, rules: Rules
 ) -> tuple[sparse.csc_array, FloatArray]:
-    """An annotation counts in full for its ancestors, and is shared among its descendants by their backgrounds."""
+    """Return the links as (diseases, findings), and each finding's leak."""
     upward = spread(frequencies, is_a)
     background = background_of(upward)
-    lifts = frequencies.copy()
+    lifts = frequencies.copy()  # how many times commoner than its background each annotation is
     lifts.data *= rules.downward / background[lifts.indices]
     lifts.data[(lifts.data < rules.least_lift) | (frequencies.data < rules.least_shared)] = 0
     lifts.eliminate_zeros()
-    chances = upward.maximum(spread(lifts, is_a.T.tocsr()) @ sparse.diags_array(background))
+    downward = spread(lifts, is_a.T.tocsr()) @ sparse.diags_array(background)
+    chances = upward.maximum(downward)
     # The more findings a disease has, the smaller the share of them that any one report lists.
     reported = _REPORTED / np.sqrt(np.maximum(frequencies.sum(axis=1), 1))
     return (sparse.diags_array(reported) @ chances).tocsc(), rules.leak * background

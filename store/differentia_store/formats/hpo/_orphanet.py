@@ -33,40 +33,60 @@ class Orphanet(NamedTuple):
 
 
 def _records(value: Any, key: str) -> Iterator[dict[str, Any]]:
-    """Packets wrap their lists in several ways, so look for the objects that have a key."""
-    if isinstance(value, dict) and key in value:
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _records(each, key)
+    """Yield the objects that have a key, at any depth, since packets wrap their lists in several ways."""
+    if isinstance(value, dict):
+        if key in value:
+            yield value
+            return
+        value = list(value.values())
+    if isinstance(value, list):
+        for member in value:
+            yield from _records(member, key)
 
 
 def _per_million(packet: dict[str, Any]) -> float:
-    classes = [
-        (each.get("PrevalenceGeographic") in _WIDE_AREAS, number)
-        for each in _records(packet.get("Prevalences"), "PrevalenceClass")
-        if (number := _PER_MILLION.get(str(each["PrevalenceClass"]).replace(" ", "")))
-    ]
-    return geometric_mean(number for is_wide, number in classes if is_wide == max(classes)[0]) if classes else 0.0
+    """Return the geometric mean of the prevalences for wide areas, or else of the local ones, or else 0."""
+    wide = []
+    local = []
+    for record in _records(packet.get("Prevalences"), "PrevalenceClass"):
+        per_million = _PER_MILLION.get(str(record["PrevalenceClass"]).replace(" ", ""))
+        if per_million is None:
+            continue
+        if record.get("PrevalenceGeographic") in _WIDE_AREAS:
+            wide.append(per_million)
+        else:
+            local.append(per_million)
+    prevalences = wide or local
+    return geometric_mean(prevalences) if prevalences else 0.0
+
+
+def _omim_entries(packet: dict[str, Any]) -> list[str]:
+    references = _records(packet.get("ExternalReferences"), "Reference")
+    return sorted({f"OMIM:{reference['Reference']}" for reference in references if reference.get("Source") == "OMIM"})
+
+
+def _packets_in(path: Path) -> list[dict[str, Any]]:
+    with errors_about(path):
+        try:
+            return list(_records(msgspec.json.decode(read_bytes(path).decode("utf-8-sig")), "ORPHAcode"))
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InvalidNetworkError(f"{error}.") from None
 
 
 def read_orphapackets(folder: Path) -> Orphanet:
+    """Read every JSON file under the folder. The version is the latest date in them."""
     if not folder.is_dir():
         raise InvalidNetworkError(
             f"{folder}: `orphapackets=` must be a folder of Orphanet's JSON files. Unpack them first."
         )
-    dates, disorders = set(), {}
-    for path in sorted(each for each in folder.rglob("*") if format_suffix(each) == ".json" and each.name[0] != "."):
-        with errors_about(path):
-            try:
-                packets = list(_records(msgspec.json.decode(read_bytes(path).decode("utf-8-sig")), "ORPHAcode"))
-            except (msgspec.DecodeError, RecursionError) as error:
-                raise InvalidNetworkError(f"{error}.") from None
-        for packet in packets:
-            references = _records(packet.get("ExternalReferences"), "Reference")
-            entries = sorted({f"OMIM:{each['Reference']}" for each in references if each.get("Source") == "OMIM"})
-            disorders[f"ORPHA:{packet['ORPHAcode']}"] = Disorder(entries, _per_million(packet))
-            dates.add(str(packet.get("creationDate", ""))[:10])
+    dates = set()
+    disorders = {}
+    for path in sorted(folder.rglob("*")):
+        if format_suffix(path) != ".json" or path.name.startswith("."):
+            continue
+        for packet in _packets_in(path):
+            disorders[f"ORPHA:{packet['ORPHAcode']}"] = Disorder(_omim_entries(packet), _per_million(packet))
+            dates.add(str(packet.get("creationDate", ""))[: len("YYYY-MM-DD")])
     if not disorders:
         raise InvalidNetworkError(f"{folder}: The folder has no ORPHApackets in JSON.")
     return Orphanet(max(dates) or "unknown", disorders)

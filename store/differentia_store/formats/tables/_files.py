@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError, LeftOutWarning
@@ -23,16 +23,23 @@ from differentia_store.text.workbooks import WORKBOOKS, Sheet, open_workbook
 
 _TABLES = ("links", "diseases", "findings", "metadata")
 _NUMBER_COLUMNS = ("probability", "prior", "leak")
+_USUAL_NEIGHBOURS = (("leak", "urgency"), ("leak", "cost"))  # of which "0,1" is likelier two cells than one
+_NO_COLUMN = -1
 _SPLIT_NUMBER = re.compile(r"0,\d+|[01],\d+(\s*%|[eE]-\d+)")
 
 
 def _text(cell: object) -> str:
-    """Spreadsheets hold the id 7 as 7.0."""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    """Return a workbook's cell as text. Spreadsheets hold the id 7 as 7.0."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell)
 
 
 def _refuse_split_number(column: str, whole: str, rest: str) -> None:
-    """An unquoted 0,8 reads as 0, with the 8 in the next column, and a row that ends early hides the extra cell."""
+    """Refuse two cells that could be one number with a decimal comma.
+
+    An unquoted 0,8 reads as 0, with the 8 in the next column, and a row that ends early hides the extra cell.
+    """
     if _SPLIT_NUMBER.fullmatch(f"{whole},{rest}"):
         raise InvalidNetworkError(
             f"The {column} could be {whole}, or {whole},{rest} with a decimal comma. Write {whole}.0 or {whole}.{rest}."
@@ -41,6 +48,8 @@ def _refuse_split_number(column: str, whole: str, rest: str) -> None:
 
 @dataclass(frozen=True)
 class TableFile:
+    """One table: a file of delimited text, or a sheet of a workbook."""
+
     path: Path
     title: str = ""  # of a workbook's sheet
     sheet: Sheet | None = None
@@ -56,6 +65,8 @@ class TableFile:
         warnings.warn(f"In {self.name}: {text}", LeftOutWarning, stacklevel=2)
 
     def header(self, required: Sequence[str], optional: Sequence[str] = ()) -> Header:
+        """Find the row that has all the required columns, and the most optional ones. Its names are folded."""
+
         def score(names: Sequence[str]) -> int:
             folded = {name.casefold() for name in names}
             return len(folded.intersection((*required, *optional))) if folded.issuperset(required) else 0
@@ -69,16 +80,13 @@ class TableFile:
                 header = find_header(self.path, score)
             if header is None:
                 raise InvalidNetworkError(f"No row near the top has the columns {', '.join(required)}.")
-        return Header(
-            tuple(name.casefold().replace("asked if", "asked_if") for name in header.names),
-            header.row,
-            header.delimiter,
-        )
+        names = tuple(name.casefold().replace("asked if", "asked_if") for name in header.names)
+        return Header(names, header.row, header.delimiter)
 
     def _rows(self, header: Header) -> Iterator[tuple[int, Cells]]:
         if not self.sheet:
             return read_rows(self.path, header)
-        blanks = ("",) * len(header.names)
+        blanks = ("",) * len(header.names)  # for a row that ends early
         return ((row, (*map(_text, cells), *blanks)) for row, cells in self.sheet() if row > header.row)
 
     def for_each_row(
@@ -89,30 +97,11 @@ class TableFile:
         A folder may use the name of a `further` column for something else, so a fault in those only gets a warning.
         """
         header = self.header(required, optional)
-        names, wanted = list(header.names), (*required, *optional, *further)
-        unread = [name for name in names if name not in wanted]
         with errors_about(self):
-            for column in (each for each in wanted if names.count(each) != 1):
-                near = get_close_matches(column, unread, n=1, cutoff=0.8)
-                if column in names:
-                    problem = f"The column {column!r} occurs twice."
-                elif near:
-                    problem = f"If the column {near[0]!r} is {column!r}, call it so."
-                else:
-                    continue
-                if column not in further:
-                    raise InvalidNetworkError(f"row {header.row}: {problem}")
-                self.warn(f"{problem} It is left out.")
-            places = [names.index(column) if names.count(column) == 1 else -1 for column in wanted]
-            last = max(places[: len(required) + len(optional)])
-            unnamed = [place for place, name in enumerate(names) if not name and place > last]
-            # Ids can be numbers, so a number before one is taken as it stands.
-            splittable = [
-                place
-                for place, name in enumerate(names[:-1])
-                if header.delimiter == "," and name in _NUMBER_COLUMNS and names[place + 1] not in required
-                if (name, names[place + 1]) not in (("leak", "urgency"), ("leak", "cost"))  # where 0,1 is usual
-            ]
+            places = self._places(header, (*required, *optional), further)
+            last_main_place = max(places[: len(required) + len(optional)])
+            unnamed = [place for place, name in enumerate(header.names) if not name and place > last_main_place]
+            splittable = _splittable_places(header, required)
             for number, cells in self._rows(header):
                 if isinstance(cells, Exception):
                     raise cells
@@ -120,29 +109,74 @@ class TableFile:
                     if unnamed and any(cells[place] for place in unnamed):
                         raise InvalidNetworkError("There is a value in a column that has no header.")
                     for place in splittable:
-                        _refuse_split_number(names[place], cells[place], cells[place + 1])
-                    handle(number, *(cells[place] if place >= 0 else "" for place in places))
+                        _refuse_split_number(header.names[place], cells[place], cells[place + 1])
+                    handle(number, *["" if place == _NO_COLUMN else cells[place] for place in places])
                 except InvalidArgumentError as error:
                     raise type(error)(f"row {number}: {error}") from None
 
+    def _places(self, header: Header, main: Sequence[str], further: Sequence[str]) -> list[int]:
+        """Return each column's place in the header. One that is repeated or misspelt is refused, or left out."""
+        wanted = (*main, *further)
+        unread = [name for name in header.names if name not in wanted]
+        places = []
+        for column in wanted:
+            if header.names.count(column) == 1:
+                places.append(header.names.index(column))
+                continue
+            places.append(_NO_COLUMN)
+            if column in header.names:
+                problem = f"The column {column!r} occurs twice."
+            elif near := get_close_matches(column, unread, n=1, cutoff=0.8):
+                problem = f"If the column {near[0]!r} is {column!r}, call it so."
+            else:
+                continue
+            if column not in further:
+                raise InvalidNetworkError(f"row {header.row}: {problem}")
+            self.warn(f"{problem} It is left out.")
+        return places
+
+
+def _splittable_places(header: Header, required: Sequence[str]) -> list[int]:
+    """Return the columns of numbers in which a decimal comma would spill into the next column."""
+    if header.delimiter != ",":
+        return []
+    places = []
+    for place, (name, next_name) in enumerate(pairwise(header.names)):
+        # Ids can be numbers, so a number before one is taken as it stands.
+        if name in _NUMBER_COLUMNS and next_name not in required and (name, next_name) not in _USUAL_NEIGHBOURS:
+            places.append(place)
+    return places
+
 
 def find_tables(path: Path) -> dict[str, TableFile]:
-    """A file, or a workbook of one sheet, is the links alone."""
+    """Return the tables that are there, by name. A file, or a workbook of one sheet, is the links alone."""
     with errors_about(path):
-        if path.is_dir():
-            files = (each for each in sorted(path.iterdir()) if format_suffix(each) in DELIMITED)
-            named = [((each.with_suffix("") if is_gzipped(each) else each).stem, TableFile(each)) for each in files]
-        elif format_suffix(path) in WORKBOOKS:
-            sheets = open_workbook(path)
-            named = [(title if len(sheets) > 1 else "links", TableFile(path, title, sheets[title])) for title in sheets]
-        else:
-            named = [("links", TableFile(path))]
-        found: dict[str, TableFile] = {}
+        candidates = _named_files(path)
+        found = {}
         for table in _TABLES:
-            matches = [file for name, file in named if name.strip().casefold() in (table, table.removesuffix("s"))]
+            spellings = (table, table.removesuffix("s"))
+            matches = [file for name, file in candidates if name.strip().casefold() in spellings]
             if len(matches) > 1:
                 raise InvalidNetworkError(f"Both {matches[0].name} and {matches[1].name} are here. Keep one.")
-            found |= dict(zip([table], matches, strict=False))
+            if matches:
+                found[table] = matches[0]
         if "links" not in found:
             raise InvalidNetworkError("The folder has no links.csv." if path.is_dir() else "No sheet is called links.")
         return found
+
+
+def _named_files(path: Path) -> list[tuple[str, TableFile]]:
+    named = []
+    if path.is_dir():
+        for file in sorted(path.iterdir()):
+            if format_suffix(file) in DELIMITED:
+                uncompressed = file.with_suffix("") if is_gzipped(file) else file
+                named.append((uncompressed.stem, TableFile(file)))
+    elif format_suffix(path) in WORKBOOKS:
+        sheets = open_workbook(path)
+        for title, sheet in sheets.items():
+            name = title if len(sheets) > 1 else "links"
+            named.append((name, TableFile(path, title, sheet)))
+    else:
+        named.append(("links", TableFile(path)))
+    return named
