@@ -40,7 +40,7 @@ class Fitted:
     log_likelihood: float | None
 
 
-class _Numbers(NamedTuple):
+class _PartNumbers(NamedTuple):
     """The search's numbers, by the part that they belong to."""
 
     first: FloatArray
@@ -50,11 +50,11 @@ class _Numbers(NamedTuple):
     def flat(self) -> FloatArray:
         return np.concatenate([self.first, self.moving, *self.seen])
 
-    def filled_from(self, flat: FloatArray) -> "_Numbers":
+    def filled_from(self, flat: FloatArray) -> "_PartNumbers":
         """Cut a flat array into parts of the same sizes as these."""
         ends = np.cumsum([len(part) for part in (self.first, self.moving, *self.seen)])
         first, moving, *seen = np.split(flat, ends[:-1])
-        return _Numbers(first, moving, seen)
+        return _PartNumbers(first, moving, seen)
 
 
 class Fitter:
@@ -111,22 +111,22 @@ class Fitter:
             sure_shares = np.eye(self._stage_count)[stages]
             yield (1 - _STARTING_DOUBT) * sure_shares + _STARTING_DOUBT / self._stage_count
 
-    def _guess(self, shares: FloatArray) -> _Numbers:
+    def _guess(self, shares: FloatArray) -> _PartNumbers:
         first_counts = shares[self._histories.starts[:-1]].sum(axis=0, keepdims=True)
         seen = [part.guess(shares) for part in self._findings.values()]
         if self._histories.reading:
             with_mistakes = shares + _STARTING_DOUBT * shares @ self._design.misread.T
             seen.append(self._reading.guess(with_mistakes))
-        return _Numbers(self._first.guess(first_counts), self._moving.guess(self._histories.moves(shares)), seen)
+        return _PartNumbers(self._first.guess(first_counts), self._moving.guess(self._histories.moves(shares)), seen)
 
-    def _climb_from(self, guess: _Numbers) -> Summit:
+    def _climb_from(self, guess: _PartNumbers) -> Summit:
         start = guess.flat()
         ceilings = guess.filled_from(np.full(len(start), LARGEST_NUMBER))
         if isinstance(self._moving, Rates):
             ceilings.moving[:] = _FASTEST_LOG
         return climb(lambda flat: self._value_and_slope(guess.filled_from(flat)), start, ceilings.flat())
 
-    def _beliefs(self, numbers: _Numbers) -> StageBeliefs:
+    def _beliefs(self, numbers: _PartNumbers) -> StageBeliefs:
         """Run forward-backward over all the patients. Raise if the design rules a visit out."""
         log_moves = self._moving.logs(numbers.moving).reshape(-1, self._stage_count, self._stage_count)
         log_steps = _steps.after_first(self._first.logs(numbers.first), log_moves)
@@ -143,7 +143,7 @@ class Fitter:
             )
         return found
 
-    def _value_and_slope(self, numbers: _Numbers) -> tuple[float, FloatArray]:
+    def _value_and_slope(self, numbers: _PartNumbers) -> tuple[float, FloatArray]:
         """Return the log-likelihood plus the smoothing's log prior, and its gradient."""
         found = self._beliefs(numbers)
         first_counts = found.moves[0, :1]
@@ -154,7 +154,7 @@ class Fitter:
         log_prior = sum(slope.log_prior for slope in slopes)
         return found.log_likelihood + log_prior, np.concatenate([slope.gradient for slope in slopes])
 
-    def _reported_likelihood(self, numbers: _Numbers, found: StageBeliefs) -> float | None:
+    def _reported_likelihood(self, numbers: _PartNumbers, found: StageBeliefs) -> float | None:
         if self._design.model == "max-entropy":
             return None
         if self._design.is_hidden:
@@ -164,7 +164,7 @@ class Fitter:
         log_initial = self._first.logs(numbers.first)[0]
         return found.log_likelihood - float(log_initial[first_stages[first_stages >= 0]].sum())
 
-    def _course(self, numbers: _Numbers) -> Course:
+    def _course(self, numbers: _PartNumbers) -> Course:
         design = self._design
         fields: dict[str, Any] = {"initial": np.exp(self._first.logs(numbers.first)[0])}
         if isinstance(self._moving, Rates):
@@ -180,7 +180,7 @@ class Fitter:
             fields = {"initial": fit.initial, "matrix": fit.matrix, "weights": fit.weights}
         return Course(time_unit=self._histories.time_unit, **fields)
 
-    def _network(self, numbers: _Numbers, shares: FloatArray, course: Course) -> Network:
+    def _network(self, numbers: _PartNumbers, shares: FloatArray, course: Course) -> Network:
         """Make the stage the root, and what visits see its children. A reading that is never wrong is the root."""
         histories = self._histories
         children = list(self._findings)

@@ -110,7 +110,7 @@ class _JsonMetadata(_Strict, kw_only=True):
     acknowledgement: str = ""
 
 
-class _Document(_Strict, kw_only=True):
+class _JsonDocument(_Strict, kw_only=True):
     schema_version: int
     metadata: _JsonMetadata = msgspec.field(default_factory=_JsonMetadata)
     variables: list[_JsonVariable]
@@ -147,7 +147,7 @@ class _Positions:
         return variable, self._states[variable][state]
 
 
-def _decode(text: str) -> _Document:
+def _decode(text: str) -> _JsonDocument:
     try:
         version = msgspec.json.decode(text, type=_Version).schema_version
         if not 1 <= version <= SCHEMA_VERSION:
@@ -155,7 +155,7 @@ def _decode(text: str) -> _Document:
                 f"The document has schema_version {version}, and this release reads up to {SCHEMA_VERSION}. "
                 "If a newer release wrote it, upgrade Differentia."
             )
-        document = msgspec.json.decode(text, type=_Document)
+        document = msgspec.json.decode(text, type=_JsonDocument)
         refuse_repeated_keys(text)
         return document
     except msgspec.ValidationError as error:
