@@ -61,9 +61,8 @@ def with_kin(
         (_LOOK_ALIKES, look_alikes, catalogue),
     ):
         borrowed = share * (_averaging(kin) @ lender.frequencies)
-        borrowed.data[borrowed.data < _LEAST_BORROWED] = 0
-        borrowed.eliminate_zeros()
-        frequencies = frequencies.maximum(borrowed)
+        is_worth_borrowing = borrowed >= _LEAST_BORROWED
+        frequencies = frequencies.maximum(borrowed.multiply(is_worth_borrowing))
     return frequencies
 
 
