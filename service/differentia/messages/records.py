@@ -1,8 +1,10 @@
-"""What a patient's record states, before any network says which of it is evidence."""
+"""What a patient's record states, before any network says which of it is evidence.
+
+A time is text in ISO 8601 that may stop at the year, the month or the day. Empty text is no time.
+"""
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from datetime import UTC, date, datetime
 from operator import attrgetter
 from typing import TypeVar
@@ -14,7 +16,8 @@ from differentia.errors import InvalidArgumentError
 PRESENT, ABSENT = "present", "absent"
 SUPERSEDED = "with a later value"
 _TIME = re.compile(r"\d{4}(-\d\d(-\d\d(T\d\d:\d\d.{0,30})?)?)?", re.ASCII)
-_DAY = len("2024-03-31")
+_DAY_LENGTH = len("2024-03-31")
+_LONGEST_ECHO = 40
 
 Dated = TypeVar("Dated")
 
@@ -31,43 +34,73 @@ class Statement(msgspec.Struct, frozen=True):
 
 
 class Record(msgspec.Struct, frozen=True):
+    """All the statements about one patient."""
+
     entries: tuple[Statement, ...]
     left_out: tuple[tuple[str, int], ...] = ()  # how much is no evidence on any network, by reason
     is_whole: bool = False  # it is all that its file says, so some of it must be used
 
 
 def checked_time(given: object, what: str = "A time") -> str:
-    """Take a date, or text in ISO 8601 that may stop at the year or the month. Empty text is no time, and stays so."""
+    """Return a date or a text as a time, or refuse it. `what` is its name in the message."""
     if given == "":
         return ""
     text = given.isoformat() if isinstance(given, date) else str(given).strip().upper().replace(" ", "T", 1)
-    with suppress(ValueError, OverflowError):
-        if _TIME.fullmatch(text):
-            _instant(first_day(text))
-            return text
-    raise InvalidArgumentError(f"{what} must be like 2024-03-31 or 2024-03-31T08:00:00Z, not {str(given)[:40]!r}.")
+    if not _is_time(text):
+        shown = str(given)[:_LONGEST_ECHO]
+        raise InvalidArgumentError(f"{what} must be like 2024-03-31 or 2024-03-31T08:00:00Z, not {shown!r}.")
+    return text
+
+
+def _is_time(text: str) -> bool:
+    if not _TIME.fullmatch(text):
+        return False
+    try:
+        _instant(first_day(text))
+    except (ValueError, OverflowError):
+        return False
+    return True
 
 
 def first_day(time: str) -> str:
+    """Complete a year or a month to its first day: "2024" gives "2024-01-01"."""
     return time + "0000-01-01"[len(time) :]
+
+
+def day_of(time: str) -> str:
+    """Return the time without its hours."""
+    return time[:_DAY_LENGTH]
 
 
 def _instant(time: str) -> float:
     moment = datetime.fromisoformat(time.replace(":60", ":59"))  # a leap second
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if not moment.tzinfo:
+        moment = moment.replace(tzinfo=UTC)
+    return moment.timestamp()
 
 
 def is_before(one: str, other: str) -> bool:
-    """Is it surely so? A day is neither before nor after its own hours, and no date is before or after any."""
-    shared = min(len(one), len(other))
-    return _instant(one) < _instant(other) if shared > _DAY else one[:shared] < other[:shared]
+    """Say whether one time is surely before another.
+
+    A day is neither before nor after its own hours, and what has no time is neither before nor after anything.
+    """
+    shared_length = min(len(one), len(other))
+    if shared_length > _DAY_LENGTH:
+        return _instant(one) < _instant(other)
+    return one[:shared_length] < other[:shared_length]
 
 
 def latest(items: Sequence[Dated], time_of: Callable[[Dated], str] = attrgetter("time")) -> Sequence[Dated]:
     """Return those that none is surely later than."""
     if len(items) < 2:
         return items
-    times = {*map(time_of, items)}
-    timed = [each for each in times if len(each) > _DAY]
-    last = {max(times), max(times.difference(timed), default=""), max(timed, key=_instant, default="")}
-    return [each for each in items if not any(is_before(time_of(each), other) for other in last)] or items
+    times = set(map(time_of, items))
+    with_hours = [time for time in times if len(time) > _DAY_LENGTH]
+    # Whatever is before some time is before one of these, so the work is linear.
+    last_as_text = max(times)
+    last_day = max(times.difference(with_hours), default="")
+    last_instant = max(with_hours, key=_instant, default="")
+    last_times = {last_as_text, last_day, last_instant}
+    unsurpassed = [dated for dated in items if not any(is_before(time_of(dated), last) for last in last_times)]
+    # Across time zones, each can be before another.
+    return unsurpassed or items

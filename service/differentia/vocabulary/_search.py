@@ -5,7 +5,6 @@ by how well it holds the typed words, and then by how little else it has.
 """
 
 import re
-import unicodedata
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
@@ -15,92 +14,150 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
 from differentia.messages.answers import Match
+from differentia.vocabulary._names import without_accents
 from differentia_store.network import Disease, FloatArray, Variable
 
+# These bound the work of one search.
 _MOST_WORDS = 12
-_SHORTLIST = 150
-_LONGEST_BEGINNING = 16
-_BEGUN, _PER_TYPO, _INSIDE = 0.92, 0.15, 0.6  # a whole word scores 1
+_LONGEST_BEGINNING = 16  # letters
+_SHORTLIST = 150  # labels that are compared with the whole text, at least
+_SHORTLIST_PER_RESULT = 10
+
+# The scores are a judgement. They say that a whole word, which scores 1, beats the beginning of one,
+# which beats a misspelling, which beats a piece from the inside.
+_BEGUN = 0.92
+_PER_TYPO = 0.15
+_INSIDE = 0.6
 _LEAST_SCORE = 0.45
+_LETTERS_FOR_ONE_TYPO = 4
+_LETTERS_FOR_TWO_TYPOS = 7
+
+# Holding the typed words counts most. Having little else, and then being spelt like the whole text, settle near ties.
+_WEIGHT_OF_HOLDING, _WEIGHT_OF_BREVITY = 0.8, 0.2
+_WEIGHT_OF_WORDS, _WEIGHT_OF_WHOLE = 0.9, 0.1
+
 _DENIALS = ("no", "not", "without", "denies")
+_LAST_CHARACTER = "\U0010ffff"
 
 
 def _words(text: str) -> list[str]:
-    if not text.isascii():
-        text = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-    return re.findall(r"[^\W_]+", text.casefold())
+    return re.findall(r"[^\W_]+", without_accents(text).casefold())
+
+
+def _labels_of(named: Variable | Disease) -> list[str]:
+    labels = (named.name, named.id, *named.synonyms, *named.codes, getattr(named, "question", ""))
+    return [label for label in dict.fromkeys(labels) if label]
+
+
+def _typos_allowed(word: str) -> int:
+    if word.isdigit() or len(word) < _LETTERS_FOR_ONE_TYPO:  # a number must be typed right
+        return 0
+    return 1 if len(word) < _LETTERS_FOR_TWO_TYPOS else 2
+
+
+def _rank(match: Match) -> tuple[float, bool, str]:
+    return -match.score, match.matched != match.name, match.id
 
 
 class SearchIndex:
-    def __init__(self, variables: Sequence[Variable], diseases: Sequence[Disease]) -> None:
-        of_diseases = {disease.variable for disease in diseases}
-        findings = [each for at, each in enumerate(variables) if at not in of_diseases and not each.hidden]
-        self._items: list[Variable | Disease] = [*findings, *diseases]
-        labelled = [
-            (at, label)
-            for at, item in enumerate(self._items)
-            for label in dict.fromkeys((item.name, item.id, *item.synonyms, *item.codes, getattr(item, "question", "")))
-            if label
-        ]
-        self._labels, self._owner = [label for _, label in labelled], np.array([at for at, _ in labelled], np.int64)
-        self._is_disease = self._owner >= len(findings)
-        words = [_words(label) for label in self._labels]
-        self._vocabulary = sorted({word for own in words for word in own})
-        number = {word: at for at, word in enumerate(self._vocabulary)}
-        self._word_of = np.array([number[word] for own in words for word in own], np.int64)
-        self._label_of = np.repeat(np.arange(len(words)), [len(own) for own in words])
-        self._length = np.array([sum(map(len, own)) or 1 for own in words])
+    """The labels of findings and diseases, cut into words."""
+
+    def __init__(self, findings: Sequence[Variable], diseases: Sequence[Disease]) -> None:
+        self._owners: list[Variable | Disease] = [*findings, *diseases]
+        self._labels: list[str] = []
+        owner_of_label = []
+        for owner, named in enumerate(self._owners):
+            for label in _labels_of(named):
+                self._labels.append(label)
+                owner_of_label.append(owner)
+
+        # One element for each label.
+        words_by_label = [_words(label) for label in self._labels]
+        self._owner_of_label = np.array(owner_of_label, np.int64)
+        self._is_disease = self._owner_of_label >= len(findings)
+        self._letter_counts = np.array([max(sum(map(len, words)), 1) for words in words_by_label])
+
+        # One element for each use of a word in a label.
+        uses = [word for words in words_by_label for word in words]
+        self._vocabulary = sorted(set(uses))
+        position_of_word = {word: position for position, word in enumerate(self._vocabulary)}
+        self._word_of_use = np.array([position_of_word[word] for word in uses], np.int64)
+        self._label_of_use = np.repeat(np.arange(len(self._labels)), list(map(len, words_by_label)))
+
+        # The vocabulary as one text, in which a piece of any word is found at once.
         self._joined = " ".join(self._vocabulary)
         self._word_starts = np.cumsum([0, *(len(word) + 1 for word in self._vocabulary)])
+        self._first_lettered = bisect_left(self._vocabulary, "a")  # past the numbers of ids, which can be most of it
         self._beginnings = cache(self._cut_words)
 
-    def _cut_words(self, first: int, length: int | None) -> list[str]:
-        return [word[:length] for word in self._vocabulary[first:]]
-
-    def _likeness(self, typed: str) -> FloatArray:
-        """Score each word of the vocabulary. A number must be typed right."""
-        vocabulary, scores = self._vocabulary, np.zeros(len(self._vocabulary))
-        if typos := 0 if typed.isdigit() else (len(typed) >= 4) + (len(typed) >= 7):
-            first = bisect_left(vocabulary, "a")  # past the numbers of ids, which can be most of it
-            inside = (found.start() for found in re.finditer(typed, self._joined))
-            scores[self._word_starts.searchsorted(np.fromiter(inside, np.int64), "right") - 1] = _INSIDE
-            for length, best in ((min(len(typed), _LONGEST_BEGINNING), _BEGUN), (None, 1.0)):
-                choices = self._beginnings(first, length)
-                for _, distance, at in process.extract(
-                    typed[:length], choices, scorer=OSA.distance, score_cutoff=typos, limit=None
-                ):
-                    scores[first + at] = max(scores[first + at], best - _PER_TYPO * distance)
-        first, end = bisect_left(vocabulary, typed), bisect_left(vocabulary, typed + "\U0010ffff")
-        scores[first:end] = _BEGUN
-        scores[first : first + (vocabulary[first : first + 1] == [typed])] = 1
-        return scores
-
     def search(self, text: str, kind: str | None, top: int) -> list[Match]:
+        """Return the best matches first. `kind` is "finding", "disease" or None, and a `top` of 0 means all."""
         typed = _words(text)[:_MOST_WORDS]
         if not typed:
             return []
         # A denial is not the start of "nocturnal". It counts only for a finding such as "No appetite".
-        held, sought = np.zeros(len(self._labels)), typed[len(typed) > 1 and typed[0] in _DENIALS :]
-        for word in sought:
-            likeness, best = self._likeness(word)[self._word_of], np.zeros(len(held))
-            hits = np.flatnonzero(likeness)
-            np.maximum.at(best, self._label_of[hits], likeness[hits])
-            held += best * len(word)
-        length = sum(map(len, sought))
-        scores = held / length * (0.8 + 0.2 * np.minimum(length / self._length, 1))
+        sought = typed[1:] if len(typed) > 1 and typed[0] in _DENIALS else typed
+        scores = self._score_labels(sought)
         if kind:
             scores[self._is_disease != (kind == "disease")] = 0
-        listed = np.flatnonzero(scores >= _LEAST_SCORE)
-        listed = listed[np.argsort(-scores[listed], kind="stable")[: max(_SHORTLIST, 10 * top) if top else None]]
-        matches: dict[int, Match] = {}
-        for at in listed.tolist():
-            # Word order and spelling as a whole settle near ties.
-            own = _words(self._labels[at])
-            whole = fuzz.ratio(" ".join(typed if own[:1] == typed[:1] else sought), " ".join(own)) / 100
-            score, owner = round(float(0.9 * scores[at] + 0.1 * whole), 4), int(self._owner[at])
-            if owner not in matches or score > matches[owner].score:
-                item, own_kind = self._items[owner], "disease" if self._is_disease[at] else "finding"
-                matches[owner] = Match(item.id, item.name, own_kind, self._labels[at], score, item.codes)
-        return sorted(matches.values(), key=lambda each: (-each.score, each.matched != each.name, each.id))[
-            : top or None
-        ]
+        shortlist = np.flatnonzero(scores >= _LEAST_SCORE)
+        shortlist = shortlist[np.argsort(-scores[shortlist], kind="stable")]
+        if top:
+            shortlist = shortlist[: max(_SHORTLIST, _SHORTLIST_PER_RESULT * top)]
+
+        best_by_owner: dict[int, Match] = {}
+        for label in shortlist.tolist():
+            label_words = _words(self._labels[label])
+            compared = typed if label_words[:1] == typed[:1] else sought
+            whole = fuzz.ratio(" ".join(compared), " ".join(label_words)) / 100
+            score = round(float(_WEIGHT_OF_WORDS * scores[label] + _WEIGHT_OF_WHOLE * whole), 4)
+            owner = int(self._owner_of_label[label])
+            if owner not in best_by_owner or score > best_by_owner[owner].score:
+                best_by_owner[owner] = self._match(owner, label, score)
+        matches = sorted(best_by_owner.values(), key=_rank)
+        return matches[:top] if top else matches
+
+    def _match(self, owner: int, label: int, score: float) -> Match:
+        named = self._owners[owner]
+        kind = "disease" if self._is_disease[label] else "finding"
+        return Match(named.id, named.name, kind, self._labels[label], score, named.codes)
+
+    def _score_labels(self, sought: Sequence[str]) -> FloatArray:
+        """Score each label from 0 to 1. A longer typed word counts for more."""
+        letters_held = np.zeros(len(self._labels))
+        for word in sought:
+            likeness = self._score_vocabulary(word)[self._word_of_use]
+            hits = np.flatnonzero(likeness)
+            best_in_label = np.zeros(len(self._labels))
+            np.maximum.at(best_in_label, self._label_of_use[hits], likeness[hits])
+            letters_held += best_in_label * len(word)
+        letter_count = sum(map(len, sought))
+        brevity = np.minimum(letter_count / self._letter_counts, 1)
+        scores: FloatArray = letters_held / letter_count * (_WEIGHT_OF_HOLDING + _WEIGHT_OF_BREVITY * brevity)
+        return scores
+
+    def _score_vocabulary(self, typed: str) -> FloatArray:
+        """Score each word of the vocabulary against one typed word."""
+        scores = np.zeros(len(self._vocabulary))
+        if typos := _typos_allowed(typed):
+            offsets = np.fromiter((piece.start() for piece in re.finditer(typed, self._joined)), np.int64)
+            scores[self._word_starts.searchsorted(offsets, "right") - 1] = _INSIDE
+            self._score_misspellings(scores, typed, typos, min(len(typed), _LONGEST_BEGINNING), _BEGUN)
+            self._score_misspellings(scores, typed, typos, None, 1.0)
+        first = bisect_left(self._vocabulary, typed)
+        end = bisect_left(self._vocabulary, typed + _LAST_CHARACTER)
+        scores[first:end] = _BEGUN
+        if first < end and self._vocabulary[first] == typed:
+            scores[first] = 1
+        return scores
+
+    def _score_misspellings(self, scores: FloatArray, typed: str, typos: int, length: int | None, best: float) -> None:
+        """Raise the scores of the words whose first `length` letters are within a few typos of what was typed."""
+        beginnings = self._beginnings(length)
+        near = process.extract(typed[:length], beginnings, scorer=OSA.distance, score_cutoff=typos, limit=None)
+        for _, distance, offset in near:
+            word = self._first_lettered + offset
+            scores[word] = max(scores[word], best - _PER_TYPO * distance)
+
+    def _cut_words(self, length: int | None) -> list[str]:
+        return [word[:length] for word in self._vocabulary[self._first_lettered :]]

@@ -1,0 +1,178 @@
+"""What a patient's record says of a network's findings.
+
+    1. Each statement is matched to a variable by its codes.
+    2. Of a variable's statements, the latest count. What the caller gives outright replaces them.
+    3. Follow-ups that do not fit their gates are left out.
+    4. Warnings say what was used, what was not, and what is old.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from differentia.errors import UnknownFindingError
+from differentia.messages.notices import Notices
+from differentia.messages.records import SUPERSEDED, Record, Statement, day_of, is_before, latest
+from differentia.messages.requests import Value
+from differentia.vocabulary._names import LONGEST_ECHO, listed
+from differentia.vocabulary._resolver import Resolver
+from differentia.vocabulary.records._follow_ups import NOW, DatedValue, unasked_findings
+from differentia.vocabulary.records._statements import (
+    KnownStatement,
+    RecordedFinding,
+    UnusableError,
+    agreed_finding,
+    unrefuted_diseases,
+)
+from differentia_store.network.knowledge import BACKGROUND_CODES
+
+_Given: TypeAlias = Mapping[int | None, tuple[str, Value]]  # by variable, or None for names that the network lacks
+_MOST_DOUBTS_IN_AN_ERROR = 3
+
+
+def read_record(
+    resolver: Resolver, record: Record, given: _Given, skip_unknown: bool, notices: Notices
+) -> list[RecordedFinding]:
+    """Return the findings that the record adds to those `given` outright, and warn of what it does not."""
+    reader = _RecordReader(resolver, record, given, notices)
+    for statement in record.entries:
+        reader.match(statement)
+    for variable, statements in reader.matched.items():
+        reader.settle(variable, statements, skip_unknown)
+    reader.leave_out_unasked()
+    reader.require_some_use()
+    reader.report()
+    return list(reader.used.values())
+
+
+class _RecordReader:
+    """Holds what has become of each statement of one record."""
+
+    def __init__(self, resolver: Resolver, record: Record, given: _Given, notices: Notices) -> None:
+        self._resolver = resolver
+        self._record = record
+        self._given = given
+        self._notices = notices
+        self.matched = defaultdict[int, list[KnownStatement]](list)  # by variable
+        self.used: dict[int, RecordedFinding] = {}
+        self._lacked: list[Statement] = []  # findings that the network has no variable for
+        self._unused_counts = Counter(dict(record.left_out))  # by reason
+
+    def match(self, statement: Statement) -> None:
+        """File the statement under the one variable that its codes name."""
+        resolver = self._resolver
+        codes_by_variable: dict[int, str] = {}
+        is_ambiguous = False
+        for code in statement.codes:
+            variable = resolver.position(code)
+            if variable is not None:
+                codes_by_variable.setdefault(variable, code)
+            elif resolver.has(code):
+                is_ambiguous = True
+                self._doubt(f"Left out {code[:LONGEST_ECHO]}, since it stands for several findings.")
+
+        if len(codes_by_variable) == 1:
+            variable, code = codes_by_variable.popitem()
+            self.matched[variable].append(KnownStatement(code, statement))
+        elif codes_by_variable:
+            labels = listed([resolver.label(variable) for variable in codes_by_variable])
+            self._doubt(f"Left out an entry whose codes stand for several findings: {labels}.")
+        elif not is_ambiguous and _is_a_finding(statement):
+            self._lacked.append(statement)
+
+    def settle(self, variable: int, statements: Sequence[KnownStatement], skip_unknown: bool) -> None:
+        """Decide what the variable's statements say of it, if anything."""
+        resolver = self._resolver
+        are_diagnoses = variable in resolver.exclusive and all(resolver.diseases.has(code) for code, _ in statements)
+        current = statements if are_diagnoses else latest(statements)
+        self._unused_counts[SUPERSEDED] += len(statements) - len(current)
+        if variable in self._given:
+            if self._record.is_whole:
+                self._unused_counts["replaced by what was given"] += len(current)
+            return
+        try:
+            if are_diagnoses:
+                self.used[variable] = unrefuted_diseases(resolver, variable, current)
+            else:
+                self.used[variable] = agreed_finding(resolver, variable, current, skip_unknown)
+        except UnusableError as reason:
+            self._doubt_finding(variable, str(reason))
+
+    def leave_out_unasked(self) -> None:
+        gates = self._resolver.gates
+        gates_and_follow_ups = {*gates, *(gate.variable for gate in gates.values())}
+        values = {}
+        for variable in gates_and_follow_ups:
+            if variable in self._given:
+                _, parsed = self._resolver.read(*self._given[variable])
+                values[variable] = DatedValue(parsed, NOW)
+            elif variable in self.used:
+                finding = self.used[variable]
+                values[variable] = DatedValue(finding.parsed, finding.statement.time)
+
+        contradicted, unasked = unasked_findings(self._resolver, values)
+        for variable, reason in contradicted.items():
+            del self.used[variable]
+            self._doubt_finding(variable, reason)
+        for variable in unasked:
+            del self.used[variable]
+            self._unused_counts["denying a follow-up whose gate is not known to be open"] += 1
+
+    def require_some_use(self) -> None:
+        """Refuse a case of which nothing would be known."""
+        if self._record.is_whole:
+            if self.used or self._given.keys() & self.matched.keys():
+                return
+            nothing = "Nothing in the record"
+        else:
+            if self._given or any(_is_a_finding(finding.statement) for finding in self.used.values()):
+                return
+            nothing = "There are no phenotypicFeatures, and nothing else"
+
+        causes = [notice.text for notice in self._notices[:_MOST_DOUBTS_IN_AN_ERROR]]
+        if unused := self._describe_unused():
+            causes.insert(0, f"Not used: {unused}.")
+        if not causes:
+            causes.append("It has only a sex or an age." if self._record.entries else "It is empty.")
+        raise UnknownFindingError(f"{nothing} could be used. {' '.join(causes)}")
+
+    def report(self) -> None:
+        notices = self._notices
+        if self._record.is_whole:
+            used = "; ".join(finding.description for finding in self.used.values())
+            notices.add("RECORD_USED", f"Used from the record: {used or 'nothing that was not also given'}.")
+        if unused := self._describe_unused():
+            notices.add("RECORD_UNUSED", f"Not used from the record: {unused}.")
+        old = listed(self._old_findings()) if self._record.is_whole else ""
+        if old:
+            text = f"Over a year older than the record's latest finding, and may no longer hold: {old}."
+            notices.add("RECORD_OLD", text)
+
+    def _describe_unused(self) -> str:
+        first_codes = dict.fromkeys(statement.codes[0][:LONGEST_ECHO] for statement in self._lacked if statement.codes)
+        counts = {f"that the network lacks ({listed(list(first_codes))})": len(self._lacked), **self._unused_counts}
+        return "; ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
+
+    def _old_findings(self) -> list[str]:
+        times = [statement.time for statement in self._record.entries if _is_a_finding(statement)]
+        last_day = day_of(max(times, default=""))
+        if not last_day:
+            return []
+        year, month_and_day = last_day[:4], last_day[4:]
+        year_before = f"{int(year) - 1:04}{month_and_day}"
+        return [
+            self._resolver.label(variable)
+            for variable, finding in self.used.items()
+            if not finding.statement.is_standing and is_before(finding.statement.time, year_before)
+        ]
+
+    def _doubt(self, text: str) -> None:
+        self._notices.add("RECORD_DOUBT", text)
+
+    def _doubt_finding(self, variable: int, reason: str) -> None:
+        self._doubt(f"Left out the record's {self._resolver.label(variable)}, since {reason}.")
+
+
+def _is_a_finding(statement: Statement) -> bool:
+    """Say whether it is more than the patient's sex, age or age at onset."""
+    return BACKGROUND_CODES.isdisjoint(statement.codes)

@@ -1,0 +1,212 @@
+"""The value that a record's statements give one finding."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from differentia.errors import InvalidArgumentError, UnknownStateError
+from differentia.messages.records import ABSENT, PRESENT, Statement, day_of, latest
+from differentia.messages.requests import Value
+from differentia.vocabulary._names import LONGEST_ECHO, listed
+from differentia.vocabulary._resolver import Resolver
+from differentia.vocabulary.values import (
+    ParsedValue,
+    Weights,
+    converter,
+    describe_unit,
+    named_state,
+    outside_bands,
+    yes_or_no,
+)
+from differentia_store.network import Variable
+from differentia_store.network.bands import Band, bands_of, parse_interval
+from differentia_store.network.knowledge import lacking_state, present_states
+from differentia_store.network.states import absent_and_present, fold
+from differentia_store.text.numbers import parse_number, split_unit
+
+_LONGEST_UNIT_SHOWN = 40
+
+
+class KnownStatement(NamedTuple):
+    """A statement, with the one of its codes that the network knows."""
+
+    code: str
+    statement: Statement
+
+    @property
+    def time(self) -> str:
+        return self.statement.time
+
+
+class RecordedFinding(NamedTuple):
+    """What the record says of one variable."""
+
+    variable: int
+    parsed: ParsedValue
+    code: str
+    value: Value | Band  # in the network's unit
+    statement: Statement  # that dates it
+    description: str
+
+    def as_observation(self) -> tuple[str, Value]:
+        """Return it as a caller would have given it."""
+        return self.code, str(self.value) if isinstance(self.value, Band) else self.value
+
+
+class UnusableError(Exception):
+    """One finding is left out, and the rest of the record still counts."""
+
+
+def agreed_finding(
+    resolver: Resolver, variable: int, statements: Sequence[KnownStatement], skip_unknown: bool
+) -> RecordedFinding:
+    """Return what the statements say of the variable. They are equally late, and so must agree."""
+    try:
+        values = [_value_of(resolver, variable, known) for known in statements]
+        parsed = [resolver.parse(variable, known.code, value) for known, value in zip(statements, values, strict=True)]
+    except InvalidArgumentError as error:
+        if not skip_unknown:
+            way_out = "Give its value with `observations=`, or go on without the record's with `skip_unknown=True`."
+            raise type(error)(f"{error} {way_out}") from None
+        if isinstance(error, UnknownStateError):
+            raise UnusableError("its value fits no state") from None
+        raise UnusableError("its unit cannot be converted") from None
+    if len(set(parsed)) > 1:
+        texts = dict.fromkeys(_as_text(known.statement) for known in statements)
+        raise UnusableError(f"its values differ, and none is the latest ({listed(list(texts))})")
+    code, statement = statements[0]
+    description = _describe(resolver.variables.items[variable], parsed[0], statement)
+    return RecordedFinding(variable, parsed[0], code, values[0], statement, description)
+
+
+def unrefuted_diseases(resolver: Resolver, variable: int, statements: Sequence[KnownStatement]) -> RecordedFinding:
+    """Return the diseases that the record leaves possible, where a patient has exactly one.
+
+    Only refutations count, since an earlier diagnosis would decide the answer by itself.
+    """
+    by_state = defaultdict[int, list[Statement]](list)
+    for code, statement in statements:
+        disease = resolver.diseases.items[resolver.diseases.find(code)]
+        by_state[disease.state].append(statement)
+    refuted = {state for state, history in by_state.items() if _ends_refuted(history)}
+    diagnosis = resolver.variables.items[variable]
+    if not refuted or len(refuted) == len(diagnosis.states):
+        raise UnusableError("it is what the network is asked")
+
+    possible = tuple(name for state, name in enumerate(diagnosis.states) if state not in refuted)
+    weights = Weights(tuple(0.0 if state in refuted else 1.0 for state in range(len(diagnosis.states))))
+    refutations = [known for known in statements if known.statement.value == ABSENT]
+    oldest = min(refutations, key=attrgetter("time"))
+    description = "; ".join(f"{known.code} {ABSENT}" for known in refutations)
+    return RecordedFinding(variable, weights, diagnosis.id, possible, oldest.statement, description)
+
+
+def _ends_refuted(history: Sequence[Statement]) -> bool:
+    return all(statement.value == ABSENT for statement in latest(history))
+
+
+def _as_text(statement: Statement) -> str:
+    value = statement.value
+    if not value and statement.states:
+        value = statement.states[0]
+    unit = statement.units[0] if statement.units else ""
+    return f"{value} {unit}".strip()[:LONGEST_ECHO]
+
+
+def _describe(finding: Variable, parsed: ParsedValue, statement: Statement) -> str:
+    """Return a phrase such as "Fever present (38.5 Cel, 2024-03-01)"."""
+    shown = _as_text(statement)
+    state = finding.states[parsed] if isinstance(parsed, int) else shown
+    details = []
+    if shown and fold(shown) != fold(state):
+        details.append(shown)
+    if statement.time:
+        details.append(day_of(statement.time))
+    if details:
+        return f"{finding.name} {state} ({', '.join(details)})"
+    return f"{finding.name} {state}"
+
+
+def _value_of(resolver: Resolver, variable: int, known: KnownStatement) -> Value | Band:
+    """Read a statement as the first of these that fits: a diagnosis, a quantity, a state, yes or no, several states."""
+    finding = resolver.variables.items[variable]
+    code, statement = known
+    if resolver.diseases.get(code) is not None and statement.value in (PRESENT, ABSENT):
+        return statement.value == PRESENT
+    quantity = _quantity(finding, statement) if statement.value else None
+    if quantity is not None:
+        return quantity
+    for name in (*statement.states, statement.value):
+        state = named_state(finding.states, name)
+        if state is not None:
+            return finding.states[state]
+    presence = _presence(finding, statement)
+    if presence is not None:
+        return presence
+    if "|" in statement.value and resolver.can_be(code, statement.value):
+        return tuple(statement.value.split("|"))
+    raise UnusableError(f"it cannot be {_as_text(statement)!r}")
+
+
+def _quantity(finding: Variable, statement: Statement) -> float | Band | str | None:
+    """Return the statement's number or range in the network's unit, or None if it has neither."""
+    digits, unit = split_unit(statement.value)
+    if interval := parse_interval(statement.value):
+        span, unit = interval
+        return _converted_range(finding, span, _converter_for(finding, statement, unit))
+    number = parse_number(digits)
+    if number is None:
+        return None
+
+    convert = _converter_for(finding, statement, unit)
+    number = convert(number or 0.0)  # -0 is 0
+    bands = bands_of(finding)
+    has_unit = bool(statement.units and (unit or statement.units[0]))
+    if bands and has_unit and not any(band.holds(number) for band in bands):
+        raise outside_bands(finding, _as_text(statement))  # or a measured 0 or 1 would pass for no or yes
+    return number
+
+
+def _converter_for(finding: Variable, statement: Statement, typed_unit: str) -> Callable[[float], float]:
+    """Return the conversion from the unit after the number, or else the statement's, or else the network's own."""
+    units = statement.units or (finding.unit,)
+    if typed_unit:
+        units = (typed_unit,)
+    convert = converter(units, finding.unit)
+    if convert is None:
+        recorded = f"in {units[0][:_LONGEST_UNIT_SHOWN]}, which cannot be converted" if units[0] else "with no unit"
+        raise InvalidArgumentError(f"{describe_unit(finding)}, and the record has it {recorded}.")
+    return convert
+
+
+def _converted_range(finding: Variable, span: Band, convert: Callable[[float], float]) -> Band | str:
+    """Return the range in the network's unit, or the state that is named after just that range."""
+    low = convert(span.low)
+    high = convert(span.high)
+    converted = Band(low, high, span.has_low and low > -math.inf, span.has_high and high < math.inf)
+    name = str(converted)
+    return converted if named_state(finding.states, name) is None else name
+
+
+def _presence(finding: Variable, statement: Statement) -> Value:
+    """Return what a statement of yes or no makes of the finding, or None. A graded one may have any of its grades."""
+    words = [statement.value] if statement.value else statement.states
+    # A bare letter or digit is some system's code, and no answer.
+    answers = {yes_or_no(word) for word in words if len(word) > 1 and parse_number(word) is None}
+    answers.discard(None)
+    if len(answers) != 1:
+        return None
+    is_present = True in answers
+
+    states = finding.states
+    if len(states) == 2 and absent_and_present(states)[is_present] is not None:
+        return is_present
+    lacking = lacking_state(states)
+    if lacking is None:
+        return None
+    if not is_present:
+        return states[lacking]
+    grades = tuple(states[state] for state in present_states(states))
+    return grades[0] if len(grades) == 1 else grades
