@@ -1,6 +1,6 @@
 """A record as a labelled case: its diagnoses are the answer, and so must not be evidence."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -13,40 +13,73 @@ from differentia_store.network.knowledge import CODES_OF_SEXES
 
 
 def with_diagnoses_withheld(case: Case, lexicon: Lexicon | None) -> Case:
-    """With no network to say which Conditions are diseases, the reader's choice stands."""
-    if not ((record := case.findings.record) and record.is_whole):
+    """Move the diseases in a case's record from its findings to its diagnosis.
+
+    With no network to say which Conditions are diseases, the reader's choice stands.
+    """
+    record = case.findings.record
+    if record is None or not record.is_whole:
         return case
-    is_disease = lexicon.diseases.has if lexicon else (case.diagnosis or ()).__contains__
-    named = [(next(filter(is_disease, each.codes), None), each) for each in record.entries]
-    labels = tuple(dict.fromkeys(code for code, each in named if code and each.value == PRESENT))
-    record = replace(record, entries=tuple(each for code, each in named if not code))
-    return replace(case, findings=replace(case.findings, record=record), diagnosis=labels or None)
 
+    def is_disease(code: str) -> bool:
+        return lexicon.diseases.has(code) if lexicon else code in (case.diagnosis or ())
 
-def _by_first_code(entries: tuple[Statement, ...]) -> Findings:
-    """Only what is plain, and is not said twice in two ways."""
-    values: dict[str, set[str]] = {}
-    for each in (each for each in entries if each.codes[0] not in CODES_OF_SEXES.values()):
-        value = f"{each.value or each.states[0]} {''.join(each.units[:1]).partition('{')[0]}".strip()
-        values.setdefault(each.codes[0], set()).add(value)
-    plain = {code: value for code, (value, *others) in values.items() if not (others or "|" in value)}
-    present, absent = ([code for code, value in plain.items() if value == word] for word in (PRESENT, ABSENT))
-    rest = (pair for pair in plain.items() if pair[1] not in (PRESENT, ABSENT))
-    return Findings(tuple(present), tuple(absent), tuple(rest))
+    evidence = []
+    diagnoses = []
+    for statement in record.entries:
+        disease = next(filter(is_disease, statement.codes), None)
+        if not disease:
+            evidence.append(statement)
+        elif statement.value == PRESENT:
+            diagnoses.append(disease)
+    findings = replace(case.findings, record=replace(record, entries=tuple(evidence)))
+    return replace(case, findings=findings, diagnosis=tuple(dict.fromkeys(diagnoses)) or None)
 
 
 def to_learn_from(case: Case, lexicon: Lexicon | None, skip_unknown: bool = False) -> Case:
-    """Make a record's findings plain ones. A patient of whom nothing is known still has a diagnosis to count."""
+    """Return the case with its record's findings as plain ones, and without those that are uncertain."""
     case = with_diagnoses_withheld(case, lexicon)
-    if not (record := case.findings.record):
+    record = case.findings.record
+    if record is None:
         return case
     findings = replace(case.findings, record=None)
     if lexicon is None:
         return replace(case, findings=findings.joined(_by_first_code(record.entries)))
     try:
-        with suppress(UnknownFindingError):
-            findings = lexicon.without_record(replace(case.findings, skip_unknown=skip_unknown))[0]
+        findings, _ = lexicon.without_record(replace(case.findings, skip_unknown=skip_unknown))
+    except UnknownFindingError:
+        pass  # a patient of whom nothing is known still has a diagnosis to count
     except InvalidArgumentError as error:
         return Case(case.id, error=case_error(error))
-    certain = tuple(pair for pair in findings.observations if not isinstance(pair[1], tuple))
+    certain = tuple((name, value) for name, value in findings.observations if not isinstance(value, tuple))
     return replace(case, findings=replace(findings, observations=certain))
+
+
+def _by_first_code(statements: Sequence[Statement]) -> Findings:
+    """Name each finding by its first code. Keep only what is plain, and is not said twice in two ways."""
+    values_by_code: dict[str, set[str]] = {}
+    for statement in statements:
+        code = statement.codes[0]
+        if code not in CODES_OF_SEXES.values():  # the sex is stated once more, as a state
+            values_by_code.setdefault(code, set()).add(_as_cell(statement))
+
+    present = []
+    absent = []
+    observations = []
+    for code, (value, *other_values) in values_by_code.items():
+        if other_values or "|" in value:
+            continue
+        if value == PRESENT:
+            present.append(code)
+        elif value == ABSENT:
+            absent.append(code)
+        else:
+            observations.append((code, value))
+    return Findings(tuple(present), tuple(absent), tuple(observations))
+
+
+def _as_cell(statement: Statement) -> str:
+    """Return the value as a table would have it, such as "38.5 Cel". Learning takes the unit from there."""
+    unit = statement.units[0] if statement.units else ""
+    unit_without_note = unit.partition("{")[0]
+    return f"{statement.value or statement.states[0]} {unit_without_note}".strip()

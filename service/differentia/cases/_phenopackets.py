@@ -10,22 +10,27 @@ from typing import Any
 import msgspec
 
 from differentia.errors import InvalidArgumentError
-from differentia.messages.records import Record, Statement
+from differentia.messages.records import Record, Statement, with_quantity
 from differentia.messages.requests import Findings
 from differentia_store.network.knowledge import ONSET_CODE, ONSET_OF_TERM, ONSET_STARTS, ONSETS, SEX_CODE
 from differentia_store.text.numbers import parse_number
 
 _MARKS = ("phenotypicFeatures", "phenotypic_features", "metaData", "meta_data")
-_READ = frozenset({"phenotypic_features", "measurements", "diseases", "interpretations"})
+_KEYS_READ = frozenset({"phenotypic_features", "measurements", "diseases", "interpretations"})
 _DURATION = re.compile(r"P(?:([\d.]+)Y)?(?:([\d.]+)M)?(?:([\d.]+)W)?(?:([\d.]+)D)?(?:T.*)?")
+_DURATION_PARTS_IN_A_YEAR = (1, 12, 52.18, 365.25)  # years, months, weeks and days
 _SEXES = {"FEMALE": "female", "MALE": "male", "1": "female", "2": "male"}  # by name or by number
 _UNSETTLED = ("IN_PROGRESS", "UNSOLVED", "1", "4")  # an interpretation's statuses, by name or by number
 _DEEPEST = 8  # of anything that is read
+_LEAST_LIKENESS = 0.85  # of a misspelt key to the one that was meant
 
 
-class _Term(msgspec.Struct):
+class _OntologyClass(msgspec.Struct):
     id: str
     label: str = ""
+
+    def text(self) -> str:
+        return self.label or self.id
 
 
 class _Excludable(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
@@ -40,16 +45,19 @@ class _Excludable(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class _Feature(_Excludable, kw_only=True):
-    type: _Term
+    type: _OntologyClass
     negated: bool = False  # version 1's word
     description: Any = None
     severity: Any = None
     modifiers: Any = None
     evidence: Any = None
 
+    def is_absent(self) -> bool:
+        return self.excluded or self.negated
 
-class _Disease(_Excludable, kw_only=True):
-    term: _Term
+
+class _PacketDisease(_Excludable, kw_only=True):
+    term: _OntologyClass
     disease_stage: Any = None
     clinical_tnm_finding: Any = None
     tnm_finding: Any = None
@@ -57,42 +65,88 @@ class _Disease(_Excludable, kw_only=True):
     laterality: Any = None
 
 
-class _Quantity(msgspec.Struct):
+class _PacketQuantity(msgspec.Struct):
     value: float = 0.0
-    unit: _Term | None = None
+    unit: _OntologyClass | None = None
 
 
-class _Value(msgspec.Struct):
-    quantity: _Quantity | None = None
-    ontology_class: _Term | None = None
+class _PacketValue(msgspec.Struct):
+    quantity: _PacketQuantity | None = None
+    ontology_class: _OntologyClass | None = None
 
 
-class _Measurement(msgspec.Struct):
-    assay: _Term
-    value: _Value | None = None
+class _PacketMeasurement(msgspec.Struct):
+    assay: _OntologyClass
+    value: _PacketValue | None = None
 
-    def entry(self) -> Statement:
-        quantity, term = (self.value.quantity, self.value.ontology_class) if self.value else (None, None)
-        if quantity is None:
-            return Statement((self.assay.id,), (term.label or term.id) if term else "a complex value")
-        units = [own.id[5:] if own.id.startswith("UCUM:") else own.label or own.id for own in [quantity.unit] if own]
-        return Statement((self.assay.id,), repr(quantity.value), units=tuple(units))
+    def statement(self) -> Statement:
+        codes = (self.assay.id,)
+        value = self.value or _PacketValue()
+        if value.quantity:
+            number = value.quantity.value
+            return with_quantity(Statement(codes, units=_spellings(value.quantity.unit)), number, repr(number))
+        if value.ontology_class:
+            return Statement(codes, value.ontology_class.text())
+        return Statement(codes, "a complex value")
 
 
-class _Diagnosis(msgspec.Struct):
-    disease: _Term | None = None
+class _PacketDiagnosis(msgspec.Struct):
+    disease: _OntologyClass | None = None
 
 
 class _Interpretation(msgspec.Struct):
     progress_status: str | int = ""
-    diagnosis: _Diagnosis | list[Any] | None = None
+    diagnosis: _PacketDiagnosis | list[Any] | None = None
 
 
 class _Phenopacket(msgspec.Struct):
     phenotypic_features: list[_Feature] = []
-    measurements: list[_Measurement] = []
-    diseases: list[_Disease] = []
+    measurements: list[_PacketMeasurement] = []
+    diseases: list[_PacketDisease] = []
     interpretations: list[_Interpretation] = []
+
+
+def is_phenopacket(document: Mapping[str, Any]) -> bool:
+    has_keys_of_a_case = not document.keys().isdisjoint({"present", "absent", "findings"})
+    return any(mark in document for mark in _MARKS) and not has_keys_of_a_case
+
+
+def patients_of(document: object) -> list[Any]:
+    """Return the patients in any JSON. A cohort gives its members, and a family its proband."""
+    if isinstance(document, dict) and isinstance(document.get("members"), list):
+        return list(document["members"])
+    if isinstance(document, dict) and "proband" in document:
+        return [document["proband"]]
+    return document if isinstance(document, list) else [document]
+
+
+def read_phenopacket(document: Mapping[str, Any]) -> tuple[Findings, tuple[str, ...] | None]:
+    """Return the findings, and the diagnoses if there are any."""
+    packet = _decode(document)
+    if not (packet.phenotypic_features or packet.measurements):
+        raise InvalidArgumentError(
+            "The phenopacket has no phenotypicFeatures or measurements, and nothing else is used."
+        )
+    present = tuple(feature.type.id for feature in packet.phenotypic_features if not feature.is_absent())
+    absent = tuple(feature.type.id for feature in packet.phenotypic_features if feature.is_absent())
+    statements = [measurement.statement() for measurement in packet.measurements]
+    statements.extend(_background(document.get("subject"), packet))
+    record = Record(tuple(statements)) if statements else None
+    return Findings(present, absent, record=record), _diagnoses(packet)
+
+
+def _decode(document: Mapping[str, Any]) -> _Phenopacket:
+    fields = {}
+    for key, value in document.items():
+        field = _snake_case(str(key))
+        if field in _KEYS_READ:
+            fields[key] = value
+        elif meant := _key_meant_by(field):
+            raise InvalidArgumentError(f"The phenopacket's key {field[:40]!r} would be ignored. Is it {meant!r}?")
+    try:
+        return msgspec.convert(_normalised(fields), _Phenopacket)
+    except msgspec.ValidationError as error:
+        raise InvalidArgumentError(f"This is not a valid phenopacket: {error}.") from None
 
 
 @lru_cache(maxsize=1024)
@@ -101,81 +155,87 @@ def _snake_case(key: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _meant(key: str) -> list[str]:
-    return get_close_matches(key[:100], _READ, n=1, cutoff=0.85)
+def _key_meant_by(misspelt: str) -> str | None:
+    matches = get_close_matches(misspelt[:100], _KEYS_READ, n=1, cutoff=_LEAST_LIKENESS)
+    return matches[0] if matches else None
 
 
-def _normal(value: Any, depth: int = _DEEPEST) -> Any:
-    if isinstance(value, list) and depth:
-        return [_normal(each, depth - 1) for each in value if each is not None]
-    if isinstance(value, Mapping) and depth:
-        return {_snake_case(str(key)): _normal(each, depth - 1) for key, each in value.items() if each is not None}
+def _normalised(value: Any, depth: int = _DEEPEST) -> Any:
+    """Return the JSON with its keys in snake case, and without nulls."""
+    if not depth:
+        return value
+    if isinstance(value, list):
+        return [_normalised(member, depth - 1) for member in value if member is not None]
+    if isinstance(value, Mapping):
+        return {
+            _snake_case(str(key)): _normalised(member, depth - 1) for key, member in value.items() if member is not None
+        }
     return value
 
 
-def is_phenopacket(record: Mapping[str, Any]) -> bool:
-    return any(mark in record for mark in _MARKS) and not record.keys() & {"present", "absent", "findings"}
+def _spellings(unit: _OntologyClass | None) -> tuple[str, ...]:
+    if unit is None:
+        return ()
+    if unit.id.startswith("UCUM:"):
+        return (unit.id.removeprefix("UCUM:"),)
+    return (unit.text(),)
 
 
-def patients_of(document: object) -> list[Any]:
-    """A cohort gives its members, and a family its proband."""
-    if isinstance(document, dict) and isinstance(document.get("members"), list):
-        return list(document["members"])
-    if isinstance(document, dict) and "proband" in document:
-        return [document["proband"]]
-    return document if isinstance(document, list) else [document]
+def _diagnoses(packet: _Phenopacket) -> tuple[str, ...] | None:
+    """Return the diseases of the settled interpretations, or else those that the packet lists."""
+    solved = []
+    for interpretation in packet.interpretations:
+        diagnosis = interpretation.diagnosis
+        is_settled = str(interpretation.progress_status).upper() not in _UNSETTLED
+        if is_settled and isinstance(diagnosis, _PacketDiagnosis) and diagnosis.disease:
+            solved.append(diagnosis.disease.id)
+    listed = [disease.term.id for disease in packet.diseases if not disease.excluded]
+    return tuple(solved or listed) or None
 
 
-def _onsets(time: Any) -> list[str]:
+def _background(subject: object, packet: _Phenopacket) -> Iterator[Statement]:
+    """Yield the sex and the age at onset, as far as they are known."""
+    if isinstance(subject, Mapping) and (sex := _SEXES.get(str(subject.get("sex")).upper())):
+        yield Statement((SEX_CODE,), sex)
+    if onsets := _onsets(packet):
+        earliest = min(onsets, key=lambda bands: ONSETS.index(bands[0]))
+        yield Statement((ONSET_CODE,), "|".join(earliest))
+
+
+def _onsets(packet: _Phenopacket) -> list[list[str]]:
+    """Return the bands of each disease's onset, or else those of each feature's, if every one has its own."""
+    of_diseases = [_onset_bands(disease.onset) for disease in packet.diseases if not disease.excluded]
+    if any(of_diseases):
+        return [bands for bands in of_diseases if bands]
+    of_features = [_onset_bands(feature.onset) for feature in packet.phenotypic_features if not feature.is_absent()]
+    return of_features if all(of_features) else []
+
+
+def _onset_bands(time: Any) -> list[str]:
     """Return the bands that a TimeElement allows, or none if it tells no age."""
-    time = time if isinstance(time, dict) else {}
+    if not isinstance(time, dict):
+        return []
     if "gestational_age" in time:
         return [ONSETS[0]]
-    if isinstance(term := time.get("ontology_class"), dict):
+    term = time.get("ontology_class")
+    if isinstance(term, dict):
         return list(ONSET_OF_TERM.get(str(term.get("id")), ()))
-    span = time["age_range"] if isinstance(time.get("age_range"), dict) else {}
-    ages = [each.get("iso8601duration") for each in (time.get("age"), *span.values()) if isinstance(each, dict)]
-    if not (found := [own for each in ages if (own := _DURATION.fullmatch(str(each))) and any(own.groups())]):
+
+    ages = [time.get("age")]
+    if isinstance(time.get("age_range"), dict):
+        ages.extend(time["age_range"].values())
+    years = [number for number in map(_in_years, ages) if number is not None]
+    if not years:
         return []
-    years = [
-        sum((parse_number(part) or 0) / per for part, per in zip(own.groups("0"), (1, 12, 52.18, 365.25), strict=True))
-        for own in found
-    ]
-    first, last = (bisect_right(ONSET_STARTS, each(years)) - 1 for each in (min, max))
+    first = bisect_right(ONSET_STARTS, min(years)) - 1
+    last = bisect_right(ONSET_STARTS, max(years)) - 1
     return list(ONSETS[first : last + 1])
 
 
-def _background(record: Mapping[str, Any], packet: _Phenopacket) -> Iterator[Statement]:
-    """The onset is the disease's, or else that of the earliest feature, if every one has its own."""
-    subject = record.get("subject")
-    if sex := _SEXES.get(str(subject.get("sex")).upper() if isinstance(subject, Mapping) else ""):
-        yield Statement((SEX_CODE,), sex)
-    of_diseases = [own for each in packet.diseases if not each.excluded and (own := _onsets(each.onset))]
-    of_features = [_onsets(each.onset) for each in packet.phenotypic_features if not (each.excluded or each.negated)]
-    if onsets := of_diseases or (of_features if all(of_features) else []):
-        yield Statement((ONSET_CODE,), "|".join(min(onsets, key=lambda own: ONSETS.index(own[0]))))
-
-
-def read_phenopacket(record: Mapping[str, Any]) -> tuple[Findings, tuple[str, ...] | None]:
-    """Return the findings, and the diagnoses if there are any."""
-    for key in (each for each in map(_snake_case, map(str, record)) if each not in _READ):
-        if meant := _meant(key):
-            raise InvalidArgumentError(f"The phenopacket's key {key[:40]!r} would be ignored. Is it {meant[0]!r}?")
-    try:
-        read = {key: value for key, value in record.items() if _snake_case(str(key)) in _READ}
-        packet = msgspec.convert(_normal(read), _Phenopacket)
-    except msgspec.ValidationError as error:
-        raise InvalidArgumentError(f"This is not a valid phenopacket: {error}.") from None
-    if not (packet.phenotypic_features or packet.measurements):
-        raise InvalidArgumentError(
-            "The phenopacket has no phenotypicFeatures or measurements, and nothing else is used."
-        )
-    present, absent = (
-        tuple(each.type.id for each in packet.phenotypic_features if (each.excluded or each.negated) == is_absent)
-        for is_absent in (False, True)
-    )
-    entries = (*(each.entry() for each in packet.measurements), *_background(record, packet))
-    findings = Findings(present, absent, record=Record(entries) if entries else None)
-    settled = (each.diagnosis for each in packet.interpretations if str(each.progress_status).upper() not in _UNSETTLED)
-    solved = tuple(each.disease.id for each in settled if isinstance(each, _Diagnosis) and each.disease)
-    return findings, solved or tuple(each.term.id for each in packet.diseases if not each.excluded) or None
+def _in_years(age: object) -> float | None:
+    """Read an Age, whose duration is like P41Y2M."""
+    duration = _DURATION.fullmatch(str(age.get("iso8601duration"))) if isinstance(age, dict) else None
+    if duration is None or not any(duration.groups()):
+        return None
+    parts = zip(duration.groups("0"), _DURATION_PARTS_IN_A_YEAR, strict=True)
+    return sum((parse_number(digits) or 0) / in_a_year for digits, in_a_year in parts)

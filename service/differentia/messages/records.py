@@ -3,6 +3,7 @@
 A time is text in ISO 8601 that may stop at the year, the month or the day. Empty text is no time.
 """
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
@@ -12,6 +13,7 @@ from typing import TypeVar
 import msgspec
 
 from differentia.errors import InvalidArgumentError
+from differentia_store.network.bands import Band
 
 PRESENT, ABSENT = "present", "absent"
 SUPERSEDED = "with a later value"
@@ -31,6 +33,7 @@ class Statement(msgspec.Struct, frozen=True):
     units: tuple[str, ...] = ()  # spellings of one unit, best first. With none, a number is in the network's
     time: str = ""
     is_standing: bool = False  # it still holds, however long ago it was written
+    quantity: float | Band | None = None  # if the source has a number or a range. `value` then only shows it
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -41,13 +44,20 @@ class Record(msgspec.Struct, frozen=True):
     is_whole: bool = False  # it is all that its file says, so some of it must be used
 
 
-def checked_time(given: object, what: str = "A time") -> str:
+def with_quantity(statement: Statement, quantity: float | Band, shown: str) -> Statement:
+    """Return the statement with a number or a range. One that is no real measurement, such as NaN, stays text."""
+    ends = (quantity.low, quantity.high) if isinstance(quantity, Band) else (quantity,)
+    is_real = any(map(math.isfinite, ends)) and not any(map(math.isnan, ends))
+    return msgspec.structs.replace(statement, value=shown, quantity=quantity if is_real else None)
+
+
+def checked_time(time: object, what: str = "A time") -> str:
     """Return a date or a text as a time, or refuse it. `what` is its name in the message."""
-    if given == "":
+    if time == "":
         return ""
-    text = given.isoformat() if isinstance(given, date) else str(given).strip().upper().replace(" ", "T", 1)
+    text = time.isoformat() if isinstance(time, date) else str(time).strip().upper().replace(" ", "T", 1)
     if not _is_time(text):
-        shown = str(given)[:_LONGEST_ECHO]
+        shown = str(time)[:_LONGEST_ECHO]
         raise InvalidArgumentError(f"{what} must be like 2024-03-31 or 2024-03-31T08:00:00Z, not {shown!r}.")
     return text
 

@@ -1,10 +1,10 @@
 """From all that a caller says of a patient to `Evidence`.
 
-    1. Each name and value is read as a state, a number, weights on the states, or "not known".
-    2. The patient's record adds the findings that the caller did not give.
-    3. On an ontology, terms that other terms imply are dropped.
-    4. Uncertain answers, gates and the chance of a slip become weights on states.
-    5. Candidate genes become weights on their diseases.
+1. Each name and value is read as a state, a number, weights on the states, or "not known".
+2. The patient's record adds the findings that the caller did not give.
+3. On an ontology, terms that other terms imply are dropped.
+4. Uncertain answers, gates and the chance of a slip become weights on states.
+5. Candidate genes become weights on their diseases.
 """
 
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 ID_NAMES = ("id", "case id", "case", "patient id", "patient")
 
 
-class _Answers:
+class _SortedAnswers:
     """What has been read of one patient so far, sorted by the kind of value."""
 
     __slots__ = ("lacked", "notices", "numbers", "states", "uncertain", "unknown")
@@ -137,8 +137,8 @@ class Lexicon(Resolver):
         recorded = [finding.as_observation() for finding in self._read_record(findings, notices)]
         return replace(findings, observations=(*findings.observations, *recorded), record=None), notices
 
-    def _read_answers(self, findings: Findings) -> _Answers:
-        answers = _Answers()
+    def _read_answers(self, findings: Findings) -> _SortedAnswers:
+        answers = _SortedAnswers()
         unread: list[tuple[str, Value]] = []
         for names, plain_ids, is_present in (
             (findings.present, self._present_ids, True),
@@ -168,10 +168,10 @@ class Lexicon(Resolver):
             return []
         present = [(name, True) for name in findings.present]
         absent = [(name, False) for name in findings.absent]
-        given = {self.position(name): (name, value) for name, value in (*present, *absent, *findings.observations)}
-        return read_record(self, findings.record, given, findings.skip_unknown, notices)
+        outright = {self.position(name): (name, value) for name, value in (*present, *absent, *findings.observations)}
+        return read_record(self, findings.record, outright, findings.skip_unknown, notices)
 
-    def _read_answer(self, name: str, value: Value, skip_unknown: bool, answers: _Answers) -> None:
+    def _read_answer(self, name: str, value: Value, skip_unknown: bool, answers: _SortedAnswers) -> None:
         may_be_row_id = name not in self._present_ids and not isinstance(value, bool)
         if may_be_row_id and _is_id(name) and not self.knows(name):
             return  # a table's row has its id among its findings
@@ -185,7 +185,7 @@ class Lexicon(Resolver):
             self._add_answer(variable, parsed, current_name, value, answers)
 
     def _add_answer(
-        self, variable: int, parsed: ParsedValue, name: str, value: Value | Band, answers: _Answers
+        self, variable: int, parsed: ParsedValue, name: str, value: Value | Band, answers: _SortedAnswers
     ) -> None:
         if isinstance(parsed, int):
             answers.states.append((variable, parsed))

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from differentia.errors import UnknownFindingError, UnknownStateError
 from differentia.messages.notices import Notices
@@ -19,6 +19,14 @@ _PLAIN_TYPES = frozenset({str, bool, int, float})
 # A wide table repeats the same few cells thousands of times, so they are remembered. These bound the memory.
 _MOST_REMEMBERED = 2**15
 _LONGEST_REMEMBERED = 200  # characters of a name and its value
+
+
+class Referent(NamedTuple):
+    """What a name means. Whatever reads a value takes this, so that the name is looked up once."""
+
+    name: str
+    variable: int
+    disease: Disease | None = None  # if the name is only a disease's, which is one of the variable's states
 
 
 class Resolver:
@@ -59,20 +67,32 @@ class Resolver:
         """Return the folded names that can be given, though no variable has them."""
         return [name for name in self._other_terms if self.knows(name)]
 
+    def resolve(self, name: str) -> Referent:
+        """Find a variable by its own names, by a disease's that is one of its states, or by a term that it replaced."""
+        variable = self.variables.get(name)
+        if variable is not None:
+            return Referent(name, variable)
+        disease_index = self.diseases.get(name)
+        if disease_index is not None:
+            disease = self._diseases[disease_index]
+            return Referent(name, disease.variable, disease)
+        return Referent(name, self.variables.find(self.ontology.retired.get(name) or name))
+
+    def try_to_resolve(self, name: str) -> Referent | None:
+        """Return what the name means, or None if it means no variable or several."""
+        try:
+            return self.resolve(name) if self.knows(name) else None
+        except UnknownFindingError:
+            return None
+
     def variable(self, name: str) -> int:
-        """Find a variable by its own names, or by those of a disease that is one of its states."""
-        if self.variables.get(name) is None:
-            disease_index = self.diseases.get(name)
-            if disease_index is not None:
-                return self._diseases[disease_index].variable
-        return self.variables.find(self.ontology.retired.get(name) or name)
+        """Return the variable that the name means."""
+        return self.resolve(name).variable
 
     def position(self, name: str) -> int | None:
         """Return the variable that the name means, or None if it means none or several."""
-        try:
-            return self.variable(name) if self.knows(name) else None
-        except UnknownFindingError:
-            return None
+        referent = self.try_to_resolve(name)
+        return referent.variable if referent else None
 
     def _current_name(self, name: str, notices: Notices) -> str | None:
         """Return what a term of the ontology is called today, or None if it is no finding."""
@@ -114,12 +134,12 @@ class Resolver:
         return self._read_afresh(name, value)
 
     def _read_afresh(self, name: str, value: Value) -> tuple[int, ParsedValue]:
-        variable = self.variable(name)
-        return variable, self.parse(variable, name, value)
+        referent = self.resolve(name)
+        return referent.variable, self.parse(referent, value)
 
-    def parse(self, variable: int, name: str, value: Value | Band) -> ParsedValue:
-        """Return what the value says of the variable. Its name matters too: "present" is a disease's own state."""
-        return parse_observation(self._variables[variable], value, partial(self._observed_state, name))
+    def parse(self, referent: Referent, value: Value | Band) -> ParsedValue:
+        """Return what the value says of the referent's variable."""
+        return parse_observation(self._variables[referent.variable], value, partial(self._state_meant, referent))
 
     def can_be(self, name: str, value: Any) -> bool:
         """Say whether the value fits the finding's states."""
@@ -131,31 +151,31 @@ class Resolver:
 
     def observe(self, name: str, value: Plain) -> tuple[int, int]:
         """Return the variable and the state that a name and a single word or number mean."""
-        variable = self.variables.get(name)
-        if variable is None:
-            disease_index = self.diseases.get(name)
-            if disease_index is None:
-                raise UnknownFindingError(self.variables.missing(name))
-            return self._observe_disease(self._diseases[disease_index], value)
+        referent = self.resolve(name)
+        return referent.variable, self._state_meant(referent, value)
+
+    def _state_meant(self, referent: Referent, value: Plain) -> int:
+        if referent.disease:
+            return self._state_of_disease(referent.disease, value)
         try:
-            return variable, self.state(variable, value)
+            return self.state(referent.variable, value)
         except UnknownStateError:
-            # A disease can be present or absent whatever its variable's states are called.
-            disease_index = self.diseases.get(name)
-            if disease_index is None or self._diseases[disease_index].variable != variable or not _is_word(value):
+            # A disease that shares its variable's name can be present or absent, whatever the states are called.
+            disease_index = self.diseases.get(referent.name)
+            if disease_index is None or not _is_word(value):
                 raise
-        return self._observe_disease(self._diseases[disease_index], value)
+            disease = self._diseases[disease_index]
+            if disease.variable != referent.variable:
+                raise
+        return self._state_of_disease(disease, value)
 
-    def _observed_state(self, name: str, value: Plain) -> int:
-        return self.observe(name, value)[1]
-
-    def _observe_disease(self, disease: Disease, value: Plain) -> tuple[int, int]:
+    def _state_of_disease(self, disease: Disease, value: Plain) -> int:
         is_present = value if isinstance(value, bool) else yes_or_no(value)
         if is_present:
-            return disease.variable, disease.state
+            return disease.state
         variable = self._variables[disease.variable]
         if is_present is not None and len(variable.states) == 2:
-            return disease.variable, 1 - disease.state
+            return 1 - disease.state
         raise UnknownStateError(f"{disease.id!r} is one state of {variable.id!r}, so it can only be present.")
 
     def state(self, variable: int, value: Plain) -> int:

@@ -82,8 +82,8 @@ class Weigher(NamedTuple):
     ) -> tuple[dict[int, int], dict[int, int], dict[int, FloatArray]]:
         """Return the states, the states as stated, and the weights."""
         products = _Products(self.variables, stated)
-        for variable, given in dict.fromkeys(uncertain):
-            if not products.multiply(variable, np.array(given.by_state), given.is_answer):
+        for variable, said in dict.fromkeys(uncertain):
+            if not products.multiply(variable, np.array(said.by_state), said.is_answer):
                 raise ContradictoryEvidenceError(f"The values given for {self.label(variable)} leave it no state.")
         self._open_gates(products)
 

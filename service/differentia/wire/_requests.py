@@ -51,9 +51,16 @@ def _observation_message(name: str, value: Value) -> pb.Observation:
     return pb.Observation(variable=name, number=value)
 
 
+def _record_message(record: Record) -> dict[str, Any]:
+    entries = [msgspec.structs.asdict(statement) for statement in record.entries]
+    for entry in entries:
+        del entry["quantity"]  # it travels as the text in `value`, which has all its digits
+    return {"entries": entries, "left_out": dict(record.left_out), "is_whole": record.is_whole}
+
+
 def _findings_message(findings: Findings) -> dict[str, Any]:
     observations = [_observation_message(*pair) for pair in findings.observations]
-    record = findings.record and msgspec.to_builtins(findings.record) | {"left_out": dict(findings.record.left_out)}
+    record = findings.record and _record_message(findings.record)
     return msgspec.structs.asdict(findings) | {"observations": observations, "record": record}
 
 

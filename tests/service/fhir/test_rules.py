@@ -9,7 +9,7 @@ import pytest
 import differentia
 from benchmarks.harness import DATA
 from differentia.errors import InvalidArgumentError
-from differentia.vocabulary._units import converter
+from differentia.vocabulary.values import converter
 from differentia_store.network import Disease, Network, NoisyOr, Table, Variable
 from tests.networks import by_id, needs_data
 from tests.service.fhir.records import (

@@ -1,3 +1,4 @@
-"""Patients from FHIR R4's JSON."""
+"""Patients from FHIR R4's JSON. `Patients` sorts resources by patient, and `read_chart` makes one patient's record."""
 
-from differentia.cases.fhir._patients import Patients, is_resource, stands_alone
+from differentia.cases.fhir._patients import Patients
+from differentia.cases.fhir._references import is_resource, stands_alone

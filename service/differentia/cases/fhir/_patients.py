@@ -1,4 +1,8 @@
-"""Sorting resources by the patient that they are about."""
+"""Sorting resources by the patient that they are about.
+
+A *subject* is a name by which a resource refers to its patient. One patient can be several subjects: an id, a URL
+and any number of identifiers.
+"""
 
 import re
 import sqlite3
@@ -6,164 +10,139 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from itertools import count
-from typing import Any, TypeGuard
-from urllib.parse import unquote
+from typing import Any
 
 import msgspec
 
 from differentia.cases.fhir._chart import Filed, read_chart
+from differentia.cases.fhir._references import deleted_by, identifier_text, is_resource, objects_in, target_of
 from differentia.cases.fhir._resources import Resource
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, case_error
 from differentia.messages.requests import Findings
 from differentia.vocabulary import listed
 
-_READ = ("Patient", "Observation", "DiagnosticReport", "Condition", "QuestionnaireResponse")
+_KINDS_READ = ("Patient", "Observation", "DiagnosticReport", "Condition", "QuestionnaireResponse")
 _KIND = re.compile("([A-Z][a-z]+){1,8}")
-_URL = re.compile(r"(?:(.*)/)?([A-Z][A-Za-z]+)/([^/]+)(?:/_history/[^/]+)?")
-_NOBODY, _NO_PATIENT = "", "\0"  # a subject that is not stated, and one such as a device or a group
+_NOBODY = ""  # a subject that is not stated
+_NO_PATIENT = "\0"  # a subject such as a device or a group
 _DEEPEST_BUNDLE = 8
 
 
-def is_resource(document: object) -> TypeGuard[Mapping[str, Any]]:
-    return isinstance(document, Mapping) and isinstance(document.get("resourceType"), str)
-
-
-def _objects(holder: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
-    found = holder.get(key) or []
-    if not (isinstance(found, list | tuple) and all(isinstance(each, Mapping) for each in found)):
-        raise InvalidArgumentError(f"This is not valid FHIR R4: `{key}` must be a list of objects.")
-    return list(found)
-
-
-def stands_alone(resource: Mapping[str, Any]) -> bool:
-    """A Bundle does, unless it only lists what a bulk export has deleted."""
-    if resource["resourceType"] != "Bundle":
-        return False
-    entries = _objects(resource, "entry")
-    return not (entries and all(map(_deletion, entries)))
-
-
-def _deletion(entry: Mapping[str, Any]) -> tuple[str, str] | None:
-    """Return the kind and id of the resource that the entry deletes, if it does."""
-    request = entry.get("request")
-    if isinstance(request, Mapping) and request.get("method") == "DELETE":
-        return _split(request.get("url"))[1:]
-    return None
-
-
-def _split(url: object) -> tuple[str, str, str]:
-    """Return a reference's server, the kind of resource and its id, as far as it tells them."""
-    text = str(url or "")[:2000]
-    if found := _URL.fullmatch(text.partition("?")[0]):
-        return (found[1] or "").rpartition("://")[2], found[2], found[3]
-    return "", "", unquote(text.partition("?identifier=")[2]) or text.removeprefix("urn:uuid:")
-
-
-def _identifier(identifier: object) -> str:
-    if isinstance(identifier, Mapping) and identifier.get("value"):
-        return f"{identifier.get('system', '')}|{identifier['value']}"
-    return ""
-
-
-def _without_nulls(value: Any) -> Any:
-    """FHIR has none, but tools that write it from tables or classes do."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
-    return [_without_nulls(each) for each in value if each is not None] if isinstance(value, list) else value
-
-
 class Patients:
-    """An export can outgrow memory, so its resources wait in SQLite's temporary file, which has no name."""
+    """Takes resources in any order, and gives a case for each patient.
+
+    An export can outgrow memory, so its resources wait in SQLite's temporary file, which has no name.
+    """
 
     def __init__(self) -> None:
         self._rows = sqlite3.connect("", check_same_thread=False)
         self._rows.execute("CREATE TABLE rows (subject, place, content)")
         self._servers: dict[str, set[str]] = {}  # by subject, in the order of the input
-        self._others = defaultdict[str, Counter[str]](Counter)  # the kinds that are not read
-        self._aliases = defaultdict[str, set[str]](set)
-        self._ids: dict[str, str] = {}
-        self._deleted: set[tuple[str, str]] = set()
+        self._unread_kinds = defaultdict[str, Counter[str]](Counter)  # by subject
+        self._patients_called = defaultdict[str, set[str]](set)  # by each name and identifier of a Patient
+        self._case_ids: dict[str, str] = {}  # by subject
+        self._deleted: set[tuple[str, str]] = set()  # kinds and ids
         self._unnamed = count()
         self.gaps = Counter[str]()  # what any of the patients may be missing
 
     def add(self, resource: Mapping[str, Any], place: str, url: object = "", depth: int = _DEEPEST_BUNDLE) -> None:
+        """Take a resource, or all those of a Bundle. `place` is where it is in the input, for messages."""
         if resource["resourceType"] != "Bundle":
             self._file(resource, place, url)
             return
         if resource.get("type") == "history" or not depth:
             raise InvalidArgumentError("A Bundle of past versions, or one nested so deeply, is not read.")
-        if any(each.get("relation") == "next" for each in _objects(resource, "link")):
+        if any(link.get("relation") == "next" for link in objects_in(resource, "link")):
             self.gaps["further page of the Bundle, not fetched"] = 1
-        entries = _objects(resource, "entry")
-        self._deleted.update(filter(None, map(_deletion, entries)))
-        for entry in (each for each in entries if each.get("resource") is not None):
+        entries = objects_in(resource, "entry")
+        self._deleted.update(filter(None, map(deleted_by, entries)))
+        for entry in entries:
+            if entry.get("resource") is None:
+                continue
             if not is_resource(entry["resource"]):
                 raise InvalidArgumentError("This is not valid FHIR R4: a resource in the Bundle has no resourceType.")
             self.add(entry["resource"], place, entry.get("fullUrl"), depth - 1)
 
-    def _file(self, resource: Mapping[str, Any], place: str, url: object, holder: str = "", of: str = _NOBODY) -> None:
-        """One that is contained has the name of its `holder` before its own, and by default is `of` that patient."""
-        kind, (server, _, name) = resource["resourceType"], _split(url)
+    def _file(
+        self, resource: Mapping[str, Any], place: str, url: object, holder: str = "", holders_subject: str = _NOBODY
+    ) -> None:
+        """Store a resource under its subject. One that is contained has its `holder`'s prefix before its name."""
+        kind = resource["resourceType"]
         if not _KIND.fullmatch(kind):
             raise InvalidArgumentError(f"This is not valid FHIR R4: there is no resourceType {kind[:40]!r}.")
-        names = [f"{holder}{each}" for each in dict.fromkeys([name, str(resource.get("id") or "")]) if each]
-        inside = holder or f"{kind}/{names[0] if names else next(self._unnamed)}#"
+        server, _, name_in_url = target_of(url)
+        resource_id = str(resource.get("id") or "")
+        names = [holder + name for name in dict.fromkeys([name_in_url, resource_id]) if name]
+        prefix = holder or self._prefix_of_contained(kind, names)
+
         if kind == "Patient":
-            subject = names[0] if names else inside
-            self._ids[subject] = str(resource.get("id") or "") * (not holder)
-            for alias in (*names, *map(_identifier, _objects(resource, "identifier"))):
-                self._aliases[alias].add(subject)
+            subject = names[0] if names else prefix
+            self._case_ids[subject] = "" if holder else resource_id
+            self._note_aliases(resource, subject, names)
         else:
-            server, subject = self._subject(resource.get("subject") or resource.get("patient"), server, inside, of)
-        if kind not in _READ or subject == _NO_PATIENT:
-            self._others[subject][kind[:80]] += 1
+            server, subject = self._subject_of(resource, server, prefix, holders_subject)
+        if kind not in _KINDS_READ or subject == _NO_PATIENT:
+            self._unread_kinds[subject][kind[:80]] += 1
             return
-        self._servers.setdefault(subject, set()).update(filter(None, [server]))
-        held = [
-            {**each, "id": each.get("id") or f"({at})"}
-            for at, each in enumerate([] if holder else _objects(resource, "contained"))
-            if is_resource(each) and (kind in ("DiagnosticReport", "Observation") or each["resourceType"] == "Patient")
-        ]
-        targets = [str(each.get("reference")) for key in ("result", "hasMember") for each in _objects(resource, key)]
-        members = [inside + each[1:] if each.startswith("#") else _split(each)[2] for each in targets]
-        members += [f"{inside}{each['id']}" for each in held]
+        servers = self._servers.setdefault(subject, set())
+        if server:
+            servers.add(server)
+
+        contained = [] if holder else _contained_in(resource)
+        members = _members_of(resource, prefix) + [f"{prefix}{inner['id']}" for inner in contained]
+        self._store(resource, subject, place, names, members)
+        for inner in contained:
+            self._file(inner, place, "", prefix, subject)
+
+    def _prefix_of_contained(self, kind: str, names: list[str]) -> str:
+        name = names[0] if names else next(self._unnamed)
+        return f"{kind}/{name}#"
+
+    def _note_aliases(self, patient: Mapping[str, Any], subject: str, names: list[str]) -> None:
+        identifiers = map(identifier_text, objects_in(patient, "identifier"))
+        for alias in (*names, *identifiers):
+            self._patients_called[alias].add(subject)
+
+    def _subject_of(self, resource: Mapping[str, Any], server: str, prefix: str, default: str) -> tuple[str, str]:
+        """Return the server of the resource's patient, if that is known, and the subject."""
+        reference = resource.get("subject") or resource.get("patient")
+        if not reference:
+            return "", default
+        if not isinstance(reference, Mapping):
+            reference = {"reference": reference}
+        target = target_of(reference.get("reference"))
+        stated_kind = str(reference.get("type") or "Patient").rpartition("/")[2]
+        if (target.kind or stated_kind) != "Patient":
+            return "", _NO_PATIENT
+        if target.name.startswith("#"):
+            return "", prefix + target.name[1:]
+        if not target.name:
+            return "", identifier_text(reference.get("identifier")) or str(reference.get("display") or default)
+
+        is_identifier = "|" in target.name
+        self._case_ids.setdefault(target.name, "" if is_identifier else target.name)
+        is_relative = target.kind and not target.server
+        return server if is_relative else target.server, target.name
+
+    def _store(
+        self, resource: Mapping[str, Any], subject: str, place: str, names: list[str], members: list[str]
+    ) -> None:
         try:
             content = msgspec.json.encode((dict(resource, contained=None, text=None), names, members))
         except (TypeError, UnicodeError, RecursionError) as error:
             raise InvalidArgumentError(f"This is not valid FHIR R4: {error}.") from None
+        # SQLite refuses text with a lone surrogate, which `ascii` escapes.
         self._rows.execute("INSERT INTO rows VALUES (?, ?, ?)", (ascii(subject), ascii(place)[1:-1], content))
-        for each in held:
-            self._file(each, place, "", inside, subject)
-
-    def _subject(self, reference: object, server: str, inside: str, otherwise: str) -> tuple[str, str]:
-        if not reference:
-            return "", otherwise
-        reference = reference if isinstance(reference, Mapping) else {"reference": reference}
-        own_server, kind, name = _split(reference.get("reference"))
-        if (kind or str(reference.get("type") or "Patient").rpartition("/")[2]) != "Patient":
-            return "", _NO_PATIENT
-        if name.startswith("#"):
-            return "", inside + name[1:]
-        if name:
-            self._ids.setdefault(name, "" if "|" in name else name)
-        named = name or _identifier(reference.get("identifier")) or str(reference.get("display") or otherwise)
-        return own_server or (server if kind else ""), named
 
     def cases(self, numbers: Iterator[int], since: str, place: str = "") -> Iterator[Case]:
         """Give a case for each patient. What names no patient belongs to the only one, or else is a bad case."""
-        patients = defaultdict[str, list[str]](list)
-        for subject in self._servers:
-            owners = self._aliases.get(subject, ())
-            patients[next(iter(owners)) if len(owners) == 1 else subject].append(subject)
-        if len(patients.keys() - {_NOBODY}) <= 1:
-            everyone = [*dict.fromkeys([*self._servers, *self._others])]
-            patients = defaultdict(list, {max(patients, default=_NOBODY): everyone})
+        patients = self._subjects_by_patient()
         with closing(self._rows):
             self._rows.execute("CREATE INDEX subjects ON rows (subject)")
             for patient, subjects in patients.items():
                 number = next(numbers)
-                case_id = self._ids.get(patient) or str(number)
+                case_id = self._case_ids.get(patient) or str(number)
                 try:
                     if patient == _NOBODY and len(patients) > 1:
                         raise InvalidArgumentError("Some resources have no subject, and there are several patients.")
@@ -171,20 +150,69 @@ class Patients:
                 except InvalidArgumentError as error:
                     yield Case(case_id, error=case_error(error, place))
 
+    def _subjects_by_patient(self) -> dict[str, list[str]]:
+        patients: dict[str, list[str]] = {}
+        for subject in self._servers:
+            candidates = self._patients_called.get(subject, ())
+            patient = next(iter(candidates)) if len(candidates) == 1 else subject
+            patients.setdefault(patient, []).append(subject)
+        named = patients.keys() - {_NOBODY}
+        if len(named) > 1:
+            return patients
+        only_patient = named.pop() if named else _NOBODY
+        return {only_patient: list(dict.fromkeys([*self._servers, *self._unread_kinds]))}
+
     def _case(self, case_id: str, subjects: list[str], since: str) -> Case:
-        if len({server for each in subjects for server in self._servers.get(each, ())}) > 1:
+        servers = {server for subject in subjects for server in self._servers.get(subject, ())}
+        if len(servers) > 1:
             raise InvalidArgumentError("Patients of two servers have this id, and may be two people.")
-        filed, query = [], "SELECT place, content FROM rows WHERE subject = ? ORDER BY rowid"
-        for place, content in (row for each in subjects for row in self._rows.execute(query, [ascii(each)])):
-            resource, names, members = msgspec.json.decode(content)
-            if any((resource["resourceType"], name) in self._deleted for name in names):
-                resource["status"] = "cancelled"
-            try:
-                filed.append(Filed(msgspec.convert(_without_nulls(resource), Resource, strict=False), names, members))
-            except (msgspec.ValidationError, RecursionError) as error:
-                name = f"{resource['resourceType']}/{str(resource.get('id', ''))[:64]}".rstrip("/")
-                raise InvalidArgumentError(f"{place}{name} is not valid FHIR R4: {error}.") from None
-        others = sum((self._others.get(each, Counter()) for each in subjects), Counter[str]())
-        left_out = Counter({f"of another kind or subject ({listed(sorted(others))})": others.total()}) + self.gaps
-        record, diagnosis = read_chart(filed, left_out, since)
+        chart: list[Filed] = []
+        unread = Counter[str]()
+        for subject in subjects:
+            chart.extend(self._load(subject))
+            unread.update(self._unread_kinds.get(subject, ()))
+        left_out = Counter({f"of another kind or subject ({listed(sorted(unread))})": unread.total()}) + self.gaps
+        record, diagnosis = read_chart(chart, left_out, since)
         return Case(case_id, Findings(record=record), diagnosis)
+
+    def _load(self, subject: str) -> Iterator[Filed]:
+        query = "SELECT place, content FROM rows WHERE subject = ? ORDER BY rowid"
+        for place, content in self._rows.execute(query, [ascii(subject)]):
+            document, names, members = msgspec.json.decode(content)
+            kind = document["resourceType"]
+            if any((kind, name) in self._deleted for name in names):
+                document["status"] = "cancelled"
+            try:
+                resource = msgspec.convert(_without_nulls(document), Resource, strict=False)
+            except (msgspec.ValidationError, RecursionError) as error:
+                name = f"{kind}/{str(document.get('id', ''))[:64]}".rstrip("/")
+                raise InvalidArgumentError(f"{place}{name} is not valid FHIR R4: {error}.") from None
+            yield Filed(resource, names, members)
+
+
+def _contained_in(resource: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """Return the contained resources that are read, each with an id: a result's members, and any Patient."""
+    holds_results = resource["resourceType"] in ("DiagnosticReport", "Observation")
+    contained: list[Mapping[str, Any]] = []
+    for position, inner in enumerate(objects_in(resource, "contained")):
+        if is_resource(inner) and (holds_results or inner["resourceType"] == "Patient"):
+            contained.append({**inner, "id": inner.get("id") or f"({position})"})
+    return contained
+
+
+def _members_of(resource: Mapping[str, Any], prefix: str) -> list[str]:
+    """Return the names of the results that a report or a panel refers to."""
+    members = []
+    for reference in objects_in(resource, "result") + objects_in(resource, "hasMember"):
+        url = str(reference.get("reference"))
+        members.append(prefix + url[1:] if url.startswith("#") else target_of(url).name)
+    return members
+
+
+def _without_nulls(value: Any) -> Any:
+    """Drop the nulls from JSON. FHIR has none, but tools that write it from tables or classes do."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(member) for key, member in value.items() if member is not None}
+    if isinstance(value, list):
+        return [_without_nulls(member) for member in value if member is not None]
+    return value

@@ -20,8 +20,8 @@ class Concept(msgspec.Struct):
     text: str = ""
 
     def words(self) -> set[str]:
-        """For a status or a category, whose few codes need no system."""
-        return {each.code.casefold() for each in self.coding if each.code} or {self.text.casefold()}
+        """Return the codes of a status or a category, which are few and need no system, or else its text."""
+        return {coding.code.casefold() for coding in self.coding if coding.code} or {self.text.casefold()}
 
 
 class Quantity(msgspec.Struct):
@@ -47,6 +47,8 @@ class Reference(msgspec.Struct):
 
 
 class Valued(_Element):
+    """Anything that has FHIR's `value[x]`."""
+
     value_boolean: bool | None = None
     value_integer: float | None = None
     value_decimal: float | None = None
@@ -57,7 +59,9 @@ class Valued(_Element):
     value_codeable_concept: Concept | None = None
 
 
-class Component(Valued):
+class CodedValue(Valued):
+    """One coded value: an Observation, or a part of one such as the systolic pressure."""
+
     code: Concept = msgspec.field(default_factory=Concept)
     data_absent_reason: Any = None
     interpretation: list[Concept] | Concept = []  # earlier versions of FHIR had one
@@ -67,7 +71,7 @@ class _Meta(msgspec.Struct, rename="camel"):
     last_updated: str = ""
 
 
-class Resource(Component):
+class Resource(CodedValue):
     """One class serves an Observation, a DiagnosticReport, a Condition, a QuestionnaireResponse and a Patient."""
 
     resource_type: str = ""
@@ -81,7 +85,7 @@ class Resource(Component):
     effective_period: Period = msgspec.field(default_factory=Period)
     issued: str = ""
     focus: list[Any] = []
-    component: list[Component] = []
+    component: list[CodedValue] = []
     has_member: list[Reference] = []
     result: list[Reference] = []
     # A Condition's.
@@ -106,20 +110,27 @@ class Resource(Component):
     extension: list[dict[str, Any]] = []
 
     def time(self) -> str:
-        """When it was true of the patient, or else when it was written down."""
+        """Return when it was true of the patient, or else when it was written down."""
         period = self.effective_period
         observed = self.effective_date_time or self.effective_instant or period.end or period.start
         return observed or self.authored or self.recorded_date or self.onset_date_time or self.onset_period.start
 
     def has_abated(self) -> bool:
-        return any(getattr(self, f"abatement_{each}") for each in ("date_time", "age", "period", "range", "string"))
+        dated = self.abatement_date_time or self.abatement_period
+        return bool(dated or self.abatement_age or self.abatement_range or self.abatement_string)
+
+    def is_modified(self) -> bool:
+        """Say whether it has an extension or rules that may change its meaning."""
+        return bool(self.modifier_extension or self.implicit_rules)
 
 
-class Answer(Valued):
+class ItemAnswer(Valued):
     item: list["Item"] = []
 
 
 class Item(_Element):
+    """One question of a QuestionnaireResponse."""
+
     link_id: str = ""
-    answer: list[Answer] = []
+    answer: list[ItemAnswer] = []
     item: list["Item"] = []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from differentia.messages.answers import Mention, Note
 from differentia.messages.notices import Notices, warning_fields
@@ -20,52 +21,86 @@ _WRAP = rf"(?= ?\r?\n)(?:(?<=[^\n]{{50}})|(?<=,)|{_OPEN_ENDS}) ?\r?\n(?=[ \t]*[a
 _SENTENCE = re.compile(rf"(?:{_WRAP}|[^.;!\n]|\.(?=\w)|(?<=\be\.g)\.|(?<=\bi\.e)\.|(?<=\bvs)\.){{1,2000}}")
 
 
+class _Sentence(NamedTuple):
+    start: int  # in the note
+    text: str
+    heading: str  # of its section
+    implied_stems: set[str]  # of a one-word heading on the same line, as in "Ears: low set"
+
+
 class NoteReader:
+    """Reads notes in the words of one network."""
+
     def __init__(self, findings: Sequence[Variable], loose_names: Mapping[str, Sequence[str]]) -> None:
         self._matcher = Matcher(findings, loose_names)
 
     def read(self, revision: str, text: str, checkpoint: Checkpoint) -> Note:
-        mentions, notices = sorted(self._mentions(text, checkpoint), key=lambda each: (each.start, each.end)), Notices()
-        present, absent = (
-            {each.id: each.name for each in mentions if each.status == own} for own in ("present", "absent")
-        )
-        if both := [name for each, name in present.items() if absent.pop(each, None)]:
+        """Return every mention of a finding, and the findings that they make present or absent."""
+        mentions = sorted(self._mentions(text, checkpoint), key=lambda mention: (mention.start, mention.end))
+        present = {mention.id: mention.name for mention in mentions if mention.status == "present"}
+        denied = dict.fromkeys(mention.id for mention in mentions if mention.status == "absent")
+        absent = [finding for finding in denied if finding not in present]
+
+        notices = Notices()
+        if both := [name for finding, name in present.items() if finding in denied]:
             notices.add("MENTIONS_DIFFER", f"These are both affirmed and denied, and count as present: {listed(both)}.")
         if not (present or absent):
             notices.add("NO_FINDINGS", "Nothing in the note was read as a present or absent finding of the network.")
         return Note(revision, tuple(present), tuple(absent), tuple(mentions), **warning_fields(notices))
 
-    def _sentences(self, text: str) -> Iterator[tuple[int, str, str, set[str]]]:
-        """Yield each one's start, its text, its section's heading, and the stems of a heading on its own line."""
-        heading, stems, end = "", set[str](), 0
+    def _mentions(self, text: str, checkpoint: Checkpoint) -> Iterator[Mention]:
+        pronoun = ""  # of the relative that an earlier sentence was about
+        for sentence in self._sentences(text):
+            checkpoint()
+            usual_status = _scopes.status_under(sentence.heading)
+            goes_on = pronoun and sentence.text.lower().split()[:1] == [pronoun]
+            if not goes_on:
+                pronoun = _scopes.relative_in(sentence.text)
+            elif usual_status == "present":
+                usual_status = "uncertain"  # "she" may be the relative, or the patient again
+
+            for finding, tokens in self._matcher.find(sentence.text, sentence.implied_stems):
+                status = _scopes.status_of(sentence.text, [(token.start, token.end) for token in tokens])
+                if status == "present" or usual_status in ("relative", "uncertain"):
+                    status = usual_status
+                start = sentence.start + tokens[0].start
+                end = sentence.start + tokens[-1].end
+                yield Mention(finding.id, finding.name, status, start, end, text[start:end])
+
+    def _sentences(self, text: str) -> Iterator[_Sentence]:
+        heading = ""
+        implied_stems: set[str] = set()
+        end = 0
         for found in _SENTENCE.finditer(text):
-            start, gap = found.start(), text[end : found.start()]
             if not found[0].strip():
                 continue
-            if "\n" in gap:
-                has_ended = len(re.findall(r"\n", gap)) > 1 and text[max(end - 3, 0) : end].strip()[-1:] != ":"
-                heading, stems = "" if has_ended else heading, set()
-            heading = "" if _scopes.BACK_TO_PATIENT.match(found[0]) and not stems else heading
-            # "Seizures: none" is no heading.
-            if (title := _HEADING.match(found[0])) and not self._matcher.find(name := title[1] or title[2], set()):
-                heading, start = name.strip(), start + title.end()
-                stems = {each.stem for each in self._matcher.words.tokens(name)} if " " not in heading else set()
-            end = found.end()
-            yield start, text[start:end], heading, stems
+            start = found.start()
+            line_breaks = text.count("\n", end, start)
+            if line_breaks:
+                implied_stems = set()
+            if line_breaks > 1 and not _ends_in_colon(text, end):  # a blank line ends a section
+                heading = ""
+            if not implied_stems and _scopes.BACK_TO_PATIENT.match(found[0]):
+                heading = ""
 
-    def _mentions(self, text: str, checkpoint: Checkpoint) -> Iterator[Mention]:
-        subject = ""
-        for offset, sentence, heading, stems in self._sentences(text):
-            checkpoint()
-            usual = next(
-                (status for pattern, status in _scopes.STATUS_OF_HEADING if pattern.search(heading)), "present"
-            )
-            if subject and sentence.lower().split()[:1] == [subject]:  # it may be the relative, or the patient again
-                usual = "uncertain" if usual == "present" else usual
-            else:
-                subject = _scopes.relative_in(sentence)
-            for finding, tokens in self._matcher.find(sentence, stems):
-                status = _scopes.status_of(sentence, [(each.start, each.end) for each in tokens])
-                status = usual if status == "present" or usual in ("relative", "uncertain") else status
-                start, end = offset + tokens[0].start, offset + tokens[-1].end
-                yield Mention(finding.id, finding.name, status, start, end, text[start:end])
+            if title := self._title_in(found[0]):
+                heading = (title[1] or title[2]).strip()
+                start += title.end()
+                implied_stems = set() if " " in heading else self._stems_of(heading)
+            end = found.end()
+            yield _Sentence(start, text[start:end], heading, implied_stems)
+
+    def _title_in(self, sentence: str) -> re.Match[str] | None:
+        """Return the heading that opens the sentence. A finding's name is none, as in "Seizures: none"."""
+        title = _HEADING.match(sentence)
+        if title and not self._matcher.find(title[1] or title[2], set()):
+            return title
+        return None
+
+    def _stems_of(self, heading: str) -> set[str]:
+        return {token.stem for token in self._matcher.words.tokens(heading)}
+
+
+def _ends_in_colon(text: str, end: int) -> bool:
+    last_characters = text[max(end - 3, 0) : end]  # a space and a carriage return may follow it
+    return last_characters.strip().endswith(":")

@@ -1,6 +1,8 @@
 """Whether a mention is affirmed, denied, doubted or about someone else.
 
-The cues are in the manner of ConText (Harkema and others, 2009). A mention's own words are replaced by "@".
+The cues are in the manner of ConText (Harkema and others, 2009). A mention's own words are replaced by "@",
+so "no fever or cough" is "no fever or @" for the cough. A cue before or after the "@" gives the status, unless a word
+such as "but" comes between. A relative outranks a doubt, and a doubt outranks a denial.
 """
 
 import re
@@ -8,12 +10,13 @@ from itertools import pairwise
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(f"(?:{each})" for each in patterns), re.IGNORECASE)
+    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns), re.IGNORECASE)
 
 
 def _words(text: str) -> str:
     """Make one pattern of whole phrases, which are separated by commas."""
-    return rf"\b(?:{'|'.join(' '.join(each.split()) for each in text.split(','))})\b"
+    phrases = [" ".join(phrase.split()) for phrase in text.split(",")]
+    return rf"\b(?:{'|'.join(phrases)})\b"
 
 
 _SHE = _words("mother, mum, mom, sister, daughter, aunt, niece, grandmother, grandma, wife")
@@ -48,7 +51,7 @@ _PATIENT = _any(
     + "(?!'s)",
     r"(?<!that )" + _words("(?:he|she) (?:him|her)self"),
 )
-STATUS_OF_HEADING = (
+_STATUS_OF_HEADING = (
     (_any(_words("family, pedigree, f(?:m|am)?hx?"), _KIN), "relative"),
     (_any(_words("negatives?, denie[sd], absent, not present, excluded, ^no, without")), "absent"),
     (_any(_words("differential, ddx, possible, rule out")), "uncertain"),
@@ -123,49 +126,84 @@ _PLAIN_MARKS = str.maketrans(
     "\N{RIGHT SINGLE QUOTATION MARK}\N{EN DASH}\N{EM DASH}\n\r\t\N{NO-BREAK SPACE}@", "'--     "
 )
 _NEAR = 200  # characters that a cue can reach, which also keeps the work linear in a note with no full stops
+_OPENING = 80  # characters of a sentence that are searched for its subject
+_MOST_WORDS_AFTER_NOT = 2  # "not at all febrile"
+
+
+def status_under(heading: str) -> str:
+    """Return the status of a plain mention under this heading."""
+    for pattern, status in _STATUS_OF_HEADING:
+        if pattern.search(heading):
+            return status
+    return "present"
 
 
 def relative_in(sentence: str) -> str:
     """Return "he" or "she" if the sentence starts by naming such a relative, so the next may go on about them."""
-    start = _BYSTANDER.sub("", sentence[:80].translate(_PLAIN_MARKS))
-    found = re.match(rf"\W*(?:[\w'-]+ ){{0,3}}?(?:({_SHE})|{_HE})", start, re.IGNORECASE)
-    return "" if not found else "she" if found[1] else "he"
-
-
-def _reaches(cue: re.Match[str], later: str) -> bool:
-    """In "no clefts, high palate" the cue ends at the comma, and in "no fever, cough or rash" it does not."""
-    rest = cue.string[cue.end() :]
-    is_list = cue[0].lower().startswith(("den", "neg")) or _ALTERNATIVE.search(rest + later)
-    return bool(is_list or "," not in rest.partition("@")[0])
-
-
-def _denies(cue: re.Match[str], later: str) -> bool:
-    if cue[0].lower() in ("not", "n't") and not _HAVING.match(cue.string, cue.end()):
-        between = cue.string[cue.end() :].partition("@")[0]
-        return len(between.split()) <= 2 and not re.search(r",|\band\b", between)
-    return _reaches(cue, later)
+    opening = _BYSTANDER.sub("", sentence[:_OPENING].translate(_PLAIN_MARKS))
+    relative = re.match(rf"\W*(?:[\w'-]+ ){{0,3}}?(?:(?P<she>{_SHE})|{_HE})", opening, re.IGNORECASE)
+    if not relative:
+        return ""
+    return "she" if relative["she"] else "he"
 
 
 def status_of(sentence: str, spans: list[tuple[int, int]]) -> str:
-    """`spans` are the mention's words."""
-    first, last = spans[0][0], spans[-1][1]
-    around = [
-        (max(first - _NEAR, 0), first),
-        *((one[1], other[0]) for one, other in pairwise(spans)),
-        (last, last + _NEAR),
-    ]
-    before, *gaps, after = (re.sub(" +", " ", sentence[start:end].translate(_PLAIN_MARKS)) for start, end in around)
-    later = _BREAK.split(after, 1)[0]
-    if _RELATIVE.search(before) and _RELATIVE.search(_PATIENT.split(_BYSTANDER.sub("", before))[-1]):
+    """Return "present", "absent", "uncertain" or "relative" for the mention whose words are at these spans."""
+    first = spans[0][0]
+    last = spans[-1][1]
+    before = _plain(sentence[max(first - _NEAR, 0) : first])
+    gaps = [_plain(sentence[end:start]) for (_, end), (start, _) in pairwise(spans)]
+    after = _plain(sentence[last : last + _NEAR])
+    rest_of_clause = _BREAK.split(after, 1)[0]
+    if _is_a_relatives(before, after, rest_of_clause):
         return "relative"
-    if _RELATIVE_AFTER.match(after) or (
-        _RELATIVE_AFTER.search(later) and _RELATIVE_AFTER.search(_PATIENT.split(_BYSTANDER.sub("", later))[0])
-    ):
-        return "relative"
-    clause = _NO_DENIAL.sub("", "@".join([_BREAK.split(before)[-1], *gaps, ""]))
+
+    start_of_clause = _BREAK.split(before)[-1]
+    clause = _NO_DENIAL.sub("", "@".join([start_of_clause, *gaps, ""]))
     endings = {after, _REST_OF_LIST.sub(" ", after)}
-    if any(map(_DOUBTED_AFTER.match, endings)) or any(_reaches(cue, later) for cue in _DOUBT.finditer(clause)):
+    if any(map(_DOUBTED_AFTER.match, endings)) or any(_reaches(cue, rest_of_clause) for cue in _DOUBT.finditer(clause)):
         return "uncertain"
-    is_denied = any(_denies(cue, later) for cue in _DENIAL.finditer(clause)) or any(map(_DENIED_AFTER.match, endings))
-    # "No seizures until five" says that there were some.
-    return "present" if not is_denied or re.match(r" (?:until|till|before|prior to)\b", after) else "absent"
+    if re.match(r" (?:until|till|before|prior to)\b", after):
+        return "present"  # "No seizures until five" says that there were some
+    if any(_denies(cue, rest_of_clause) for cue in _DENIAL.finditer(clause)) or any(map(_DENIED_AFTER.match, endings)):
+        return "absent"
+    return "present"
+
+
+def _plain(text: str) -> str:
+    return re.sub(" +", " ", text.translate(_PLAIN_MARKS))
+
+
+def _is_a_relatives(before: str, after: str, rest_of_clause: str) -> bool:
+    """Say whether a relative who is no bystander stands nearer to the mention than the patient does."""
+    # Each outer search only saves time, since most sentences have no relative.
+    if _RELATIVE.search(before):
+        since_the_patient = _PATIENT.split(_BYSTANDER.sub("", before))[-1]
+        if _RELATIVE.search(since_the_patient):
+            return True
+    if _RELATIVE_AFTER.match(after):
+        return True
+    if _RELATIVE_AFTER.search(rest_of_clause):
+        until_the_patient = _PATIENT.split(_BYSTANDER.sub("", rest_of_clause))[0]
+        return bool(_RELATIVE_AFTER.search(until_the_patient))
+    return False
+
+
+def _reaches(cue: re.Match[str], rest_of_clause: str) -> bool:
+    """Say whether a cue covers the mention.
+
+    In "no clefts, high palate" the cue ends at the comma, and in "no fever, cough or rash" it does not.
+    """
+    after_cue = cue.string[cue.end() :]
+    opens_a_list = cue[0].lower().startswith(("den", "neg"))  # "denies", "negative for"
+    if opens_a_list or _ALTERNATIVE.search(after_cue + rest_of_clause):
+        return True
+    return "," not in after_cue.partition("@")[0]
+
+
+def _denies(cue: re.Match[str], rest_of_clause: str) -> bool:
+    """Say whether a cue denies the mention. A bare "not" must be close to it, unlike "does not have"."""
+    if cue[0].lower() in ("not", "n't") and not _HAVING.match(cue.string, cue.end()):
+        between = cue.string[cue.end() :].partition("@")[0]
+        return len(between.split()) <= _MOST_WORDS_AFTER_NOT and not re.search(r",|\band\b", between)
+    return _reaches(cue, rest_of_clause)

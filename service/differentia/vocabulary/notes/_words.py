@@ -1,7 +1,6 @@
 """From text to stems, so that a finding's name matches however it is inflected, hyphenated or misspelt."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,6 +8,8 @@ from typing import NamedTuple
 import Stemmer
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
+
+from differentia.vocabulary._names import without_accents
 
 # The second half of a compound joins the first, however it is written: "up-slanting", "toe nail", "low set".
 _WORD = re.compile(
@@ -80,6 +81,9 @@ _ALIKE = """
 """
 _LATIN_ENDING = re.compile(r"(?<=\w{5})(?:ia|ic|ism|ous|al|us|um|ae|y|i|a)$")
 _SHORTEST_CORRECTED = 8  # a shorter word is too often one letter from another
+_LONGEST_CORRECTED = 39
+_SHORTEST_RESPELT = 6  # "oedema" is "edema", but "toes" is not "tes"
+_MOST_REMEMBERED = 20_000  # words
 
 
 class Token(NamedTuple):
@@ -92,21 +96,43 @@ class Token(NamedTuple):
 
 
 class Words:
+    """Cuts text into tokens. A long word that no name has is read as one that is a letter away, if there is one."""
+
     def __init__(self, names: Iterable[str]) -> None:
         self._stemmer = Stemmer.Stemmer("english", 0)
-        lines = [line.split() for line in _ALIKE.strip().splitlines()]
-        self._alike = {self._cut(word): self._cut(line[0]) for line in lines for word in line}
-        self._stems = {
-            word: self._stem(word) for word in {_plain(word) for name in names for word in _WORD.findall(name)}
-        }
-        self._known = set(self._stems.values())
-        self._by_start: dict[str, list[str]] = {}
-        for word in sorted(self._stems):
-            self._by_start.setdefault(word[:2], []).append(word)
-        self._unknown_stem = lru_cache(maxsize=20_000)(self._corrected)
+        self._alike: dict[str, str] = {}
+        for line in _ALIKE.strip().splitlines():
+            synonyms = line.split()
+            for word in synonyms:
+                self._alike[self._cut(word)] = self._cut(synonyms[0])
+
+        words = {_plain(word) for name in names for word in _WORD.findall(name)}
+        self._stem_of_word = {word: self._stem(word) for word in words}
+        self._known_stems = set(self._stem_of_word.values())
+        self._words_by_start: dict[str, list[str]] = {}
+        for word in sorted(words):
+            self._words_by_start.setdefault(word[:2], []).append(word)
+        self._stem_of_unknown = lru_cache(maxsize=_MOST_REMEMBERED)(self._corrected_stem)
+
+    def tokens(self, text: str) -> Iterator[Token]:
+        """Yield the words that carry meaning. Commas and conjunctions only start a new phrase."""
+        phrase = 0
+        join = ""
+        for found in _WORD.finditer(text):
+            word = _plain(found[0])
+            if word == "absence" and text.startswith(" of", found.end()):
+                word = "absent"
+            if word in _JOINS:
+                phrase += 1
+                join = word
+            elif word not in _EMPTY:
+                stem = self._stem_of_word.get(word) or self._stem_of_unknown(word)
+                yield Token(stem, word, found.start(), found.end(), phrase, join)
 
     def _cut(self, word: str) -> str:
-        word = word.replace("aem", "em").replace("oe", "e").replace("ae", "e") if len(word) > 5 else word
+        """Return the word without its English or Latin ending, in American spelling."""
+        if len(word) >= _SHORTEST_RESPELT:
+            word = word.replace("aem", "em").replace("oe", "e").replace("ae", "e")
         stem = _LATIN_ENDING.sub("", self._stemmer.stemWord(word))
         return re.sub(r"(?<=pla)st$|(?<=\w{3}o)t$", "s", stem)  # hypoplastic, hypoplasia; stenotic, stenosis
 
@@ -114,25 +140,15 @@ class Words:
         stem = self._cut(word)
         return self._alike.get(stem, stem)
 
-    def _corrected(self, word: str) -> str:
-        if (stem := self._stem(word)) in self._known or not _SHORTEST_CORRECTED <= len(word) < 40:
+    def _corrected_stem(self, word: str) -> str:
+        stem = self._stem(word)
+        if stem in self._known_stems or not _SHORTEST_CORRECTED <= len(word) <= _LONGEST_CORRECTED:
             return stem
-        near = process.extractOne(word, self._by_start.get(word[:2], ()), scorer=OSA.distance, score_cutoff=1)
-        return self._stems[near[0]] if near else stem
-
-    def tokens(self, text: str) -> Iterator[Token]:
-        phrase, after = 0, ""
-        for found in _WORD.finditer(text):
-            word = _plain(found[0])
-            word = "absent" if word == "absence" and text.startswith(" of", found.end()) else word
-            if word in _JOINS:
-                phrase, after = phrase + 1, word
-            elif word not in _EMPTY:
-                yield Token(self._stems.get(word) or self._unknown_stem(word), word, *found.span(), phrase, after)
+        near = process.extractOne(word, self._words_by_start.get(word[:2], ()), scorer=OSA.distance, score_cutoff=1)
+        return self._stem_of_word[near[0]] if near else stem
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=_MOST_REMEMBERED)
 def _plain(word: str) -> str:
-    if not word.isascii():
-        word = "".join(each for each in unicodedata.normalize("NFKD", word) if not unicodedata.combining(each))
-    return word.lower().removesuffix("'s").removesuffix("\u2019s").replace("-", "").replace(" ", "")
+    word = without_accents(word).lower()
+    return word.removesuffix("'s").removesuffix("\u2019s").replace("-", "").replace(" ", "")

@@ -1,9 +1,9 @@
 """What a patient's record says of a network's findings.
 
-    1. Each statement is matched to a variable by its codes.
-    2. Of a variable's statements, the latest count. What the caller gives outright replaces them.
-    3. Follow-ups that do not fit their gates are left out.
-    4. Warnings say what was used, what was not, and what is old.
+1. Each statement is matched to a variable by its codes.
+2. Of a variable's statements, the latest count. What the caller gives outright replaces them.
+3. Follow-ups that do not fit their gates are left out.
+4. Warnings say what was used, what was not, and what is old.
 """
 
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ from differentia.messages.notices import Notices
 from differentia.messages.records import SUPERSEDED, Record, Statement, day_of, is_before, latest
 from differentia.messages.requests import Value
 from differentia.vocabulary._names import LONGEST_ECHO, listed
-from differentia.vocabulary._resolver import Resolver
+from differentia.vocabulary._resolver import Referent, Resolver
 from differentia.vocabulary.records._follow_ups import NOW, DatedValue, unasked_findings
 from differentia.vocabulary.records._statements import (
     KnownStatement,
@@ -26,15 +26,15 @@ from differentia.vocabulary.records._statements import (
 )
 from differentia_store.network.knowledge import BACKGROUND_CODES
 
-_Given: TypeAlias = Mapping[int | None, tuple[str, Value]]  # by variable, or None for names that the network lacks
+_Outright: TypeAlias = Mapping[int | None, tuple[str, Value]]  # by variable, or None for names that the network lacks
 _MOST_DOUBTS_IN_AN_ERROR = 3
 
 
 def read_record(
-    resolver: Resolver, record: Record, given: _Given, skip_unknown: bool, notices: Notices
+    resolver: Resolver, record: Record, outright: _Outright, skip_unknown: bool, notices: Notices
 ) -> list[RecordedFinding]:
-    """Return the findings that the record adds to those `given` outright, and warn of what it does not."""
-    reader = _RecordReader(resolver, record, given, notices)
+    """Return the findings that the record adds to those given `outright`, and warn of what it does not."""
+    reader = _RecordReader(resolver, record, outright, notices)
     for statement in record.entries:
         reader.match(statement)
     for variable, statements in reader.matched.items():
@@ -48,10 +48,10 @@ def read_record(
 class _RecordReader:
     """Holds what has become of each statement of one record."""
 
-    def __init__(self, resolver: Resolver, record: Record, given: _Given, notices: Notices) -> None:
+    def __init__(self, resolver: Resolver, record: Record, outright: _Outright, notices: Notices) -> None:
         self._resolver = resolver
         self._record = record
-        self._given = given
+        self._outright = outright
         self._notices = notices
         self.matched = defaultdict[int, list[KnownStatement]](list)  # by variable
         self.used: dict[int, RecordedFinding] = {}
@@ -61,21 +61,20 @@ class _RecordReader:
     def match(self, statement: Statement) -> None:
         """File the statement under the one variable that its codes name."""
         resolver = self._resolver
-        codes_by_variable: dict[int, str] = {}
+        referents: dict[int, Referent] = {}  # by variable
         is_ambiguous = False
         for code in statement.codes:
-            variable = resolver.position(code)
-            if variable is not None:
-                codes_by_variable.setdefault(variable, code)
+            if referent := resolver.try_to_resolve(code):
+                referents.setdefault(referent.variable, referent)
             elif resolver.has(code):
                 is_ambiguous = True
                 self._doubt(f"Left out {code[:LONGEST_ECHO]}, since it stands for several findings.")
 
-        if len(codes_by_variable) == 1:
-            variable, code = codes_by_variable.popitem()
-            self.matched[variable].append(KnownStatement(code, statement))
-        elif codes_by_variable:
-            labels = listed([resolver.label(variable) for variable in codes_by_variable])
+        if len(referents) == 1:
+            variable, referent = referents.popitem()
+            self.matched[variable].append(KnownStatement(referent, statement))
+        elif referents:
+            labels = listed([resolver.label(variable) for variable in referents])
             self._doubt(f"Left out an entry whose codes stand for several findings: {labels}.")
         elif not is_ambiguous and _is_a_finding(statement):
             self._lacked.append(statement)
@@ -83,10 +82,12 @@ class _RecordReader:
     def settle(self, variable: int, statements: Sequence[KnownStatement], skip_unknown: bool) -> None:
         """Decide what the variable's statements say of it, if anything."""
         resolver = self._resolver
-        are_diagnoses = variable in resolver.exclusive and all(resolver.diseases.has(code) for code, _ in statements)
+        are_diagnoses = variable in resolver.exclusive and all(
+            resolver.diseases.has(known.code) for known in statements
+        )
         current = statements if are_diagnoses else latest(statements)
         self._unused_counts[SUPERSEDED] += len(statements) - len(current)
-        if variable in self._given:
+        if variable in self._outright:
             if self._record.is_whole:
                 self._unused_counts["replaced by what was given"] += len(current)
             return
@@ -103,8 +104,8 @@ class _RecordReader:
         gates_and_follow_ups = {*gates, *(gate.variable for gate in gates.values())}
         values = {}
         for variable in gates_and_follow_ups:
-            if variable in self._given:
-                _, parsed = self._resolver.read(*self._given[variable])
+            if variable in self._outright:
+                _, parsed = self._resolver.read(*self._outright[variable])
                 values[variable] = DatedValue(parsed, NOW)
             elif variable in self.used:
                 finding = self.used[variable]
@@ -121,11 +122,11 @@ class _RecordReader:
     def require_some_use(self) -> None:
         """Refuse a case of which nothing would be known."""
         if self._record.is_whole:
-            if self.used or self._given.keys() & self.matched.keys():
+            if self.used or self._outright.keys() & self.matched.keys():
                 return
             nothing = "Nothing in the record"
         else:
-            if self._given or any(_is_a_finding(finding.statement) for finding in self.used.values()):
+            if self._outright or any(_is_a_finding(finding.statement) for finding in self.used.values()):
                 return
             nothing = "There are no phenotypicFeatures, and nothing else"
 

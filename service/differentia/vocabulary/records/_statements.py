@@ -10,7 +10,7 @@ from differentia.errors import InvalidArgumentError, UnknownStateError
 from differentia.messages.records import ABSENT, PRESENT, Statement, day_of, latest
 from differentia.messages.requests import Value
 from differentia.vocabulary._names import LONGEST_ECHO, listed
-from differentia.vocabulary._resolver import Resolver
+from differentia.vocabulary._resolver import Referent, Resolver
 from differentia.vocabulary.values import (
     ParsedValue,
     Weights,
@@ -30,10 +30,14 @@ _LONGEST_UNIT_SHOWN = 40
 
 
 class KnownStatement(NamedTuple):
-    """A statement, with the one of its codes that the network knows."""
+    """A statement, with what the one of its codes that the network knows means."""
 
-    code: str
+    referent: Referent
     statement: Statement
+
+    @property
+    def code(self) -> str:
+        return self.referent.name
 
     @property
     def time(self) -> str:
@@ -65,7 +69,7 @@ def agreed_finding(
     """Return what the statements say of the variable. They are equally late, and so must agree."""
     try:
         values = [_value_of(resolver, variable, known) for known in statements]
-        parsed = [resolver.parse(variable, known.code, value) for known, value in zip(statements, values, strict=True)]
+        parsed = [resolver.parse(known.referent, value) for known, value in zip(statements, values, strict=True)]
     except InvalidArgumentError as error:
         if not skip_unknown:
             way_out = "Give its value with `observations=`, or go on without the record's with `skip_unknown=True`."
@@ -76,9 +80,9 @@ def agreed_finding(
     if len(set(parsed)) > 1:
         texts = dict.fromkeys(_as_text(known.statement) for known in statements)
         raise UnusableError(f"its values differ, and none is the latest ({listed(list(texts))})")
-    code, statement = statements[0]
+    referent, statement = statements[0]
     description = _describe(resolver.variables.items[variable], parsed[0], statement)
-    return RecordedFinding(variable, parsed[0], code, values[0], statement, description)
+    return RecordedFinding(variable, parsed[0], referent.name, values[0], statement, description)
 
 
 def unrefuted_diseases(resolver: Resolver, variable: int, statements: Sequence[KnownStatement]) -> RecordedFinding:
@@ -87,8 +91,8 @@ def unrefuted_diseases(resolver: Resolver, variable: int, statements: Sequence[K
     Only refutations count, since an earlier diagnosis would decide the answer by itself.
     """
     by_state = defaultdict[int, list[Statement]](list)
-    for code, statement in statements:
-        disease = resolver.diseases.items[resolver.diseases.find(code)]
+    for referent, statement in statements:
+        disease = referent.disease or resolver.diseases.items[resolver.diseases.find(referent.name)]
         by_state[disease.state].append(statement)
     refuted = {state for state, history in by_state.items() if _ends_refuted(history)}
     diagnosis = resolver.variables.items[variable]
@@ -132,7 +136,8 @@ def _describe(finding: Variable, parsed: ParsedValue, statement: Statement) -> s
 def _value_of(resolver: Resolver, variable: int, known: KnownStatement) -> Value | Band:
     """Read a statement as the first of these that fits: a diagnosis, a quantity, a state, yes or no, several states."""
     finding = resolver.variables.items[variable]
-    code, statement = known
+    code = known.code
+    statement = known.statement
     if resolver.diseases.get(code) is not None and statement.value in (PRESENT, ABSENT):
         return statement.value == PRESENT
     quantity = _quantity(finding, statement) if statement.value else None
@@ -152,21 +157,30 @@ def _value_of(resolver: Resolver, variable: int, known: KnownStatement) -> Value
 
 def _quantity(finding: Variable, statement: Statement) -> float | Band | str | None:
     """Return the statement's number or range in the network's unit, or None if it has neither."""
-    digits, unit = split_unit(statement.value)
-    if interval := parse_interval(statement.value):
-        span, unit = interval
-        return _converted_range(finding, span, _converter_for(finding, statement, unit))
-    number = parse_number(digits)
-    if number is None:
+    quantity = statement.quantity
+    unit = ""
+    if quantity is None:
+        quantity, unit = _parse_quantity(statement.value)
+    if quantity is None:
         return None
-
     convert = _converter_for(finding, statement, unit)
-    number = convert(number or 0.0)  # -0 is 0
+    if isinstance(quantity, Band):
+        return _converted_range(finding, quantity, convert)
+
+    number = convert(quantity or 0.0)  # -0 is 0
     bands = bands_of(finding)
     has_unit = bool(statement.units and (unit or statement.units[0]))
     if bands and has_unit and not any(band.holds(number) for band in bands):
         raise outside_bands(finding, _as_text(statement))  # or a measured 0 or 1 would pass for no or yes
     return number
+
+
+def _parse_quantity(text: str) -> tuple[float | Band | None, str]:
+    """Return the number or range in a value that came as text, such as "4-8 mg/L", and the unit after it."""
+    if interval := parse_interval(text):
+        return interval
+    digits, unit = split_unit(text)
+    return parse_number(digits), unit
 
 
 def _converter_for(finding: Variable, statement: Statement, typed_unit: str) -> Callable[[float], float]:

@@ -1,0 +1,65 @@
+"""Reading the JSON of a resource before it is checked: its lists, and its references to other resources."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeGuard
+from urllib.parse import unquote
+
+from differentia.errors import InvalidArgumentError
+
+_URL = re.compile(r"(?:(?P<server>.*)/)?(?P<kind>[A-Z][A-Za-z]+)/(?P<name>[^/]+)(?:/_history/[^/]+)?")
+_LONGEST_URL = 2000  # which bounds the pattern's work
+
+
+class Target(NamedTuple):
+    """What a reference points to. A part that it does not tell is empty."""
+
+    server: str
+    kind: str
+    name: str
+
+
+def is_resource(document: object) -> TypeGuard[Mapping[str, Any]]:
+    return isinstance(document, Mapping) and isinstance(document.get("resourceType"), str)
+
+
+def stands_alone(resource: Mapping[str, Any]) -> bool:
+    """Say whether the resource needs no others. A Bundle does not, unless it only lists what an export has deleted."""
+    if resource["resourceType"] != "Bundle":
+        return False
+    entries = objects_in(resource, "entry")
+    return not (entries and all(map(deleted_by, entries)))
+
+
+def objects_in(holder: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
+    """Return the list of objects under the key, which may be missing."""
+    members = holder.get(key) or []
+    if not (isinstance(members, list | tuple) and all(isinstance(member, Mapping) for member in members)):
+        raise InvalidArgumentError(f"This is not valid FHIR R4: `{key}` must be a list of objects.")
+    return list(members)
+
+
+def deleted_by(entry: Mapping[str, Any]) -> tuple[str, str] | None:
+    """Return the kind and id of the resource that a Bundle's entry deletes, if it does."""
+    request = entry.get("request")
+    if not (isinstance(request, Mapping) and request.get("method") == "DELETE"):
+        return None
+    target = target_of(request.get("url"))
+    return target.kind, target.name
+
+
+def target_of(url: object) -> Target:
+    """Read "https://host/fhir/Patient/7", "Patient?identifier=system|7" or "urn:uuid:7"."""
+    text = str(url or "")[:_LONGEST_URL]
+    if parts := _URL.fullmatch(text.partition("?")[0]):
+        server = (parts["server"] or "").rpartition("://")[2]
+        return Target(server, parts["kind"], parts["name"])
+    identifier = unquote(text.partition("?identifier=")[2])
+    return Target("", "", identifier or text.removeprefix("urn:uuid:"))
+
+
+def identifier_text(identifier: object) -> str:
+    """Return an Identifier as "system|value", or nothing if it has no value."""
+    if isinstance(identifier, Mapping) and identifier.get("value"):
+        return f"{identifier.get('system', '')}|{identifier['value']}"
+    return ""
