@@ -1,4 +1,10 @@
-"""Evidence reduction, the planner and the engines."""
+"""From a network and evidence to probabilities.
+
+    Network --compile_model--> Model --reduce, with evidence--> Problem --solve--> Result
+
+`solve` asks each exact engine (`sweep/`, `junction/`) for a plan and its cost, and runs the cheapest that it can
+afford. If there is none, `sampler/` estimates. Read `_problem.py` first: every engine speaks its types.
+"""
 
 from differentia.inference._conflict import smallest_conflict
 from differentia.inference._forward import draw_variables, log_chances

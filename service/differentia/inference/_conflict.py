@@ -8,7 +8,7 @@ from differentia.inference._problem import Factors, Problem, starts
 
 
 def plainly_impossible(problem: Problem) -> bool:
-    """Is a variable left with no state, or a present finding with no leak and no possible cause?"""
+    """Say whether a variable has no state left, or a present finding has no leak and no possible cause."""
     possible = problem.log_weights > -np.inf
     explained = problem.leaks > 0
     explained[problem.link_finding[np.repeat(possible, np.diff(problem.link_start))]] = True
@@ -22,7 +22,8 @@ def support_of(problem: Problem) -> Problem:
     kept_links = needs_cause[problem.link_finding]
     factors = problem.factors
     has_zero = np.minimum.reduceat(factors.log_cells, factors.cell_start[:-1]) == -np.inf
-    widths, sizes = np.diff(factors.scope_start), np.diff(factors.cell_start)
+    widths = np.diff(factors.scope_start)
+    sizes = np.diff(factors.cell_start)
     return problem._replace(
         log_weights=np.where(problem.log_weights > -np.inf, 0.0, -np.inf),
         link_start=np.append(0, np.cumsum(kept_links))[problem.link_start],
@@ -39,10 +40,14 @@ def support_of(problem: Problem) -> Problem:
 
 
 def smallest_conflict(items: list[int], impossible: Callable[[list[int]], bool]) -> list[int]:
-    """Drop ever shorter runs of items while the rest stay impossible. None of those left can be dropped."""
+    """Return items that are impossible together, of which none can be spared.
+
+    Ever shorter runs are dropped while the rest stay impossible.
+    """
     run = len(items)
     while run > 1:
-        run, start = (run + 1) // 2, 0
+        run = (run + 1) // 2
+        start = 0
         while start < len(items):
             rest = items[:start] + items[start + run :]
             if rest and impossible(rest):

@@ -12,7 +12,9 @@ from differentia_store.network import FloatArray, IntArray
 
 @inner_loop
 def _row_of(model: Model, variable: int, states: NDArray[np.int32], case: int) -> int:
-    row, tables = 0, model.tables
+    """Return the first cell of the variable's table for its parents' states in this case."""
+    tables = model.tables
+    row = 0
     for parent in tables.scope[tables.scope_start[variable] : tables.scope_start[variable + 1] - 1]:
         row = (row * (model.slot_start[parent + 1] - model.slot_start[parent])) + states[parent, case]
     return int(tables.cell_start[variable] + row * (model.slot_start[variable + 1] - model.slot_start[variable]))
@@ -36,13 +38,16 @@ def draw_variables(model: Model, order: IntArray, uniforms: FloatArray, states: 
                 for case in range(len(kept)):
                     kept[case] *= keep if parent[case] == state else 1.0
             for case in range(len(kept)):
-                states[variable, case] = model.triggered_state[variable] ^ (uniforms[index, case] < kept[case])
+                is_untriggered = uniforms[index, case] < kept[case]
+                states[variable, case] = model.triggered_state[variable] ^ is_untriggered  # the other of two states
             continue
         for case in range(len(kept)):
-            row, left = _row_of(model, variable, states, case), uniforms[index, case]
+            row = _row_of(model, variable, states, case)
+            left = uniforms[index, case]
             for state in range(model.slot_start[variable + 1] - model.slot_start[variable]):
                 if model.tables.log_cells[row + state] > -np.inf:
-                    states[variable, case], left = state, left - math.exp(model.tables.log_cells[row + state])
+                    states[variable, case] = state
+                    left -= math.exp(model.tables.log_cells[row + state])
                     if left < 0:
                         break
 

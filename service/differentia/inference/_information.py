@@ -1,4 +1,11 @@
-"""A quick estimate of what each unobserved noisy-OR finding would tell about its causes."""
+"""A quick estimate of what each unobserved noisy-OR finding would tell about its causes.
+
+A finding's information about a parent is the entropy of the finding, less what is left of it once the parent is known:
+
+    I(finding; parent) = H(finding) - the sum over states of P(state) H(finding | state).
+
+With independent parents, P(absent) is a product with a factor for each, so knowing one parent swaps one factor.
+"""
 
 import math
 
@@ -15,6 +22,7 @@ _NEGLIGIBLE = 1e-7  # a parent that so seldom triggers a finding is not worth th
 
 @inner_loop
 def _nats(chance: float) -> float:
+    """Return the entropy of a yes or no."""
     return -chance * math.log(chance) - (1 - chance) * math.log(1 - chance) if 0 < chance < 1 else 0.0
 
 
@@ -28,32 +36,42 @@ def screen(
     independent, so with one parent this is exact.
     """
     scores = np.zeros(len(findings))
-    ends, triggers = np.empty(len(worth), np.int64), np.empty(len(worth))
+    ends = np.empty(len(worth), np.int64)  # of each parent's links
+    triggers = np.empty(len(worth))  # the chance that each parent triggers the finding
     for index, finding in enumerate(findings):
-        first, end, parents = model.link_start[finding], model.link_start[finding + 1], 0
-        for link in range(first, end):
+        first = model.link_start[finding]
+        parent_count = 0
+        for link in range(first, model.link_start[finding + 1]):
             if link == first or model.link_parent[link] != model.link_parent[link - 1]:
-                triggers[parents], parents = 0.0, parents + 1
+                triggers[parent_count] = 0.0
+                parent_count += 1
             slot = model.slot_start[model.link_parent[link]] + model.link_state[link]
-            triggers[parents - 1] += chances[slot] * model.link_strength[link]
-            ends[parents - 1] = link + 1
+            triggers[parent_count - 1] += chances[slot] * model.link_strength[link]
+            ends[parent_count - 1] = link + 1
+
         absent = 1 - model.leaks[finding]
-        for at in range(parents):
-            absent *= max(1 - triggers[at], _LEAST_KEEP)
-        doubt = _nats(absent)
-        for at in range(parents):
-            if triggers[at] < _NEGLIGIBLE:
-                first = ends[at]
+        for rank in range(parent_count):
+            absent *= max(1 - triggers[rank], _LEAST_KEEP)
+        entropy = _nats(absent)
+
+        for rank in range(parent_count):
+            if triggers[rank] < _NEGLIGIBLE:
+                first = ends[rank]
                 continue
-            parent, by_others = model.link_parent[first], absent / max(1 - triggers[at], _LEAST_KEEP)
-            rest, rest_triggers, left, offset = 1.0, triggers[at], 0.0, model.slot_start[parent]
-            for link in range(first, ends[at]):
-                slot, strength = offset + model.link_state[link], model.link_strength[link]
+            parent = model.link_parent[first]
+            kept_by_others = absent / max(1 - triggers[rank], _LEAST_KEEP)
+            entropy_left = 0.0
+            rest_chance = 1.0  # of the states that count as one
+            rest_trigger = triggers[rank]
+            for link in range(first, ends[rank]):
+                slot = model.slot_start[parent] + model.link_state[link]
+                strength = model.link_strength[link]
                 if apart[slot]:
-                    left += chances[slot] * _nats(by_others * (1 - strength))
-                    rest, rest_triggers = rest - chances[slot], rest_triggers - chances[slot] * strength
-            if rest > _LEAST_KEEP:
-                left += rest * _nats(by_others * (1 - rest_triggers / rest))
-            scores[index] += worth[parent] * max(doubt - left, 0.0) / math.log(2)
-            first = ends[at]
+                    entropy_left += chances[slot] * _nats(kept_by_others * (1 - strength))
+                    rest_chance -= chances[slot]
+                    rest_trigger -= chances[slot] * strength
+            if rest_chance > _LEAST_KEEP:
+                entropy_left += rest_chance * _nats(kept_by_others * (1 - rest_trigger / rest_chance))
+            scores[index] += worth[parent] * max(entropy - entropy_left, 0.0) / math.log(2)
+            first = ends[rank]
     return scores

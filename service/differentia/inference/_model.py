@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from itertools import count
-from typing import NamedTuple, assert_never
+from typing import NamedTuple, TypeAlias, assert_never
 
 import numpy as np
 
 from differentia.inference._chains import noisy_or_chain
 from differentia.inference._problem import Factors, pack_factors, starts
 from differentia_store.network import FloatArray, Gaussian, IntArray, Network, NoisyOr, Table
+
+_Family: TypeAlias = tuple[list[int], FloatArray]  # the parents and then the variable, and their table
 
 
 class Model(NamedTuple):
@@ -37,55 +39,81 @@ def count_links(model: Model, variables: IntArray) -> int:
 
 
 def compile_model(network: Network) -> Model:
+    """Flatten a network. This is done once, and serves every patient."""
     sizes = [len(variable.states) or 1 for variable in network.variables]
-    gates = {v: each for v, each in enumerate(network.conditionals) if isinstance(each, NoisyOr)}
+    gates, families = _gates_and_tables(network)
     causes = np.concatenate([np.empty((0, 2), np.int64), *(gate.causes for gate in gates.values())])
     strengths = np.concatenate([np.empty(0), *(gate.strengths for gate in gates.values())])
     owners = np.repeat(np.array(list(gates), np.int64), [len(gate.causes) for gate in gates.values()])
-    live = strengths > 0
+    is_live = strengths > 0
 
-    families: dict[int, tuple[list[int], FloatArray]] = {}
-    for variable, each in enumerate(network.conditionals):
-        if isinstance(each, Table):
-            families[variable] = [*each.parents, variable], each.probabilities
-        elif isinstance(each, Gaussian):
-            families[variable] = [*each.parents, variable], np.ones((*each.means.shape[:-1], 1))
-        elif not isinstance(each, NoisyOr):
-            assert_never(each)
-    inner = {parent for scope, _ in families.values() for parent in scope[:-1]}
-    inner.update(np.flatnonzero(np.bincount(causes[:, 0])).tolist(), (each.variable for each in network.diseases))
-    helpers = count(len(sizes))
-    order: list[int] = []
-    for variable in network.topological_order:
-        if variable in inner and variable in gates:
-            gate = gates[variable]
-            *chain, (scope, table) = noisy_or_chain(gate.leak, _strengths_by_cause(gate, sizes), helpers)
-            families.update((link[0][-1], link) for link in chain)
-            families[variable] = [*scope, variable], table if gate.triggered_state else table[..., ::-1]
-            order.extend(link[0][-1] for link in chain)
-        order.append(variable)
-    sizes += [2] * (len(order) - len(sizes))
+    order = _add_chains(network, gates, _may_matter_unobserved(network, families, causes), sizes, families)
+    helper_count = len(order) - len(sizes)
+    sizes += [2] * helper_count
 
-    triggered_state, leaks = np.full(len(sizes), -1), np.zeros(len(sizes))
+    triggered_state = np.full(len(sizes), -1)
     triggered_state[list(gates)] = [gate.triggered_state for gate in gates.values()]
+    leaks = np.zeros(len(sizes))
     leaks[list(gates)] = [gate.leak for gate in gates.values()]
-    no_table: tuple[list[int], FloatArray] = ([], np.empty(0))
+    no_table: _Family = ([], np.empty(0))
     scopes, tables = zip(*(families.get(variable, no_table) for variable in range(len(sizes))), strict=True)
     with np.errstate(divide="ignore"):
-        log_keep = np.log1p(-strengths[live])
+        log_keep = np.log1p(-strengths[is_live])
     return Model(
         depth=np.argsort(order),
         slot_start=starts(sizes),
         triggered_state=triggered_state,
         leaks=leaks,
-        link_start=starts(np.bincount(owners[live], minlength=len(sizes)).tolist()),
-        link_parent=causes[live, 0],
-        link_state=causes[live, 1],
-        link_strength=strengths[live],
+        link_start=starts(np.bincount(owners[is_live], minlength=len(sizes)).tolist()),
+        link_parent=causes[is_live, 0],
+        link_state=causes[is_live, 1],
+        link_strength=strengths[is_live],
         link_log_keep=log_keep,
         log_likelihoods=np.empty(0),
         tables=pack_factors(scopes, tables),
     )
+
+
+def _gates_and_tables(network: Network) -> tuple[dict[int, NoisyOr], dict[int, _Family]]:
+    gates: dict[int, NoisyOr] = {}
+    families: dict[int, _Family] = {}
+    for variable, conditional in enumerate(network.conditionals):
+        if isinstance(conditional, NoisyOr):
+            gates[variable] = conditional
+        elif isinstance(conditional, Table):
+            families[variable] = [*conditional.parents, variable], conditional.probabilities
+        elif isinstance(conditional, Gaussian):
+            families[variable] = [*conditional.parents, variable], np.ones((*conditional.means.shape[:-1], 1))
+        else:
+            assert_never(conditional)
+    return gates, families
+
+
+def _may_matter_unobserved(network: Network, families: dict[int, _Family], causes: IntArray) -> set[int]:
+    """Return the variables that are a parent or a disease."""
+    variables = {parent for scope, _ in families.values() for parent in scope[:-1]}
+    variables.update(np.flatnonzero(np.bincount(causes[:, 0])).tolist())
+    variables.update(disease.variable for disease in network.diseases)
+    return variables
+
+
+def _add_chains(
+    network: Network, gates: dict[int, NoisyOr], wanted: set[int], sizes: list[int], families: dict[int, _Family]
+) -> list[int]:
+    """Add tables for the wanted noisy-ORs to `families`. Return the variables and the helpers, parents first."""
+    helpers = count(len(sizes))
+    order = []
+    for variable in network.topological_order:
+        if variable in wanted and variable in gates:
+            gate = gates[variable]
+            *chain, (scope, table) = noisy_or_chain(gate.leak, _strengths_by_cause(gate, sizes), helpers)
+            for helper_scope, helper_table in chain:
+                helper = helper_scope[-1]
+                families[helper] = helper_scope, helper_table
+                order.append(helper)
+            families[variable] = [*scope, variable], table if gate.triggered_state else table[..., ::-1]
+        order.append(variable)
+    return order
 
 
 def _strengths_by_cause(gate: NoisyOr, sizes: list[int]) -> list[tuple[int, FloatArray]]:

@@ -15,8 +15,10 @@ from differentia.inference.sampler import sample, sampling_operations
 from differentia.inference.sweep import plan_sweep
 from differentia.messages.requests import DEFAULT_STANDARD_ERROR, Checkpoint, Method, Options
 
-DEMANDED_OPERATIONS = 6e10
-_RESCUE_OPERATIONS = 2e9
+DEMANDED_OPERATIONS = 6e10  # about a minute, for a caller who asks for an exact answer
+_MOST_AUTOMATIC_OPERATIONS = DEMANDED_OPERATIONS / 6
+_ESTIMATES_WORTH = 3  # an exact answer is worth the time of so many estimates
+_RESCUE_OPERATIONS = 2e9  # for a second plan, once the first has found nothing
 
 Engine = Callable[[Problem, Cost], Plan | None]
 EXACT_ENGINES: Sequence[Engine] = (plan_sweep, plan_junction_tree)
@@ -29,17 +31,23 @@ def cheapest_plan(
     if direct := plan_direct(problem):
         return direct, True
     budget = Cost(operations, EXACT_MEMORY.limit)
-    best, affordable = None, False
+    best = None
+    affordable = False
     for engine in engines:
         plan = engine(problem, budget)
-        if plan is not None and budget.covers(plan.cost):
-            best, affordable, budget = plan, True, Cost(plan.cost.operations, budget.bytes)
-        elif plan is not None and not affordable and (best is None or plan.cost < best.cost):
+        if plan is None:
+            continue
+        if budget.covers(plan.cost):
+            best = plan
+            affordable = True
+            budget = Cost(plan.cost.operations, budget.bytes)  # the next engine must beat this one
+        elif not affordable and (best is None or plan.cost < best.cost):
             best = plan
     return best, affordable
 
 
 def proved_impossible(problem: Problem, checkpoint: Checkpoint) -> bool:
+    """Say whether the evidence surely has no chance. False may only mean that a proof would cost too much."""
     if plainly_impossible(problem):
         return True
     support = support_of(problem)
@@ -49,34 +57,53 @@ def proved_impossible(problem: Problem, checkpoint: Checkpoint) -> bool:
 
 def automatic_operations(problem: Problem) -> float:
     """Return a few times what an estimate would take: an exact answer is worth that much."""
-    return min(3 * sampling_operations(problem), DEMANDED_OPERATIONS / 6)
+    return min(_ESTIMATES_WORTH * sampling_operations(problem), _MOST_AUTOMATIC_OPERATIONS)
+
+
+def _operations_per_run(problem: Problem, options: Options, runs: int) -> float:
+    """Return what each run of an exact plan may cost."""
+    if options.method is Method.EXACT:
+        return DEMANDED_OPERATIONS / runs
+    # An estimate with half the error takes four times the samples.
+    finer = max(DEFAULT_STANDARD_ERROR / (options.standard_error or 1), 1)
+    return min(automatic_operations(problem) * runs * finer**2, _MOST_AUTOMATIC_OPERATIONS) / runs
 
 
 def _solve_exactly(
     problem: Problem, forecasts: Forecasts, options: Options, checkpoint: Checkpoint, wanted: int
 ) -> Result | str | None:
     """Return the result, None for impossible evidence, or else why there is no exact answer."""
-    runs = 1 + (len(with_tied_causes(problem, forecasts)) if len(forecasts.leaks) else 0)
-    demanded, finer = options.method is Method.EXACT, DEFAULT_STANDARD_ERROR / (options.standard_error or 1)
-    automatic = min(automatic_operations(problem) * runs * max(finer, 1) ** 2, DEMANDED_OPERATIONS / 6)
-    plan, affordable = cheapest_plan(problem, (DEMANDED_OPERATIONS if demanded else automatic) / runs)
-    result = plan.run(problem, checkpoint, wanted) if plan and affordable else None
-    if result is None and (affordable or demanded) and proved_impossible(problem, checkpoint):
-        return None
-    if result is None and affordable:  # the sweep underflowed, and the junction tree can work in logs
+    has_forecasts = len(forecasts.leaks) > 0
+    runs = 1 + len(with_tied_causes(problem, forecasts)) if has_forecasts else 1
+    plan, affordable = cheapest_plan(problem, _operations_per_run(problem, options, runs))
+    if plan is None or not affordable:
+        if options.method is Method.EXACT and proved_impossible(problem, checkpoint):
+            return None
+        return _why_too_costly(plan, runs)
+
+    result = plan.run(problem, checkpoint, wanted)
+    if result is None:
+        if proved_impossible(problem, checkpoint):
+            return None
+        # The sweep underflowed, and the junction tree can work in logs.
         plan, affordable = cheapest_plan(problem, _RESCUE_OPERATIONS, [plan_junction_tree])
-        if not (plan and affordable):
+        if plan is None or not affordable:
             return "needs numbers too small for double precision"
         result = plan.run(problem, checkpoint)
-    if plan is None:
-        return "needs tables of more than 2^31 numbers"
-    if not affordable:
-        return f"costs about {runs * plan.cost.operations:.1e} operations and {plan.cost.bytes / 2**20:,.0f} MiB"
-    if result:
-        result.operations, result.plan = runs * plan.cost.operations, plan
-    if result and len(forecasts.leaks):
+        if result is None:
+            return None
+
+    result.operations = runs * plan.cost.operations
+    result.plan = plan
+    if has_forecasts:
         result.marginals = np.append(result.marginals, exact_forecasts(plan, problem, result, forecasts, checkpoint))
     return result
+
+
+def _why_too_costly(plan: Plan | None, runs: int) -> str:
+    if plan is None:
+        return "needs tables of more than 2^31 numbers"
+    return f"costs about {runs * plan.cost.operations:.1e} operations and {plan.cost.bytes / 2**20:,.0f} MiB"
 
 
 def solve(

@@ -1,4 +1,8 @@
-"""What an engine is given, and what it gives back."""
+"""What an engine is given, and what it gives back.
+
+Kernels read only flat arrays, so a list of lists is one array with an array of starts beside it. For example, the
+links of slot s are those from `link_start[s]` up to `link_start[s + 1]`.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -79,6 +83,8 @@ class Sampling:
 
 @dataclass(slots=True)
 class Result:
+    """What an engine found."""
+
     algorithm: str
     marginals: FloatArray  # (slots,), followed by each forecast finding's chance of being triggered
     log_evidence: float
@@ -119,15 +125,23 @@ class Plan(Protocol):
         """Solve a problem of the planned shape. None means that the evidence is impossible, or beyond the plan."""
 
 
+def is_tied(problem: Problem) -> bool:
+    """Say whether any finding or table joins two variables."""
+    return len(problem.leaks) > 0 or len(problem.factors.scope) > 0
+
+
 def count_numbers(problem: Problem) -> int:
+    """Return the problem's size, by which a kernel's cost is judged."""
     return len(problem.log_weights) + len(problem.link_strength) + len(problem.factors.log_cells)
 
 
 def starts(lengths: Iterable[int]) -> IntArray:
+    """Return where each run starts when they are laid end to end, and then the end: [2, 3] gives [0, 2, 5]."""
     return np.fromiter(accumulate(lengths, initial=0), np.int64)
 
 
 def pack_factors(scopes: Sequence[Sequence[int]], tables: Sequence[FloatArray]) -> Factors:
+    """Lay tables of probabilities end to end, as logs."""
     with np.errstate(divide="ignore"):
         log_cells = np.log(np.concatenate([np.empty(0), *(table.ravel() for table in tables)]))
     members = np.fromiter((member for scope in scopes for member in scope), np.int64)
@@ -135,4 +149,5 @@ def pack_factors(scopes: Sequence[Sequence[int]], tables: Sequence[FloatArray]) 
 
 
 def slot_owners(slot_start: IntArray) -> IntArray:
+    """Return the run that each element lies in: the starts [0, 2, 5] give [0, 0, 1, 1, 1]."""
     return np.repeat(np.arange(len(slot_start) - 1), np.diff(slot_start))

@@ -1,4 +1,14 @@
-"""From a model and evidence to a problem: drop what cannot matter, and absorb what factorises."""
+"""From a model and evidence to a problem: drop what cannot matter, and absorb what factorises.
+
+A variable with no target and no evidence below it sums to 1, and is dropped. An absent noisy-OR finding is a product,
+
+    P(absent | causes) = (1 - leak) * the product over active causes of (1 - strength),
+
+so it only changes each cause's own weights. So does a present finding or a table with one unobserved variable. What is
+left for the engines is what ties variables together: present findings with several causes, and wider tables.
+
+Throughout, `state_of` has each model variable's observed state, and `place_of` its place in the problem, or UNSEEN.
+"""
 
 import math
 
@@ -33,16 +43,20 @@ def reduce(model: Model, observed: IntArray, states: IntArray, targets: IntArray
     reached_count = _reach(model, observed, targets, state_of, place_of, reached)
     variables = reached[len(observed) : reached_count].copy()
 
-    depth, slot_start = np.empty(len(variables), np.int64), np.zeros(len(variables) + 1, np.int64)
+    depth = np.empty(len(variables), np.int64)
+    slot_start = np.zeros(len(variables) + 1, np.int64)
     for place, variable in enumerate(variables):
         depth[place] = model.depth[variable]
         slot_start[place + 1] = slot_start[place] + model.slot_start[variable + 1] - model.slot_start[variable]
     log_weights = np.zeros(slot_start[-1])
 
     log_constant = 0.0
-    shared, leaks, shared_count = np.empty(len(observed), np.int64), np.empty(len(observed)), 0
+    shared = np.empty(len(observed), np.int64)
+    leaks = np.empty(len(observed))
+    shared_count = 0
     for variable in observed:
-        first, triggered = model.slot_start[variable], model.triggered_state[variable]
+        first = model.slot_start[variable]
+        triggered = model.triggered_state[variable]
         if place_of[variable] != UNSEEN:
             for state in range(model.slot_start[variable + 1] - first):
                 log_weights[slot_start[place_of[variable]] + state] += model.log_likelihoods[first + state]
@@ -65,14 +79,13 @@ def reduce(model: Model, observed: IntArray, states: IntArray, targets: IntArray
             weights = log_weights[slot_start[place_of[parent]] : slot_start[place_of[parent] + 1]]
             _absorb_present(model, variable, parent, leak, weights)
         else:
-            shared[shared_count], leaks[shared_count] = variable, leak
+            shared[shared_count] = variable
+            leaks[shared_count] = leak
             shared_count += 1
 
     link_start, link_finding, link_strength = _links_by_slot(model, shared[:shared_count], place_of, slot_start)
-    owners = reached[
-        : len(observed)
-        + _absorb_priors(model, reached[len(observed) : reached_count], place_of, slot_start, log_weights)
-    ]
+    child_count = _absorb_priors(model, reached[len(observed) : reached_count], place_of, slot_start, log_weights)
+    owners = reached[: len(observed) + child_count]  # of the tables that are left
     factors, log_cells = _slice_tables(model, owners, len(observed), state_of, place_of, slot_start, log_weights)
     return Problem(
         variables,
@@ -91,6 +104,7 @@ def reduce(model: Model, observed: IntArray, states: IntArray, targets: IntArray
 
 @inner_loop
 def _uses_links(model: Model, variable: int, place_of: IntArray) -> bool:
+    """Say whether it is a noisy-OR outside the problem. One inside it uses its table."""
     return bool(model.triggered_state[variable] >= 0 and place_of[variable] == UNSEEN)
 
 
@@ -102,11 +116,13 @@ def _reach(
     count = len(observed)
     for index in range(count):
         reached[index] = observed[index]
-    candidates, visited = targets, 0
+    candidates = targets
+    visited = 0
     while True:
         for variable in candidates:
             if place_of[variable] == UNSEEN and state_of[variable] < 0:
-                place_of[variable], reached[count] = count - len(observed), variable
+                place_of[variable] = count - len(observed)
+                reached[count] = variable
                 count += 1
         if visited == count:
             return count
@@ -123,11 +139,13 @@ def _observed_causes(model: Model, finding: int, state_of: IntArray) -> tuple[fl
     """Return the leak with observed causes joined to it, log(1 - that), an unobserved parent, and their count."""
     leak = model.leaks[finding]
     log_keep = np.log1p(-leak)
-    last_parent, parent_count = UNSEEN, 0
+    last_parent = UNSEEN
+    parent_count = 0
     for link in range(model.link_start[finding], model.link_start[finding + 1]):
         parent = model.link_parent[link]
         if state_of[parent] < 0:
-            parent_count += parent != last_parent
+            if parent != last_parent:
+                parent_count += 1
             last_parent = parent
         elif state_of[parent] == model.link_state[link]:
             log_keep += model.link_log_keep[link]
@@ -147,8 +165,9 @@ def _absorb_absent(
 
 @inner_loop
 def _absorb_present(model: Model, finding: int, parent: int, leak: float, log_weights: FloatArray) -> None:
-    """A present finding with one unobserved parent only weighs that parent's states."""
-    log_leak, state = np.log(leak), 0
+    """Weigh the states of a present finding's one unobserved parent."""
+    log_leak = np.log(leak)
+    state = 0
     for link in range(model.link_start[finding], model.link_start[finding + 1]):
         if model.link_parent[link] == parent:
             linked = model.link_state[link]
@@ -176,10 +195,8 @@ def _place_links(
             if place != UNSEEN:
                 cursor = np.uint64(slot_start[np.uint64(place)] + model.link_state[link] + 1)
                 if len(links[0]):
-                    links[0][np.uint64(ends[cursor])], links[1][np.uint64(ends[cursor])] = (
-                        index,
-                        model.link_strength[link],
-                    )
+                    links[0][np.uint64(ends[cursor])] = index
+                    links[1][np.uint64(ends[cursor])] = model.link_strength[link]
                 ends[cursor] += 1
 
 
@@ -187,6 +204,7 @@ def _place_links(
 def _links_by_slot(
     model: Model, findings: IntArray, place_of: IntArray, slot_start: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
+    """Return where each slot's links start, and their findings and strengths. One pass counts, and another fills."""
     ends = np.zeros(slot_start[-1] + 2, np.int64)
     _place_links(model, findings, place_of, slot_start, ends[1:], (ends[:0], model.leaks[:0]))
     for slot in range(1, len(ends)):
@@ -201,12 +219,15 @@ def _absorb_priors(
     model: Model, owners: IntArray, place_of: IntArray, slot_start: IntArray, log_weights: FloatArray
 ) -> int:
     """Add the roots' tables to their weights. Move the other variables to the front, and return their count."""
-    count, tables = 0, model.tables
+    count = 0
+    tables = model.tables
     for owner in owners:
         if tables.scope_start[owner + 1] - tables.scope_start[owner] > 1:
-            owners[count], count = owner, count + 1
+            owners[count] = owner
+            count += 1
             continue
-        first, cell = slot_start[place_of[owner]], tables.cell_start[owner]
+        first = slot_start[place_of[owner]]
+        cell = tables.cell_start[owner]
         for state in range(tables.cell_start[owner + 1] - cell):
             log_weights[first + state] += tables.log_cells[cell + state]
     return count
@@ -217,12 +238,41 @@ def _log_cell(model: Model, cell: int, summed: int) -> float:
     """Return a table's cell or, for the variable `summed`, the row that starts there weighted by its likelihoods."""
     if summed == UNSEEN:
         return float(model.tables.log_cells[cell])
-    first, peak, mass = model.slot_start[summed], -np.inf, 0.0
+    first = model.slot_start[summed]
+    peak = -np.inf
+    mass = 0.0
     for state in range(model.slot_start[summed + 1] - first):
         peak = max(peak, model.tables.log_cells[cell + state] + model.log_likelihoods[first + state])
-    for state in range(model.slot_start[summed + 1] - first if peak > -np.inf else 0):
+    if peak == -np.inf:
+        return peak
+    for state in range(model.slot_start[summed + 1] - first):
         mass += math.exp(model.tables.log_cells[cell + state] + model.log_likelihoods[first + state] - peak)
     return float(peak + np.log(mass))
+
+
+@inner_loop
+def _cells_that_fit(
+    model: Model, owner: int, state_of: IntArray, place_of: IntArray, cells: IntArray
+) -> tuple[int, int]:
+    """List the table's cells that agree with the evidence. Return their count, and that of its unobserved variables."""
+    tables = model.tables
+    cells[0] = tables.cell_start[owner]
+    cell_count = 1
+    stride = 1
+    width = 0
+    for member in range(tables.scope_start[owner + 1] - 1, tables.scope_start[owner] - 1, -1):
+        variable = tables.scope[member]
+        size = model.slot_start[variable + 1] - model.slot_start[variable]
+        if place_of[variable] != UNSEEN:
+            for cell in range(cell_count, cell_count * size):
+                cells[cell] = cells[cell - cell_count] + stride
+            cell_count *= size
+            width += 1
+        else:
+            for cell in range(cell_count):
+                cells[cell] += stride * max(state_of[variable], 0)
+        stride *= size
+    return cell_count, width
 
 
 @subroutine
@@ -241,27 +291,18 @@ def _slice_tables(
     for owner in owners:
         member_room += tables.scope_start[owner + 1] - tables.scope_start[owner]
         cell_room += tables.cell_start[owner + 1] - tables.cell_start[owner]
-    scope_start, cell_start = np.zeros(len(owners) + 1, np.int64), np.zeros(len(owners) + 1, np.int64)
-    scope, log_cells, cells = (np.empty(member_room, np.int64), np.empty(cell_room), np.empty(cell_room, np.int64))
+    scope_start = np.zeros(len(owners) + 1, np.int64)
+    cell_start = np.zeros(len(owners) + 1, np.int64)
+    scope = np.empty(member_room, np.int64)
+    log_cells = np.empty(cell_room)
+    cells = np.empty(cell_room, np.int64)
 
-    count, log_constant = 0, 0.0
+    count = 0
+    log_constant = 0.0
     for index, owner in enumerate(owners):
         if _uses_links(model, owner, place_of) or (index < observed_count and place_of[owner] != UNSEEN):
             continue
-        cells[0] = tables.cell_start[owner]
-        cell_count, stride, width = 1, 1, 0
-        for member in range(tables.scope_start[owner + 1] - 1, tables.scope_start[owner] - 1, -1):
-            variable = tables.scope[member]
-            size = model.slot_start[variable + 1] - model.slot_start[variable]
-            if place_of[variable] != UNSEEN:
-                for cell in range(cell_count, cell_count * size):
-                    cells[cell] = cells[cell - cell_count] + stride
-                cell_count *= size
-                width += 1
-            else:
-                for cell in range(cell_count):
-                    cells[cell] += stride * max(state_of[variable], 0)
-            stride *= size
+        cell_count, width = _cells_that_fit(model, owner, state_of, place_of, cells)
         end = scope_start[count]
         for member in range(tables.scope_start[owner], tables.scope_start[owner + 1]):
             if place_of[tables.scope[member]] != UNSEEN:
@@ -276,7 +317,8 @@ def _slice_tables(
         else:
             for cell in range(cell_count):
                 log_cells[cell_start[count] + cell] = _log_cell(model, cells[cell], summed)
-            scope_start[count + 1], cell_start[count + 1] = end, cell_start[count] + cell_count
+            scope_start[count + 1] = end
+            cell_start[count + 1] = cell_start[count] + cell_count
             count += 1
     kept = Factors(
         scope_start[: count + 1], scope[: scope_start[count]], cell_start[: count + 1], log_cells[: cell_start[count]]
@@ -292,7 +334,7 @@ def _steps_to_forecast(model: Model, observed: IntArray, _: IntArray, problem: P
 def forecasts_for(
     model: Model, observed: IntArray, states: IntArray, problem: Problem, findings: IntArray
 ) -> Forecasts:
-    """Every parent of the findings must be observed, or in the problem."""
+    """Return the findings' links to the problem's slots. Every parent must be observed, or in the problem."""
     state_of = np.full(len(model.depth), UNSEEN, np.int64)
     place_of = np.full(len(model.depth), UNSEEN, np.int64)
     for index, variable in enumerate(observed):
@@ -321,7 +363,8 @@ def spread_marginals(
     `known` is the model's size, the observed variables, their states, and the value that such a state gets.
     """
     model_size, observed, observed_states, if_observed = known
-    first_slot, state_of = np.full(model_size, UNSEEN, np.int64), np.full(model_size, UNSEEN, np.int64)
+    first_slot = np.full(model_size, UNSEEN, np.int64)
+    state_of = np.full(model_size, UNSEEN, np.int64)
     for place, variable in enumerate(problem_variables):
         first_slot[variable] = slot_start[place]
     for index, variable in enumerate(observed):
@@ -329,7 +372,7 @@ def spread_marginals(
     values = otherwise.copy()
     for index, variable in enumerate(variables):
         if state_of[variable] >= 0:
-            values[index] = if_observed * (state_of[variable] == states[index])
+            values[index] = if_observed if state_of[variable] == states[index] else 0.0
         elif first_slot[variable] != UNSEEN:
             values[index] = min(by_slot[first_slot[variable] + states[index]], 1.0)
     return values

@@ -47,7 +47,7 @@ def splat_wide(value: float) -> Any:
 
 
 def by_bit(bit: int, clear: float, set_: float) -> Any:
-    """A pack with `set_` in the places whose index has the constant `bit`, and `clear` in the others."""
+    """Return a pack with `set_` in the places whose index has the constant `bit`, and `clear` in the others."""
     return np.where(_PLACES >> bit & 1, set_, clear)
 
 

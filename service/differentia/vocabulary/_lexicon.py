@@ -138,6 +138,7 @@ class Lexicon(Resolver):
         return replace(findings, observations=(*findings.observations, *recorded), record=None), notices
 
     def _read_answers(self, findings: Findings) -> _SortedAnswers:
+        """Read every name and value, of the caller's and of the record's."""
         answers = _SortedAnswers()
         unread: list[tuple[str, Value]] = []
         for names, plain_ids, is_present in (

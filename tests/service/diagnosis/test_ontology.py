@@ -6,6 +6,9 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from differentia import diagnose, errors, read_network, search, simulate, write_network
+from differentia.messages.records import PRESENT, Record, Statement
+from differentia.messages.requests import Findings
+from differentia.vocabulary import Lexicon
 from differentia_store.network import Metadata, Ontology, Variable
 from tests.networks import by_id, exactly_one, flu_and_cold
 
@@ -24,6 +27,13 @@ def network():
     )
     variables = [plain.variables[0], *findings]
     return plain.replace(variables=variables, ontology=ontology, metadata=Metadata(version="2025-01"), temperature=2)
+
+
+def test_a_retired_code_in_a_record_is_read_as_its_successor(network):
+    lexicon = Lexicon.of(network)
+    recorded = lexicon.evidence(Findings(record=Record((Statement(("X:1",), PRESENT),))))
+    assert recorded.states == lexicon.evidence(Findings(("X:2",))).states
+    assert [warning.code for warning in recorded.warnings] == ["RETIRED_TERM"]
 
 
 @pytest.mark.parametrize(

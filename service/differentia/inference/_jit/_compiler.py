@@ -43,7 +43,7 @@ def deadline_while_compiling(checkpoint: Checkpoint) -> Iterator[None]:
         _checkpoint.reset(token)
 
 
-class _Progress:
+class _WaitingNotice:
     """Tells a person at a terminal why they are waiting."""
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class _Progress:
         print(text, file=sys.stderr)
 
 
-_progress = _Progress()
+_progress = _WaitingNotice()
 
 
 def compile_elsewhere(function: Callable[..., Any], signature: tuple[Any, ...]) -> None:
@@ -84,7 +84,7 @@ def compile_elsewhere(function: Callable[..., Any], signature: tuple[Any, ...]) 
 
 
 def _clear_up_after(key: tuple[Callable[..., Any], tuple[Any, ...]], process: subprocess.Popen[bytes]) -> None:
-    """This has a thread of its own, since every caller may have left at its deadline."""
+    """Forget the process once it ends. This has its own thread, since every caller may have left at its deadline."""
     process.wait()
     if process.stdin:
         process.stdin.close()
@@ -94,7 +94,7 @@ def _clear_up_after(key: tuple[Callable[..., Any], tuple[Any, ...]], process: su
 
 
 def _start(function: Callable[..., Any], signature: tuple[Any, ...]) -> subprocess.Popen[bytes]:
-    """The process reads its work from its input, and ends as soon as that closes, so it never outlives this one."""
+    """Start a compiler. It reads its work from its input, and ends when that closes, so it never outlives this one."""
     _LOG.info("Compiling %s. This happens once on a machine.", function.__name__.lstrip("_"))
     process = subprocess.Popen(
         [sys.executable, "-P", "-c", _COMMAND],

@@ -45,6 +45,7 @@ class Kernel:
         return self._call_without_machine_code(arguments)
 
     def _call_without_machine_code(self, arguments: tuple[Any, ...]) -> Any:
+        """Run as Python while the allowance lasts. After that, load the machine code, or else have it compiled."""
         steps = math.inf
         if self._python_steps and _forced_way.get() != "compiled":
             steps = self._python_steps(*arguments)

@@ -57,7 +57,8 @@ def _constructors(pack_type: _PackType) -> tuple[Callable[..., Any], Callable[..
 
     def load(_context: Any, address: Any) -> Any:
         return _emit(
-            pack_type(types.int64), lambda builder, at: builder.load(builder.inttoptr(at, pointer), align=PACK_BYTES)
+            pack_type(types.int64),
+            lambda builder, address: builder.load(builder.inttoptr(address, pointer), align=PACK_BYTES),
         )
 
     def splat(_context: Any, value: Any) -> Any:
@@ -112,7 +113,9 @@ def total(_context: Any, pack: Any) -> Any:
     def build(builder: Any, pack: Any) -> Any:
         while pack.type.count > 1:
             half = pack.type.count // 2
-            pack = builder.fadd(*(_shuffle(builder, pack, pack, list(range(at, at + half))) for at in (0, half)))
+            pack = builder.fadd(
+                *(_shuffle(builder, pack, pack, list(range(first, first + half))) for first in (0, half))
+            )
         return builder.extract_element(pack, _INDEX(0))
 
     return _emit(types.float64(pack), build)

@@ -1,4 +1,8 @@
-"""Choosing an elimination order that keeps the cliques small."""
+"""Choosing an elimination order that keeps the cliques small.
+
+Eliminating a variable joins all its neighbours. The best order is too hard to find, so this takes next whichever
+variable adds the fewest new edges, each weighted by its variables' states: weighted min-fill.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,6 +14,7 @@ from differentia_store.network import FloatArray, IntArray
 
 LARGEST_CLIQUE = 2.0**31
 _MOST_NEIGHBOURS = 64  # variables with one state add no cells, so their number needs a limit of its own
+_TOO_LARGE = 1e300  # a score that is still below the infinity of a variable that has gone
 
 
 class Elimination(NamedTuple):
@@ -30,14 +35,20 @@ class _Lists(NamedTuple):
 @inner_loop
 def _gather(lists: _Lists, sizes: IntArray, variable: int, found: IntArray) -> tuple[int, float]:
     """List the neighbours in `found`. Return their count and the clique's cells, or infinity if it is too large."""
-    count, cells, previous, entry = 0, float(sizes[variable]), -1, lists.head[variable]
+    count = 0
+    cells = float(sizes[variable])
+    previous = -1
+    entry = lists.head[variable]
     while entry >= 0:
-        neighbour, following = lists.entries[entry, 0], lists.entries[entry, 1]
+        neighbour = lists.entries[entry, 0]
+        following = lists.entries[entry, 1]
         if not lists.gone[neighbour]:
             cells *= sizes[neighbour]
             if cells > LARGEST_CLIQUE or count == _MOST_NEIGHBOURS:
                 return count, np.inf
-            found[count], count, previous = neighbour, count + 1, entry
+            found[count] = neighbour
+            count += 1
+            previous = entry
         elif previous < 0:
             lists.head[variable] = following
         else:
@@ -46,22 +57,29 @@ def _gather(lists: _Lists, sizes: IntArray, variable: int, found: IntArray) -> t
     return count, cells
 
 
+@inner_loop
+def _prepend(lists: _Lists, entry: int, variable: int, neighbour: int) -> None:
+    lists.entries[entry, 0] = neighbour
+    lists.entries[entry, 1] = lists.head[variable]
+    lists.head[variable] = entry
+
+
 @subroutine
 def _connect(lists: _Lists, edges: set[int], members: IntArray) -> _Lists:
     """Join every pair of the members. The lists move when they need more room."""
     if 2 * len(edges) + len(members) ** 2 > len(lists.entries):
         grown = np.empty((2 * len(lists.entries) + len(members) ** 2, 2), np.int64)
         for entry in range(len(lists.entries)):
-            grown[entry, 0], grown[entry, 1] = lists.entries[entry, 0], lists.entries[entry, 1]
+            grown[entry, 0] = lists.entries[entry, 0]
+            grown[entry, 1] = lists.entries[entry, 1]
         lists = _Lists(lists.head, grown, lists.gone)
     for one in members:
         for other in members:
             if one < other and one * len(lists.head) + other not in edges:
                 entry = 2 * len(edges) - 2
                 edges.add(one * len(lists.head) + other)
-                lists.entries[entry, 0], lists.entries[entry, 1], lists.head[one] = other, lists.head[one], entry
-                entry += 1
-                lists.entries[entry, 0], lists.entries[entry, 1], lists.head[other] = one, lists.head[other], entry
+                _prepend(lists, entry, one, other)
+                _prepend(lists, entry + 1, other, one)
     return lists
 
 
@@ -70,7 +88,7 @@ def _score(lists: _Lists, edges: set[int], sizes: IntArray, variable: int, found
     """Mix the edges that eliminating the variable would add, weighted by their states, with its clique's size."""
     count, cells = _gather(lists, sizes, variable, found)
     if cells == np.inf:
-        return 1e300
+        return _TOO_LARGE
     fill = 0.0
     for one in found[:count]:
         for other in found[:count]:
@@ -81,11 +99,14 @@ def _score(lists: _Lists, edges: set[int], sizes: IntArray, variable: int, found
 
 @inner_loop
 def _set_score(scores: FloatArray, winners: IntArray, variable: int, score: float) -> None:
-    """`winners` is a tournament tree, whose root at 1 is the variable of least score."""
-    scores[variable], node = score, (len(scores) + variable) // 2
+    """Change a score. `winners` is a tournament tree, whose root at 1 is the variable of least score."""
+    scores[variable] = score
+    node = (len(scores) + variable) // 2
     while node:
-        left, right = winners[2 * node], winners[2 * node + 1]
-        winners[node], node = left if scores[left] <= scores[right] else right, node // 2
+        left = winners[2 * node]
+        right = winners[2 * node + 1]
+        winners[node] = left if scores[left] <= scores[right] else right
+        node //= 2
 
 
 @kernel(lambda sizes, scope_start, scope, *_: 60.0 * (len(sizes) + len(scope)))
@@ -96,14 +117,18 @@ def eliminate(sizes: IntArray, scope_start: IntArray, scope: IntArray, blend: fl
     edges = {-count}  # Numba infers a set's type from a member
     for factor in range(len(scope_start) - 1):
         lists = _connect(lists, edges, scope[scope_start[factor] : scope_start[factor + 1]])
-    found, clique = np.empty(_MOST_NEIGHBOURS, np.int64), np.empty(_MOST_NEIGHBOURS, np.int64)
-    scores, winners = np.full(count, np.inf), np.zeros(2 * count, np.int64)
+    found = np.empty(_MOST_NEIGHBOURS, np.int64)
+    clique = np.empty(_MOST_NEIGHBOURS, np.int64)
+    scores = np.full(count, np.inf)
+    winners = np.zeros(2 * count, np.int64)
     for variable in range(count):
         winners[count + variable] = variable
     for variable in range(count):
         _set_score(scores, winners, variable, _score(lists, edges, sizes, variable, found, blend) + noise[variable])
 
-    order, start, total = np.empty(count, np.int64), np.zeros(count + 1, np.int64), 0.0
+    order = np.empty(count, np.int64)
+    start = np.zeros(count + 1, np.int64)
+    total = 0.0
     neighbours = np.empty(count * _MOST_NEIGHBOURS, np.int64)
     for place in range(count):
         variable = order[place] = winners[1]
@@ -111,7 +136,8 @@ def eliminate(sizes: IntArray, scope_start: IntArray, scope: IntArray, blend: fl
         total += cells
         if total == np.inf:
             break
-        start[place + 1], lists.gone[variable] = start[place] + width, 1
+        start[place + 1] = start[place] + width
+        lists.gone[variable] = 1
         _set_score(scores, winners, variable, np.inf)
         lists = _connect(lists, edges, clique[:width])
         for index, neighbour in enumerate(clique[:width]):

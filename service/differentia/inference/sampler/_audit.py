@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from differentia.inference._problem import NO_FORECASTS
-from differentia.inference.sampler._block import BLOCK, Block
+from differentia.inference.sampler._block import BLOCK, SampleBlock
 from differentia.inference.sampler._causes import FREE
 from differentia.inference.sampler._draw import draw, scratch_tally
 from differentia.inference.sampler._explanations import search
@@ -41,18 +41,20 @@ class _Test(NamedTuple):
 
 
 class Audit:
-    def __init__(self, tree: Tree, block: Block, error: float) -> None:
+    """Holds one problem's heavy explanations, and the weights that each stratum's proposal gives them."""
+
+    def __init__(self, tree: Tree, block: SampleBlock, error: float) -> None:
         self._tree = tree
         self._error = error
         self._repairs = 0
-        self._block = block._replace(given=np.empty_like(block.states))
+        self._block = block._replace(imposed=np.empty_like(block.states))
         self._search(_FIRST_WIDTH)
 
     def _search(self, width: int) -> None:
         self._width = width
         self._tests: dict[Stratum, _Test] = {}
         self.explanations = search(self._tree, width)
-        self._block.given[:] = self.explanations.quiet_state[:, None]
+        self._block.imposed[:] = self.explanations.quiet_state[:, None]
         self.unreached = np.empty(0, np.int64)  # the explanations out of reach, as of the latest call of `needs`
 
     @property
@@ -81,7 +83,7 @@ class Audit:
         return [Need(strata[place], blocks, explanation) for place, blocks, explanation in rows]
 
     def finds_nothing_in(self, stratum: Stratum) -> bool:
-        """Did a search of a problem without tables find only a negligible share of it in the stratum?"""
+        """Say whether a search of a problem without tables found only a negligible share of it in the stratum."""
         is_weighed = len(self.explanations.shares) > 0 and not len(self._tree.problem.factors.scope)
         return is_weighed and not len(self._test(stratum).explanations)
 
@@ -133,6 +135,6 @@ class Audit:
         tree.checkpoint()
         block = self._block
         by_lane = explanations[np.arange(BLOCK) % len(explanations)]
-        block.given[self.explanations.variables] = self.explanations.states[:, by_lane]
+        block.imposed[self.explanations.variables] = self.explanations.states[:, by_lane]
         draw(tree.problem, tree.graph, stratum.proposal, NO_FORECASTS, block, scratch_tally(), NO_RECORD, 1)
         return block.log_weights[: len(explanations)].copy()

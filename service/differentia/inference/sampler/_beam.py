@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop, kernel, subroutine
 from differentia.inference._problem import Problem
-from differentia.inference.sampler._causes import Causes
-from differentia.inference.splitting import Graph
+from differentia.inference.sampler._causes import PricedCauses
+from differentia.inference.splitting import VariableGraph
 from differentia_store.network import FloatArray, IntArray
 
 _MOST_MEMBERS = 64  # findings that need more causes than this are beyond the sampler too
@@ -43,7 +43,7 @@ def empty_set(problem: Problem) -> Beam:
 
 @kernel()
 def advance(
-    problem: Problem, graph: Graph, causes: Causes, charges: FloatArray, beam: Beam, step: int, width: int
+    problem: Problem, graph: VariableGraph, causes: PricedCauses, charges: FloatArray, beam: Beam, step: int, width: int
 ) -> tuple[Beam, int]:
     """Take findings from `step`, for some milliseconds. Return the beam, and the step to go on from.
 
@@ -80,8 +80,8 @@ def _charge_floor(beam: Beam, finding: int, price: float, floor: float) -> float
 @subroutine
 def _score_steps(
     problem: Problem,
-    graph: Graph,
-    causes: Causes,
+    graph: VariableGraph,
+    causes: PricedCauses,
     charges: FloatArray,
     beam: Beam,
     finding: int,
@@ -122,7 +122,10 @@ def _score_cause(
     odds: float,
     scores: FloatArray,
 ) -> None:
-    """A cause joins a set only if it adds weight, or doubles the finding's chance. The sampler adds the others."""
+    """Fill in each set's score with this cause added.
+
+    A cause joins a set only if it adds weight, or doubles the finding's chance. The sampler adds the others.
+    """
     for index in range(len(scores)):
         scores[index] = odds
     for link in range(problem.link_start[slot], problem.link_start[slot + 1]):
@@ -159,7 +162,10 @@ def _priorities(scores: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 @inner_loop
 def _largest(values: FloatArray) -> float:
-    """Numbers that are not negative have the same order as their bits, and a maximum of integers is vectorised."""
+    """Return the largest of numbers that are not negative.
+
+    They have the same order as their bits, and a maximum of integers is vectorised.
+    """
     bits = values.view(np.int64)
     largest = 0
     for index in range(len(bits)):
@@ -212,13 +218,16 @@ def _choose_steps(beam: Beam, slots: IntArray, scores: FloatArray, width: int) -
                 hashed = beam.hashes[column] ^ (_hash_of(slots[row]) if row < len(slots) else 0)
                 if hashed not in seen:
                     seen.add(hashed)
-                    rows[count], columns[count], hashes[count] = row, column, hashed
+                    rows[count] = row
+                    columns[count] = column
+                    hashes[count] = hashed
                     count += 1
     return rows[:count], columns[:count], hashes[:count]
 
 
 @subroutine
 def _next_beam(problem: Problem, beam: Beam, slots: IntArray, scores: FloatArray, width: int) -> Beam:
+    """Return the sets that the best steps lead to."""
     rows, columns, hashes = _choose_steps(beam, slots, scores, width)
     count = len(rows)
     fired = np.empty((len(beam.fired), count))

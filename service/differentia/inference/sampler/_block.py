@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop
 from differentia.inference._problem import Problem
-from differentia.inference._simd import WIDE_PACK
+from differentia.inference._simd import PACK, PACK_BYTES, WIDE_PACK
 from differentia_store.network import FloatArray, IntArray
 
 BLOCK = 128  # enough to fill the vector units, and few enough to stay in cache
@@ -20,7 +20,7 @@ ALMOST_ONE = 1 - 2.0**-40  # the highest chance of a cause, so that the chance o
 _SHIFT = 1e150  # half of a double's range
 
 
-class Block(NamedTuple):
+class SampleBlock(NamedTuple):
     """Room for one block of samples. The last axis of each array is the lane."""
 
     states: NDArray[np.int32]  # (variables, lanes) not kept for plain variables
@@ -46,30 +46,58 @@ class Block(NamedTuple):
     active_lanes: NDArray[np.uint8]  # (variables, lanes) where a plain variable is in its linked state
     active_count: IntArray  # (variables,)
     random: NDArray[np.uint64]  # (1,) the generator's state
-    given: NDArray[np.int32]  # like `states`, to weigh those in place of drawing; negative ones are drawn. Or empty.
+    imposed: NDArray[np.int32]  # like `states`, to be weighed and not drawn, except the negative ones. Or empty
 
 
-def empty_block(problem: Problem, seed: int) -> Block:
-    def lanes(*shape: int) -> FloatArray:
-        # Packs must be aligned.
-        raw = np.zeros(math.prod(shape) * BLOCK + 8)
-        return raw[-raw.ctypes.data % 64 // 8 :][: len(raw) - 8].reshape(*shape, BLOCK)
+def empty_block(problem: Problem, seed: int) -> SampleBlock:
+    """Return room for the problem's samples, with a generator of random numbers."""
+    variable_count = len(problem.variables)
+    most_causes = int(np.bincount(problem.link_finding).max(initial=0))
+    most_states = int(np.diff(problem.slot_start).max(initial=1))
+    view_count = MOST_VIEWS if len(problem.factors.scope) else 1
+    states = np.zeros((variable_count, BLOCK), np.int32)
+    # Arrays of one shape share an allocation.
+    triggered, kept, odds, before, taken_strength, added_strength = _lanes(6, len(problem.leaks))
+    log_weights, mass, chance, chance_so_far, eager, patient, offered, declined = _lanes(8)
+    return SampleBlock(
+        states=states,
+        triggered=triggered,
+        kept=kept,
+        odds=odds,
+        before=before,
+        taken_strength=taken_strength,
+        added_strength=added_strength,
+        running_scores=_lanes(2 + most_causes),
+        scores=_lanes(most_states),
+        trust=_lanes(view_count),
+        foreseen=_lanes(most_states, view_count),
+        log_weights=log_weights,
+        mass=mass,
+        chance=chance,
+        chance_so_far=chance_so_far,
+        eager=eager,
+        patient=patient,
+        offered=offered,
+        declined=declined,
+        cell=np.zeros(BLOCK, np.uint64),
+        active_lanes=np.zeros(states.shape, np.uint8),
+        active_count=np.zeros(variable_count, np.int64),
+        random=np.random.SeedSequence(seed).generate_state(1, np.uint64).view(np.uint64),
+        imposed=states[:0],
+    )
 
-    states = np.zeros((len(problem.variables), BLOCK), np.int32)
-    by_finding = lanes(6, len(problem.leaks))
-    running_scores = lanes(2 + int(np.bincount(problem.link_finding).max(initial=0)))
-    scores = lanes(int(np.diff(problem.slot_start).max(initial=1)))
-    views = MOST_VIEWS if len(problem.factors.scope) else 1
-    trust, foreseen = lanes(views), lanes(len(scores), views)
-    cell, random = np.zeros(BLOCK, np.uint64), np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    active = np.zeros(states.shape, np.uint8), np.zeros(len(states), np.int64)
-    fields = states, *by_finding, running_scores, scores, trust, foreseen, *lanes(8), cell, *active, random, states[:0]
-    return Block._make(fields)
+
+def _lanes(*shape: int) -> FloatArray:
+    """Return zeros with a last axis of lanes, at an address from which packs can be loaded."""
+    size = math.prod(shape) * BLOCK
+    padded = np.zeros(size + PACK)
+    first = (-padded.ctypes.data % PACK_BYTES) // padded.itemsize
+    return padded[first : first + size].reshape(*shape, BLOCK)
 
 
 @inner_loop
 def next_uniform(state: NDArray[np.uint64]) -> float:
-    """SplitMix64. Its state is one number, so it costs nothing to pass to a kernel."""
+    """Draw from [0, 1) by SplitMix64. Its state is one number, so it costs nothing to pass to a kernel."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     bits = (state[0] ^ state[0] >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
@@ -77,7 +105,7 @@ def next_uniform(state: NDArray[np.uint64]) -> float:
 
 
 @inner_loop
-def spread_uniforms(block: Block, uniforms: FloatArray) -> None:
+def spread_uniforms(block: SampleBlock, uniforms: FloatArray) -> None:
     """Fill in a shifted lattice: each lane's number is uniform, and together they are evenly spread."""
     step = (int(next_uniform(block.random) * BLOCK) | 1) / BLOCK
     shift = next_uniform(block.random)
@@ -95,10 +123,12 @@ def keep_in_range(product: FloatArray, logs: FloatArray, sign: float) -> None:
 
 
 @inner_loop
-def triggered_by_others(problem: Problem, block: Block, finding: int | np.uint64, lane: int, own: float) -> float:
-    """Take a link of strength `own` out of a finding's chance again, by whichever way loses fewer digits."""
-    if own < 0.5:
-        others = (block.triggered[finding, lane] - own) / (1 - own)
+def triggered_by_others(
+    problem: Problem, block: SampleBlock, finding: int | np.uint64, lane: int, strength: float
+) -> float:
+    """Take a link of this strength out of a finding's chance again, by whichever way loses fewer digits."""
+    if strength < 0.5:
+        others = (block.triggered[finding, lane] - strength) / (1 - strength)
     else:
-        others = 1 - block.kept[finding, lane] / max(1 - own, LEAST_KEEP)
+        others = 1 - block.kept[finding, lane] / max(1 - strength, LEAST_KEEP)
     return float(max(others, min(problem.leaks[finding], 1.0)))

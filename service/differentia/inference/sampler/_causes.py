@@ -16,7 +16,7 @@ import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel
 from differentia.inference._problem import FLOOR, LOG_LEAST_WEIGHT, Problem, slot_owners
-from differentia.inference.splitting import Graph, Leaf
+from differentia.inference.splitting import Leaf, VariableGraph
 from differentia_store.network import FloatArray, IntArray
 
 FREE = -1  # in place of a state, for a variable that the search leaves to the sampler
@@ -25,7 +25,7 @@ _STEEPEST_FALL = 0.25  # of a price in one round, so that a disease's cost is sp
 _SETTLED = 1.05  # a price that would change by less than this factor is left alone
 
 
-class Causes(NamedTuple):
+class PricedCauses(NamedTuple):
     """A cause is a slot with links. Its odds are against the variable's quiet state: the likeliest without any."""
 
     quiet_state: IntArray  # (variables,) FREE if there is none, or no cause either
@@ -35,11 +35,11 @@ class Causes(NamedTuple):
     prices: FloatArray  # (findings,)
 
 
-def price_causes(problem: Problem, graph: Graph, leaf: Leaf) -> Causes:
+def price_causes(problem: Problem, graph: VariableGraph, leaf: Leaf) -> PricedCauses:
     return _price(problem, graph, _weights_of(problem, graph, leaf))
 
 
-def _weights_of(problem: Problem, graph: Graph, leaf: Leaf) -> FloatArray:
+def _weights_of(problem: Problem, graph: VariableGraph, leaf: Leaf) -> FloatArray:
     """Return each slot's prior, times what propagation says of it from its variable's tables, if there are any."""
     if not len(problem.factors.scope):
         return leaf.priors
@@ -53,10 +53,10 @@ def _weights_of(problem: Problem, graph: Graph, leaf: Leaf) -> FloatArray:
 
 
 @kernel()
-def _price(problem: Problem, graph: Graph, weights: FloatArray) -> Causes:
+def _price(problem: Problem, graph: VariableGraph, weights: FloatArray) -> PricedCauses:
     quiet_state = np.full(len(problem.variables), FREE, np.int64)
     odds = np.zeros(len(weights))
-    causes = Causes(quiet_state, odds, odds.copy(), problem.leaks + FLOOR, np.ones(len(problem.leaks)))
+    causes = PricedCauses(quiet_state, odds, odds.copy(), problem.leaks + FLOOR, np.ones(len(problem.leaks)))
     for variable in range(len(problem.variables)):
         if graph.edge_start[variable] < graph.edge_start[variable + 1]:
             _list_variable(problem, weights, variable, causes)
@@ -65,7 +65,8 @@ def _price(problem: Problem, graph: Graph, weights: FloatArray) -> Causes:
 
 
 @inner_loop
-def _list_variable(problem: Problem, weights: FloatArray, variable: int, causes: Causes) -> None:
+def _list_variable(problem: Problem, weights: FloatArray, variable: int, causes: PricedCauses) -> None:
+    """Fill in a variable's quiet state and its linked states' odds. A certain one raises its findings' floors."""
     first = problem.slot_start[variable]
     end = problem.slot_start[variable + 1]
     quiet_weight = total_weight = 0.0
@@ -89,7 +90,7 @@ def _list_variable(problem: Problem, weights: FloatArray, variable: int, causes:
 
 
 @inner_loop
-def _settle_prices(graph: Graph, causes: Causes) -> None:
+def _settle_prices(graph: VariableGraph, causes: PricedCauses) -> None:
     """Solve for one price at a time, starting from 1."""
     gained = causes.gained
     for _ in range(_MOST_ROUNDS):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop, kernel
 from differentia.inference._problem import Problem
-from differentia.inference.splitting import Graph
+from differentia.inference.splitting import VariableGraph
 from differentia_store.network import FloatArray, IntArray
 
 _ROUNDS = 3
@@ -18,7 +18,7 @@ _LOG_IMPOSSIBLE = -100.0  # finite, so that fewer zeros are better than more
 
 
 @kernel()
-def complete(problem: Problem, graph: Graph, variables: IntArray, states: NDArray[np.int32]) -> float:
+def complete(problem: Problem, graph: VariableGraph, variables: IntArray, states: NDArray[np.int32]) -> float:
     """Move each of these variables in turn to its likeliest state given the rest.
 
     Return about the chance of their new states, given the other variables'.
@@ -34,7 +34,7 @@ def complete(problem: Problem, graph: Graph, variables: IntArray, states: NDArra
 
 @inner_loop
 def _move_to_likeliest(
-    problem: Problem, graph: Graph, variable: int, states: NDArray[np.int32], logs: FloatArray
+    problem: Problem, graph: VariableGraph, variable: int, states: NDArray[np.int32], logs: FloatArray
 ) -> float:
     """Return the new state's chance."""
     factors = problem.factors

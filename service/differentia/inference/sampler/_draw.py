@@ -7,38 +7,40 @@ import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel, subroutine
 from differentia.inference._problem import Forecasts, Problem
-from differentia.inference.sampler._block import BLOCK, Block, keep_in_range
+from differentia.inference.sampler._block import BLOCK, SampleBlock, keep_in_range
 from differentia.inference.sampler._general import add_scores, choose, condition, find_cells, take_effect
 from differentia.inference.sampler._patience import start_waiting
 from differentia.inference.sampler._plain import draw_plain, share_of_paths
 from differentia.inference.sampler._presence import spell_out_states, weighted_presence
 from differentia.inference.sampler._proposal import Proposal
-from differentia.inference.sampler._record import Record, write_down
+from differentia.inference.sampler._record import SampleRecord, write_down
 from differentia.inference.sampler._steps import CLOSED
 from differentia.inference.sampler._views import score_by_views, update_trust
-from differentia.inference.splitting import Graph
+from differentia.inference.splitting import VariableGraph
 from differentia_store.network import FloatArray
 
-# Places in Tally.scalars. Sums of weights are relative to exp(LOG_SCALE), the heaviest weight so far.
+# Places in StratumTally.scalars. Sums of weights are relative to exp(LOG_SCALE), the heaviest weight so far.
 LOG_SCALE, BLOCKS, WEIGHT, WEIGHT_SQUARED, BLOCK_WEIGHT_SQUARED = range(5)
-# Rows of Tally.sums. A is a block's weighted sum for a slot, and W the block's weight.
+# Rows of StratumTally.sums. A is a block's weighted sum for a slot, and W the block's weight.
 SUM_A, SUM_AA, SUM_AW = range(3)
 
 _TINY_LEAK = 1e-100  # a finding's chance can then take a product out of range in one step
 
 
-class Tally(NamedTuple):
+class StratumTally(NamedTuple):
+    """Running sums over all the blocks of one stratum."""
+
     scalars: FloatArray  # (5,)
     sums: FloatArray  # (3, slots and forecasts), or with no columns if only the weights are wanted
 
 
-def scratch_tally() -> Tally:
+def scratch_tally() -> StratumTally:
     """Return one for a caller that reads the block's weights, and wants no estimate."""
-    return Tally(np.zeros(5), np.zeros((3, 0)))
+    return StratumTally(np.zeros(5), np.zeros((3, 0)))
 
 
 @subroutine
-def _weigh(problem: Problem, graph: Graph, proposal: Proposal, block: Block) -> None:
+def _weigh(problem: Problem, graph: VariableGraph, proposal: Proposal, block: SampleBlock) -> None:
     """Draw a block and find its log weights."""
     _start(problem, proposal, block)
     for variable in proposal.order:
@@ -56,12 +58,14 @@ def _weigh(problem: Problem, graph: Graph, proposal: Proposal, block: Block) -> 
 
 
 @inner_loop
-def _start(problem: Problem, proposal: Proposal, block: Block) -> None:
+def _start(problem: Problem, proposal: Proposal, block: SampleBlock) -> None:
     for finding, leak in enumerate(problem.leaks):
         for lane in range(BLOCK):
-            block.triggered[finding, lane], block.kept[finding, lane] = leak, 1 - leak
+            block.triggered[finding, lane] = leak
+            block.kept[finding, lane] = 1 - leak
     for lane in range(BLOCK):
-        block.log_weights[lane], block.chance_so_far[lane] = 0.0, 1.0
+        block.log_weights[lane] = 0.0
+        block.chance_so_far[lane] = 1.0
         start_waiting(block, lane, proposal.patience)
     for view, trust in enumerate(proposal.trust):
         for lane in range(BLOCK):
@@ -69,7 +73,9 @@ def _start(problem: Problem, proposal: Proposal, block: Block) -> None:
 
 
 @inner_loop
-def _draw_variable(problem: Problem, graph: Graph, proposal: Proposal, block: Block, variable: int) -> None:
+def _draw_variable(
+    problem: Problem, graph: VariableGraph, proposal: Proposal, block: SampleBlock, variable: int
+) -> None:
     if proposal.only_state[variable] >= 0:
         for lane in range(BLOCK):
             block.states[variable, lane] = proposal.only_state[variable]
@@ -85,7 +91,7 @@ def _draw_variable(problem: Problem, graph: Graph, proposal: Proposal, block: Bl
 
 
 @inner_loop
-def _multiply_findings(problem: Problem, proposal: Proposal, block: Block, likelihood: FloatArray) -> float:
+def _multiply_findings(problem: Problem, proposal: Proposal, block: SampleBlock, likelihood: FloatArray) -> float:
     """Fill in the product of the findings' chances, and return the log of a factor that was left out of it."""
     log_shared = 0.0
     for lane in range(BLOCK):
@@ -109,7 +115,7 @@ def _multiply_findings(problem: Problem, proposal: Proposal, block: Block, likel
 
 
 @inner_loop
-def _set_odds(block: Block) -> None:
+def _set_odds(block: SampleBlock) -> None:
     for finding in range(len(block.odds)):
         for lane in range(BLOCK):
             triggered = block.triggered[finding, lane]
@@ -119,25 +125,30 @@ def _set_odds(block: Block) -> None:
 @inner_loop
 def _add_to_tally(
     problem: Problem,
-    graph: Graph,
+    graph: VariableGraph,
     proposal: Proposal,
     forecasts: Forecasts,
     untriggered: FloatArray,
-    block: Block,
-    tally: Tally,
+    block: SampleBlock,
+    tally: StratumTally,
 ) -> None:
     """Count each sample toward every state of a variable, by its chance given the sample's other variables."""
-    scalars, sums, weights, heaviest = tally.scalars, tally.sums, block.chance, tally.scalars[LOG_SCALE]
+    scalars = tally.scalars
+    sums = tally.sums
+    weights = block.chance
+    heaviest = tally.scalars[LOG_SCALE]
     scalars[BLOCKS] += 1
     for lane in range(BLOCK):
         heaviest = max(heaviest, block.log_weights[lane])
     if heaviest == -np.inf:
         return
-    shrink, scalars[LOG_SCALE] = math.exp(scalars[LOG_SCALE] - heaviest), heaviest
+    shrink = math.exp(scalars[LOG_SCALE] - heaviest)
+    scalars[LOG_SCALE] = heaviest
     block_weight = squares = 0.0
     for lane in range(BLOCK):
         weights[lane] = math.exp(block.log_weights[lane] - scalars[LOG_SCALE])
-        block_weight, squares = block_weight + weights[lane], squares + weights[lane] ** 2
+        block_weight += weights[lane]
+        squares += weights[lane] ** 2
     scalars[WEIGHT] = scalars[WEIGHT] * shrink + block_weight
     scalars[WEIGHT_SQUARED] = scalars[WEIGHT_SQUARED] * shrink**2 + squares
     scalars[BLOCK_WEIGHT_SQUARED] = scalars[BLOCK_WEIGHT_SQUARED] * shrink**2 + block_weight**2
@@ -146,23 +157,7 @@ def _add_to_tally(
 
     _set_odds(block)
     for variable in range(len(problem.variables)):
-        first, size = (problem.slot_start[variable], problem.slot_start[variable + 1] - problem.slot_start[variable])
-        linked, presence = proposal.plain_state[variable], 0.0
-        if linked >= 0:
-            presence = weighted_presence(problem, proposal, block, variable, weights)
-        else:
-            condition(problem, graph, proposal, block, variable)
-            add_scores(block, size)
-            for lane in range(BLOCK):
-                block.mass[lane] = weights[lane] / block.mass[lane] if block.mass[lane] > 0 else 0.0
-        for state in range(size):
-            share, slot = 0.0, first + state
-            if linked >= 0:
-                share = presence if state == linked else block_weight - presence
-            else:
-                for lane in range(BLOCK):
-                    share += block.scores[state, lane] * block.mass[lane]
-            _add_share(sums, slot, share, block_weight, shrink)
+        _tally_variable(problem, graph, proposal, block, variable, sums, block_weight, shrink)
     if len(untriggered):
         spell_out_states(proposal, block)
         _forecast(problem, forecasts, block, untriggered)
@@ -174,14 +169,49 @@ def _add_to_tally(
 
 
 @inner_loop
+def _tally_variable(
+    problem: Problem,
+    graph: VariableGraph,
+    proposal: Proposal,
+    block: SampleBlock,
+    variable: int,
+    sums: FloatArray,
+    block_weight: float,
+    shrink: float,
+) -> None:
+    """Add the block's weight for each of the variable's states. The samples' weights are in `block.chance`."""
+    weights = block.chance
+    first = problem.slot_start[variable]
+    size = problem.slot_start[variable + 1] - first
+    linked = proposal.plain_state[variable]
+    presence = 0.0
+    if linked >= 0:
+        presence = weighted_presence(problem, proposal, block, variable, weights)
+    else:
+        condition(problem, graph, proposal, block, variable)
+        add_scores(block, size)
+        for lane in range(BLOCK):
+            block.mass[lane] = weights[lane] / block.mass[lane] if block.mass[lane] > 0 else 0.0
+    for state in range(size):
+        share = 0.0
+        if linked >= 0:
+            share = presence if state == linked else block_weight - presence
+        else:
+            for lane in range(BLOCK):
+                share += block.scores[state, lane] * block.mass[lane]
+        _add_share(sums, first + state, share, block_weight, shrink)
+
+
+@inner_loop
 def _add_share(sums: FloatArray, column: int, share: float, block_weight: float, shrink: float) -> None:
+    """Add one block's share to a column, whose earlier sums shrink if the block has the heaviest weight so far."""
     sums[SUM_A, column] = sums[SUM_A, column] * shrink + share
     sums[SUM_AA, column] = sums[SUM_AA, column] * shrink**2 + share**2
     sums[SUM_AW, column] = sums[SUM_AW, column] * shrink**2 + share * block_weight
 
 
 @inner_loop
-def _forecast(problem: Problem, forecasts: Forecasts, block: Block, untriggered: FloatArray) -> None:
+def _forecast(problem: Problem, forecasts: Forecasts, block: SampleBlock, untriggered: FloatArray) -> None:
     for finding, leak in enumerate(forecasts.leaks):
         for lane in range(BLOCK):
             untriggered[finding, lane] = 1 - leak
@@ -195,12 +225,12 @@ def _forecast(problem: Problem, forecasts: Forecasts, block: Block, untriggered:
 @kernel()
 def draw(
     problem: Problem,
-    graph: Graph,
+    graph: VariableGraph,
     proposal: Proposal,
     forecasts: Forecasts,
-    block: Block,
-    tally: Tally,
-    record: Record,
+    block: SampleBlock,
+    tally: StratumTally,
+    record: SampleRecord,
     blocks: int,
 ) -> None:
     """Add blocks to the tally and the record."""

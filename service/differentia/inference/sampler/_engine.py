@@ -22,6 +22,8 @@ from differentia.inference.sampler._tabulate import parity_checks, tables_domina
 from differentia.messages.requests import Checkpoint, Options
 
 _PLAIN_OPERATIONS = 1.3e7  # of a default run at QMR-DT's size
+_OPERATIONS_PER_MEMBER_STATE = 1e5  # for each state of each variable of each table
+_SCOUT_OPERATIONS_PER_CELL = 400
 _MOST_PARTS = 32  # each costs about a plain run
 _SAMPLES_PER_PART = 8192  # of `max_samples`, without which the problem is not taken apart
 _RAN_OUT = "the samples ran out before the wanted standard error was reached"
@@ -34,12 +36,15 @@ _PARITY_SHARE = 0.1  # of the tables; a twentieth of sharp ones are parity check
 
 def sampling_operations(problem: Problem) -> float:
     """Return about what a default run costs: its blocks, which tables slow down, and its scouts."""
-    if not len(members := problem.factors.scope):
+    members = problem.factors.scope
+    if not len(members):
         return _PLAIN_OPERATIONS
-    sizes, is_cause = np.diff(problem.slot_start), np.diff(problem.link_start[problem.slot_start]) > 0
+    sizes = np.diff(problem.slot_start)
+    is_cause = np.diff(problem.link_start[problem.slot_start]) > 0
     cells = len(problem.factors.log_cells)
     scouts = min(int((sizes - 1)[~is_cause].sum()), most_scouts(cells))
-    return _PLAIN_OPERATIONS + 1e5 * int(sizes[members].sum()) + 400 * scouts * cells
+    for_tables = _OPERATIONS_PER_MEMBER_STATE * int(sizes[members].sum())
+    return _PLAIN_OPERATIONS + for_tables + _SCOUT_OPERATIONS_PER_CELL * scouts * cells
 
 
 def sample(
@@ -57,6 +62,7 @@ def sample(
 def _sample_parts(
     parts: list[Problem], forecasts: Forecasts, options: Options, checkpoint: Checkpoint, wanted: int
 ) -> Result | None:
+    """Sample each combination of the held variables' states by itself, and mix the estimates."""
     goal = goal_of(options, wanted)
     columns = _columns(parts[0], forecasts, wanted)
     part_goal = goal_of_part(goal)
@@ -96,11 +102,13 @@ def _columns(problem: Problem, forecasts: Forecasts, wanted: int) -> int:
 def _sample_whole(
     problem: Problem, forecasts: Forecasts, options: Options, checkpoint: Checkpoint, wanted: int
 ) -> Result | None:
+    """Sample the problem in one piece. A sound result keeps its samples, to be weighed again for other questions."""
     sampler = _sampler_for(_with_leaks_in_range(problem), forecasts, options, checkpoint, wanted)
     estimate = sampler.run()
     if estimate is None:
         return None
-    marginals, errors = estimate.marginals, estimate.standard_errors
+    marginals = estimate.marginals
+    errors = estimate.standard_errors
     if doubt := _doubt(problem, sampler, estimate):
         errors = np.hypot(errors, min(_hidden_share(sampler) / 2, estimate.largest_error)).clip(max=0.5)
     helper_slots = slice(len(problem.log_weights), len(sampler.tree.owners))  # of chains that stand for findings

@@ -38,16 +38,24 @@ class Estimate(NamedTuple):
 @kernel()
 def combine(scalars: FloatArray, sums: FloatArray, rows: IntArray) -> Estimate:
     """Add up the tallies in these rows, with errors from the spread between each stratum's blocks."""
-    count, slots = len(rows), sums.shape[2]
-    blocks, scales, shares, variances = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
-    peak, total, weight_squares = -1e300, 0.0, 0.0
+    count = len(rows)
+    slots = sums.shape[2]
+    blocks = np.zeros(count)
+    scales = np.zeros(count)
+    shares = np.zeros(count)
+    variances = np.zeros(count)
+    peak = -1e300
+    total = 0.0
+    weight_squares = 0.0
     for row in rows:
         peak = max(peak, scalars[row, LOG_SCALE])
     for stratum, row in enumerate(rows):
         blocks[stratum] = scalars[row, BLOCKS]
         scales[stratum] = math.exp(scalars[row, LOG_SCALE] - peak) / blocks[stratum]
         total += scales[stratum] * scalars[row, WEIGHT]
-    marginals, errors, by_stratum = np.zeros(slots), np.zeros(slots), np.empty((count, slots))
+    marginals = np.zeros(slots)
+    errors = np.zeros(slots)
+    by_stratum = np.empty((count, slots))
     for stratum, row in enumerate(rows):
         scales[stratum] /= total
         shares[stratum] = scales[stratum] * scalars[row, WEIGHT]
@@ -57,20 +65,28 @@ def combine(scalars: FloatArray, sums: FloatArray, rows: IntArray) -> Estimate:
 
     # The delta method for a ratio: the spread of A - marginal * W.
     for stratum, row in enumerate(rows):
-        weight, weight_squared, own = scalars[row, WEIGHT], scalars[row, BLOCK_WEIGHT_SQUARED], sums[row]
-        factor, per_block = scales[stratum] ** 2 * blocks[stratum] / max(blocks[stratum] - 1, 1), 1 / blocks[stratum]
+        weight = scalars[row, WEIGHT]
+        weight_squared = scalars[row, BLOCK_WEIGHT_SQUARED]
+        moments = sums[row]
+        factor = scales[stratum] ** 2 * blocks[stratum] / max(blocks[stratum] - 1, 1)
+        per_block = 1 / blocks[stratum]
         for slot in range(slots):
-            squares = own[SUM_AA, slot] - marginals[slot] * (2 * own[SUM_AW, slot] - marginals[slot] * weight_squared)
-            squares -= (own[SUM_A, slot] - marginals[slot] * weight) ** 2 * per_block
+            marginal = marginals[slot]
+            squares = moments[SUM_AA, slot] - marginal * (2 * moments[SUM_AW, slot] - marginal * weight_squared)
+            squares -= (moments[SUM_A, slot] - marginal * weight) ** 2 * per_block
             by_stratum[stratum, slot] = factor * max(squares, 0.0)
             errors[slot] += by_stratum[stratum, slot]
-    largest, noisiest, variance, spread = 0.0, np.zeros(count, np.int64), 0.0, 0.0
+    largest = 0.0
+    noisiest = np.zeros(count, np.int64)
+    variance = 0.0
+    spread = 0.0
     for slot in range(slots):
         largest = max(largest, errors[slot])
     for stratum, row in enumerate(rows):
         for slot in range(slots):
             if errors[slot] >= largest / 4 and by_stratum[stratum, slot] > variances[stratum]:
-                variances[stratum], noisiest[stratum] = by_stratum[stratum, slot], slot
+                variances[stratum] = by_stratum[stratum, slot]
+                noisiest[stratum] = slot
         variances[stratum] += 0.01 * scales[stratum] ** 2 * scalars[row, WEIGHT_SQUARED]
         variance += variances[stratum]
         spread += variances[stratum] ** 2 / max(blocks[stratum] - 1, 1)

@@ -37,7 +37,8 @@ class Explanations(NamedTuple):
 
 def search(tree: Tree, width: int) -> Explanations:
     """Return at most `width` of them."""
-    problem, graph = tree.problem, tree.graph
+    problem = tree.problem
+    graph = tree.graph
     causes = price_causes(problem, graph, _before_findings(tree))
     quiet_state = causes.quiet_state.astype(np.int32)
     if not len(problem.leaks):
@@ -76,7 +77,8 @@ def _before_findings(tree: Tree) -> Leaf:
 
 def _completed(tree: Tree, found: Explanations) -> Explanations:
     """Decide the tables' variables that are no causes. A share becomes that of the one completion."""
-    problem, graph = tree.problem, tree.graph
+    problem = tree.problem
+    graph = tree.graph
     others = np.flatnonzero((np.diff(graph.edge_start) == 0) & (np.diff(graph.member_start) > 0))
     likeliest_slots = np.lexsort((-tree.root.found.beliefs, graph.owner))[problem.slot_start[:-1]]
     first_guess = (likeliest_slots - problem.slot_start[:-1]).astype(np.int32)

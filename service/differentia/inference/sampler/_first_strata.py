@@ -43,6 +43,7 @@ def grow_first_strata(tree: Tree, explanations: Explanations, most: int, goal: G
 
 
 def _grow_by_explanations(tree: Tree, explanations: Explanations, most: int) -> None:
+    """Split on whichever plain cause has the largest share of the explanations, until there are `most` leaves."""
     variables = explanations.variables
     if not len(variables):
         return
@@ -51,7 +52,7 @@ def _grow_by_explanations(tree: Tree, explanations: Explanations, most: int) -> 
     has_cause = (explanations.states == linked_states[:, None]).astype(np.float64)
 
     def best_split(shares: FloatArray, is_open: np.ndarray) -> _Split:
-        by_cause = (has_cause @ shares) * is_open
+        by_cause = np.where(is_open, has_cause @ shares, 0.0)
         row = int(by_cause.argmax())
         return _Split(by_cause[row], row, shares, is_open)
 

@@ -55,6 +55,7 @@ def _strides(problem: Problem) -> IntArray:
 
 
 def _part(problem: Problem, strides: IntArray, held: list[int], states: tuple[int, ...]) -> Problem:
+    """Return the problem with the held variables in these states, and its tables absorbed into the weights."""
     factors = problem.factors
     factor_of = slot_owners(factors.scope_start)
     state_of = np.zeros(len(problem.variables), np.int64)

@@ -36,7 +36,7 @@ class Sums(NamedTuple):
 
 @kernel()
 def add_up(problem: Problem, is_removable: np.ndarray, supplies: FloatArray, samples: Samples, sums: Sums) -> None:
-    """`is_removable` marks the slots that count toward the `supplies`."""
+    """Add the samples to the sums. `is_removable` marks the slots that count toward the `supplies`."""
     count = len(problem.leaks)
     chances = np.empty(count)
     cause_counts = np.empty(count, np.int64)

@@ -19,7 +19,7 @@ _FOR_SHARES = 0.6
 _MARGIN = 1.2  # on the effective samples that a part needs, since its share is only a first estimate
 
 
-class Mixture(NamedTuple):
+class MixedEstimate(NamedTuple):
     estimates: list[Estimate]
     shares: FloatArray  # (parts,)
     marginals: FloatArray
@@ -32,7 +32,7 @@ def goal_of_part(goal: Goal) -> Goal:
     return goal._replace(aimed_error=_FOR_MARGINALS * goal.aimed_error, hoped_error=_FOR_MARGINALS * goal.hoped_error)
 
 
-def sample_parts(samplers: list[Sampler], goal: Goal, most_blocks: int) -> Mixture | None:
+def sample_parts(samplers: list[Sampler], goal: Goal, most_blocks: int) -> MixedEstimate | None:
     """Run each within its own budget. Then give the rest to those whose shares matter, the heaviest first.
 
     None means that a part had no sample that agreed with the evidence.
@@ -56,7 +56,7 @@ def sample_parts(samplers: list[Sampler], goal: Goal, most_blocks: int) -> Mixtu
     return _mix(estimates)
 
 
-def _mix(estimates: list[Estimate]) -> Mixture:
+def _mix(estimates: list[Estimate]) -> MixedEstimate:
     logs = np.array([estimate.log_evidence for estimate in estimates])
     log_evidence = float(np.logaddexp.reduce(logs))
     shares = np.exp(logs - log_evidence)
@@ -65,4 +65,6 @@ def _mix(estimates: list[Estimate]) -> Mixture:
     log_variances = np.array([1 / estimate.effective_sample_size for estimate in estimates])
     mixed = (shares @ marginals).clip(max=1)
     variances = shares**2 @ (errors**2 + (marginals - mixed) ** 2 * log_variances[:, None])
-    return Mixture(estimates, shares, mixed, np.sqrt(variances), log_evidence, 1 / float(shares**2 @ log_variances))
+    return MixedEstimate(
+        estimates, shares, mixed, np.sqrt(variances), log_evidence, 1 / float(shares**2 @ log_variances)
+    )

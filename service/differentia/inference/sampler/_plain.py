@@ -28,22 +28,22 @@ from differentia.inference.sampler._block import (
     BLOCK_BYTES,
     LEAST_KEEP,
     WIDE_BYTES,
-    Block,
+    SampleBlock,
     keep_in_range,
     next_uniform,
     spread_uniforms,
 )
 from differentia.inference.sampler._proposal import Proposal
-from differentia.inference.sampler._steps import CLOSED, Steps
+from differentia.inference.sampler._steps import CLOSED, DrawingSteps
 from differentia_store.network import FloatArray
 
-# The first rows of Block.running_scores. One for each single offer follows.
+# The first rows of SampleBlock.running_scores. One for each single offer follows.
 _LET_BE, _POOLED, _FIRST_SINGLE = range(3)
 _NO_CAUSE = -1
 
 
 @inner_loop
-def draw_plain(problem: Problem, proposal: Proposal, block: Block) -> float:
+def draw_plain(problem: Problem, proposal: Proposal, block: SampleBlock) -> float:
     """Draw them in every lane, after all other variables. Return the log weight that all lanes share."""
     steps = proposal.steps
     for variable in range(len(block.active_count)):
@@ -59,29 +59,29 @@ def draw_plain(problem: Problem, proposal: Proposal, block: Block) -> float:
             block.taken_strength[finding, lane] = 0.0
             block.added_strength[finding, lane] = 0.0
         last_row = _score_choices(steps, block, step)
-        if len(block.given):
-            _take_given(problem, proposal, block, step, last_row)
+        if len(block.imposed):
+            _take_imposed(problem, proposal, block, step, last_row)
         else:
             _take_at_random(problem, proposal, block, step, last_row)
         keep_in_range(block.chance_so_far, block.log_weights, -1.0)
 
     for variable, linked in enumerate(proposal.plain_state):
-        if linked >= 0 and len(block.given):
-            _add_given(problem, proposal, block, variable)
+        if linked >= 0 and len(block.imposed):
+            _add_imposed(problem, proposal, block, variable)
         elif linked >= 0:
             _add_by_chance(problem, proposal, block, variable)
     return steps.plain.log_none_taken
 
 
 @inner_loop
-def _odds_against(block: Block, finding: int | np.uint64, lane: int, by_later: float) -> float:
+def _odds_against(block: SampleBlock, finding: int | np.uint64, lane: int, by_later: float) -> float:
     """Return the odds that neither the lane's causes so far, nor any later ones, trigger an open finding."""
     kept = block.kept[finding, lane]
     return float(kept * (1 - by_later) / (block.triggered[finding, lane] + kept * by_later))
 
 
 @inner_loop
-def _score_choices(steps: Steps, block: Block, step: int) -> int:
+def _score_choices(steps: DrawingSteps, block: SampleBlock, step: int) -> int:
     """Fill in the running sums of the choices' scores, over P(not triggered so far). Return the last row."""
     finding = steps.finding[step]
     sums = block.running_scores
@@ -109,7 +109,7 @@ def _score_choices(steps: Steps, block: Block, step: int) -> int:
 
 
 @inner_loop
-def _pooled_chance(steps: Steps, step: int) -> float:
+def _pooled_chance(steps: DrawingSteps, step: int) -> float:
     end = steps.pooled.start[step + 1]
     return float(steps.pooled_sums[end - 1]) if end > steps.pooled.start[step] else 0.0
 
@@ -120,13 +120,14 @@ def _first_above(sums: FloatArray, first: int, last: int, mark: float) -> int:
     length = last - first + 1
     while length > 1:
         half = length >> 1
-        first += half * (sums[np.uint64(first + half - 1)] <= mark)
+        first += half * (sums[np.uint64(first + half - 1)] <= mark)  # a branch here could not be predicted
         length -= half
     return first
 
 
 @inner_loop
-def _take_at_random(problem: Problem, proposal: Proposal, block: Block, step: int, last_row: int) -> None:
+def _take_at_random(problem: Problem, proposal: Proposal, block: SampleBlock, step: int, last_row: int) -> None:
+    """Draw one of the step's choices in every lane, by their scores."""
     steps = proposal.steps
     sums = block.running_scores
     marks = block.mass
@@ -151,8 +152,8 @@ def _take_at_random(problem: Problem, proposal: Proposal, block: Block, step: in
 
 
 @inner_loop
-def _take_given(problem: Problem, proposal: Proposal, block: Block, step: int, last_row: int) -> None:
-    """Follow the given causes' main path: take the strongest new one, unless most of the chance is there already.
+def _take_imposed(problem: Problem, proposal: Proposal, block: SampleBlock, step: int, last_row: int) -> None:
+    """Follow the imposed causes' main path: take the strongest new one, unless most of the chance is there already.
 
     A cause adds P(not triggered) * strength, so it outweighs letting be if its strength is above the odds so far.
     """
@@ -169,10 +170,10 @@ def _take_given(problem: Problem, proposal: Proposal, block: Block, step: int, l
         for offer in range(offers.start[step], offers.start[step + 1]):
             variable = offers.variable[offer]
             linked = proposal.plain_state[variable]
-            if not _count_given(block, variable, linked):
+            if not _count_imposed(block, variable, linked):
                 continue
             for lane in range(BLOCK):
-                is_stronger = block.given[variable, lane] == linked and offers.strength[offer] > strongest[lane]
+                is_stronger = block.imposed[variable, lane] == linked and offers.strength[offer] > strongest[lane]
                 if is_stronger and not _has(block, variable, lane):
                     strongest[lane] = offers.strength[offer]
                     chosen[lane] = shift + offer
@@ -186,7 +187,7 @@ def _take_given(problem: Problem, proposal: Proposal, block: Block, step: int, l
 
 @inner_loop
 def _take_single(
-    problem: Problem, proposal: Proposal, block: Block, step: int, last_row: int, offer: int, lane: int
+    problem: Problem, proposal: Proposal, block: SampleBlock, step: int, last_row: int, offer: int, lane: int
 ) -> None:
     steps = proposal.steps
     score = steps.single.chance[offer]
@@ -200,7 +201,7 @@ def _take_single(
 
 @inner_loop
 def _take_pooled(
-    problem: Problem, proposal: Proposal, block: Block, step: int, last_row: int, offer: int, lane: int
+    problem: Problem, proposal: Proposal, block: SampleBlock, step: int, last_row: int, offer: int, lane: int
 ) -> None:
     steps = proposal.steps
     variable = steps.pooled.variable[offer]
@@ -214,7 +215,7 @@ def _take_pooled(
 
 
 @inner_loop
-def _add_by_chance(problem: Problem, proposal: Proposal, block: Block, variable: int) -> None:
+def _add_by_chance(problem: Problem, proposal: Proposal, block: SampleBlock, variable: int) -> None:
     """Lay the lanes' chances end to end, and take the lanes under marks one apart: as even a draw as there can be."""
     chance = proposal.steps.plain.chance[variable]
     taken_count = block.active_count[variable]
@@ -228,26 +229,26 @@ def _add_by_chance(problem: Problem, proposal: Proposal, block: Block, variable:
 
 
 @inner_loop
-def _add_given(problem: Problem, proposal: Proposal, block: Block, variable: int) -> None:
+def _add_imposed(problem: Problem, proposal: Proposal, block: SampleBlock, variable: int) -> None:
     linked = proposal.plain_state[variable]
-    if _count_given(block, variable, linked) == block.active_count[variable]:
+    if _count_imposed(block, variable, linked) == block.active_count[variable]:
         return
     for lane in range(BLOCK):
-        if block.given[variable, lane] == linked and not _has(block, variable, lane):
+        if block.imposed[variable, lane] == linked and not _has(block, variable, lane):
             block.log_weights[lane] -= np.log(proposal.steps.plain.chance[variable])
             _add_cause(problem, proposal, block, variable, lane)
 
 
 @inner_loop
-def _count_given(block: Block, variable: int, state: int) -> int:
+def _count_imposed(block: SampleBlock, variable: int, state: int) -> int:
     count = np.int32(0)
     for lane in range(BLOCK):
-        count = np.int32(count + (block.given[np.uint64(variable), lane] == np.int32(state)))
+        count = np.int32(count + (block.imposed[np.uint64(variable), lane] == np.int32(state)))
     return int(count)
 
 
 @inner_loop
-def _has(block: Block, variable: int, lane: int) -> bool:
+def _has(block: SampleBlock, variable: int, lane: int) -> bool:
     for place in range(block.active_count[variable]):  # noqa: SIM110
         if block.active_lanes[variable, place] == lane:
             return True
@@ -255,7 +256,7 @@ def _has(block: Block, variable: int, lane: int) -> bool:
 
 
 @inner_loop
-def _add_cause(problem: Problem, proposal: Proposal, block: Block, variable: int, lane: int) -> None:
+def _add_cause(problem: Problem, proposal: Proposal, block: SampleBlock, variable: int, lane: int) -> None:
     """Make a cause present in a lane, which until now counted as having turned it down."""
     steps = proposal.steps
     block.active_lanes[variable, block.active_count[variable]] = lane
@@ -274,7 +275,7 @@ def _add_cause(problem: Problem, proposal: Proposal, block: Block, variable: int
 
 
 @inner_loop
-def share_of_paths(block: Block, finding: int, shares: FloatArray) -> None:
+def share_of_paths(block: SampleBlock, finding: int, shares: FloatArray) -> None:
     """Fill in each lane's chance of an open finding, times the share of it that belongs to the lane's path."""
     for lane in range(BLOCK):
         before = block.before[finding, lane]

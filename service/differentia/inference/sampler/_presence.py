@@ -5,7 +5,7 @@ import numpy as np
 from differentia.inference._jit import inner_loop
 from differentia.inference._problem import Problem
 from differentia.inference._simd import WIDE_PACK, address_of, load_wide, splat_wide, store, total
-from differentia.inference.sampler._block import BLOCK, BLOCK_BYTES, WIDE_BYTES, Block, triggered_by_others
+from differentia.inference.sampler._block import BLOCK, BLOCK_BYTES, WIDE_BYTES, SampleBlock, triggered_by_others
 from differentia.inference.sampler._proposal import Proposal
 from differentia_store.network import FloatArray
 
@@ -13,8 +13,8 @@ _UNLIKELY = 0.01  # a rough posterior below which a part of the block tells enou
 
 
 @inner_loop
-def spell_out_states(proposal: Proposal, block: Block) -> None:
-    """Write the plain variables into `Block.states`."""
+def spell_out_states(proposal: Proposal, block: SampleBlock) -> None:
+    """Write the plain variables into `SampleBlock.states`."""
     for variable, linked in enumerate(proposal.plain_state):
         if linked >= 0:
             for lane in range(BLOCK):
@@ -24,7 +24,9 @@ def spell_out_states(proposal: Proposal, block: Block) -> None:
 
 
 @inner_loop
-def weighted_presence(problem: Problem, proposal: Proposal, block: Block, variable: int, weights: FloatArray) -> float:
+def weighted_presence(
+    problem: Problem, proposal: Proposal, block: SampleBlock, variable: int, weights: FloatArray
+) -> float:
     """Sum, over the lanes, weight * P(the variable is in its linked state | the lane's other variables).
 
     One fused loop serves all lanes as if it were absent, and the few where it is present are mended one by one. For

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from differentia.inference._jit import inner_loop, kernel
 from differentia.inference._problem import FLOOR, Problem
-from differentia.inference.sampler._causes import Causes, price_causes
-from differentia.inference.sampler._steps import Steps, lay_out_steps
-from differentia.inference.splitting import Beliefs, Graph, Leaf
+from differentia.inference.sampler._causes import PricedCauses, price_causes
+from differentia.inference.sampler._steps import DrawingSteps, lay_out_steps
+from differentia.inference.splitting import Leaf, LoopyBeliefs, VariableGraph
 from differentia_store.network import FloatArray, IntArray
 
 TERMS_PER_CHUNK = 8  # a product of this many look-ahead terms cannot underflow
@@ -34,7 +34,7 @@ class LookAhead(NamedTuple):
     hedge: FloatArray  # (variables,) the least chance of a cause
     background: FloatArray  # (variables,) its chance when there is nothing for it to explain
     shares: FloatArray  # (slots,) a root of the weight, one of which goes into each chunk of terms
-    base: FloatArray  # like Graph.strengths
+    base: FloatArray  # like VariableGraph.strengths
     slope: FloatArray
 
 
@@ -44,8 +44,8 @@ class Proposal(NamedTuple):
     plain_state: IntArray  # (variables,) the linked state of a plain variable, and -1 for any other
     patience: float  # the share of the patient proposal in the mixture
     priors: FloatArray  # (slots,)
-    causes: Causes
-    steps: Steps
+    causes: PricedCauses
+    steps: DrawingSteps
     ahead: LookAhead
     drawn_order: IntArray  # like Factors.scope, with each factor's members in the order of drawing
     outlook_start: IntArray  # (members,)
@@ -57,7 +57,8 @@ class Proposal(NamedTuple):
 _NOTHING_AHEAD = LookAhead(*np.empty((5, 0)))
 
 
-def make_proposal(problem: Problem, graph: Graph, leaf: Leaf) -> Proposal:
+def make_proposal(problem: Problem, graph: VariableGraph, leaf: Leaf) -> Proposal:
+    """Return the proposal for one stratum. Belief propagation runs only if some variable is not plain."""
     causes = price_causes(problem, graph, leaf)
     only_state, plain_state, order, steps = _sort_variables(problem, graph, leaf.priors, causes)
     ahead = _NOTHING_AHEAD
@@ -87,8 +88,8 @@ def make_proposal(problem: Problem, graph: Graph, leaf: Leaf) -> Proposal:
 
 @kernel()
 def _sort_variables(
-    problem: Problem, graph: Graph, priors: FloatArray, causes: Causes
-) -> tuple[IntArray, IntArray, IntArray, Steps]:
+    problem: Problem, graph: VariableGraph, priors: FloatArray, causes: PricedCauses
+) -> tuple[IntArray, IntArray, IntArray, DrawingSteps]:
     """Return `Proposal.only_state`, `plain_state`, the variables that are not plain, and the steps."""
     only_state = np.full(len(problem.variables), -1, np.int64)
     plain_state = np.full(len(problem.variables), -1, np.int64)
@@ -110,7 +111,7 @@ def _sort_variables(
     return only_state, plain_state, others[:other_count], steps
 
 
-def _drawing_keys(problem: Problem, graph: Graph, beliefs: Beliefs, only_state: IntArray) -> FloatArray:
+def _drawing_keys(problem: Problem, graph: VariableGraph, beliefs: LoopyBeliefs, only_state: IntArray) -> FloatArray:
     """Fixed variables go first, then those without findings, parents first, then causes by falling belief."""
     is_linked = np.diff(problem.link_start) > 0
     active = np.add.reduceat(beliefs.beliefs * is_linked, problem.slot_start[:-1])
@@ -121,14 +122,16 @@ def _drawing_keys(problem: Problem, graph: Graph, beliefs: Beliefs, only_state: 
 @kernel()
 def _look_ahead(
     problem: Problem,
-    graph: Graph,
+    graph: VariableGraph,
     log_weights: FloatArray,
-    beliefs: Beliefs,
+    beliefs: LoopyBeliefs,
     order: IntArray,
     plain_state: IntArray,
     only_state: IntArray,
 ) -> LookAhead:
-    count, cells = len(problem.variables), len(graph.strengths)
+    """Work back from the last variable drawn, so that each one's scores allow for the causes that come after it."""
+    count = len(problem.variables)
+    cells = len(graph.strengths)
     ahead = LookAhead(np.zeros(count), np.zeros(count), np.zeros(len(log_weights)), np.empty(cells), np.empty(cells))
     later = np.zeros(len(problem.leaks))
     for variable, linked in enumerate(plain_state):
@@ -151,13 +154,14 @@ def _look_ahead(
 
 @inner_loop
 def _add_terms(
-    problem: Problem, graph: Graph, beliefs: Beliefs, variable: int, later: FloatArray, ahead: LookAhead
+    problem: Problem, graph: VariableGraph, beliefs: LoopyBeliefs, variable: int, later: FloatArray, ahead: LookAhead
 ) -> None:
     """Fill in a variable's terms. `later` has each finding's chance by the variables after it, which it then joins."""
     size = problem.slot_start[variable + 1] - problem.slot_start[variable]
     cell = graph.strength_start[variable]
     for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
-        finding, strongest = graph.edge_finding[edge], 0.0
+        finding = graph.edge_finding[edge]
+        strongest = 0.0
         for _ in range(size):
             ahead.base[cell] = later[finding] + (1 - later[finding]) * graph.strengths[cell] + FLOOR
             ahead.slope[cell] = (1 - later[finding]) * (1 - graph.strengths[cell])
@@ -168,7 +172,12 @@ def _add_terms(
 
 @inner_loop
 def _add_shares(
-    problem: Problem, graph: Graph, log_weights: FloatArray, beliefs: Beliefs, variable: int, ahead: LookAhead
+    problem: Problem,
+    graph: VariableGraph,
+    log_weights: FloatArray,
+    beliefs: LoopyBeliefs,
+    variable: int,
+    ahead: LookAhead,
 ) -> None:
     slots = range(problem.slot_start[variable], problem.slot_start[variable + 1])
     terms = graph.edge_start[variable + 1] - graph.edge_start[variable]
@@ -183,7 +192,7 @@ def _add_shares(
             ahead.shares[slot] = max(share, 1e-60)
 
 
-def with_view(problem: Problem, graph: Graph, proposal: Proposal, messages: FloatArray) -> Proposal:
+def with_view(problem: Problem, graph: VariableGraph, proposal: Proposal, messages: FloatArray) -> Proposal:
     """Add a view. The caller sets the trust."""
     outlooks = _factor_outlooks(problem, graph, messages, proposal.order)[2]
     members = np.argsort(proposal.outlook_start)
@@ -197,36 +206,48 @@ def with_view(problem: Problem, graph: Graph, proposal: Proposal, messages: Floa
 
 
 @kernel()
-def humbled(problem: Problem, graph: Graph, messages: FloatArray) -> FloatArray:
+def humbled(problem: Problem, graph: VariableGraph, messages: FloatArray) -> FloatArray:
     """Flatten the messages, since loops of tables count evidence twice. What they rule out stays out."""
     flatter = messages.copy()
     for member, variable in enumerate(problem.factors.scope):
         if graph.edge_start[variable] == graph.edge_start[variable + 1]:
             for cell in range(graph.message_start[member], graph.message_start[member + 1]):
-                flatter[cell] = messages[cell] ** _MESSAGE_POWER + _LEAST_MESSAGE * (messages[cell] > 1e-20)
+                floor = _LEAST_MESSAGE if messages[cell] > 1e-20 else 0.0  # an impossible state stays so
+                flatter[cell] = messages[cell] ** _MESSAGE_POWER + floor
     return flatter
 
 
 @kernel()
 def _factor_outlooks(
-    problem: Problem, graph: Graph, messages: FloatArray, order: IntArray
+    problem: Problem, graph: VariableGraph, messages: FloatArray, order: IntArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    factors, starts = problem.factors, graph.message_start
-    drawn_order, outlook_start = (np.empty(len(factors.scope), np.int64), np.empty(len(factors.scope), np.int64))
-    cursor, lengths = factors.scope_start.copy(), np.ones(len(factors.scope_start), np.int64)
+    """Return each table's members in the order of drawing, where each one's outlook starts, and the outlooks.
+
+    An outlook is the table summed over the members that are drawn later, weighted by their messages.
+    """
+    factors = problem.factors
+    starts = graph.message_start
+    drawn_order = np.empty(len(factors.scope), np.int64)
+    outlook_start = np.empty(len(factors.scope), np.int64)
+    cursor = factors.scope_start.copy()
+    lengths = np.ones(len(factors.scope_start), np.int64)
     total = 0
     for variable in order:
         for member in graph.members[graph.member_start[variable] : graph.member_start[variable + 1]]:
             factor = graph.member_factor[member]
-            drawn_order[cursor[factor]], outlook_start[member] = member, total
+            drawn_order[cursor[factor]] = member
+            outlook_start[member] = total
             cursor[factor] += 1
             lengths[factor] *= starts[member + 1] - starts[member]
             total += lengths[factor]
 
-    outlooks, sources = np.empty(total), np.empty(len(graph.cells), np.int64)
+    outlooks = np.empty(total)
+    sources = np.empty(len(graph.cells), np.int64)
     for factor in range(len(factors.scope_start) - 1):
-        first, last = factors.scope_start[factor], factors.scope_start[factor + 1] - 1
-        sources[0], length = factors.cell_start[factor], 1
+        first = factors.scope_start[factor]
+        last = factors.scope_start[factor + 1] - 1
+        sources[0] = factors.cell_start[factor]
+        length = 1
         for place in range(last, first - 1, -1):
             member = drawn_order[place]
             for cell in range(length, length * (starts[member + 1] - starts[member])):
@@ -239,12 +260,14 @@ def _factor_outlooks(
             size = starts[member + 1] - starts[member]
             length //= size
             for row in range(length):
-                at, mass, peak = outlook_start[member] + row * size, 0.0, 1e-300
+                offset = outlook_start[member] + row * size
+                mass = 0.0
+                peak = 1e-300
                 for state in range(size):
-                    mass += outlooks[at + state] * (messages[starts[member] + state] + FLOOR)
-                    peak = max(peak, outlooks[at + state])
+                    mass += outlooks[offset + state] * (messages[starts[member] + state] + FLOOR)
+                    peak = max(peak, outlooks[offset + state])
                 for state in range(size):
-                    outlooks[at + state] = outlooks[at + state] / peak + FLOOR
+                    outlooks[offset + state] = outlooks[offset + state] / peak + FLOOR
                 if place > first:
                     outlooks[outlook_start[drawn_order[place - 1]] + row] = mass
     return drawn_order, outlook_start, outlooks

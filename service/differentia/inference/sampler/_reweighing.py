@@ -102,6 +102,7 @@ class Reweighing:
         return self._slot_shares(self._weights)
 
     def run(self, problem: Problem, checkpoint: Checkpoint, wanted: int = MARGINALS) -> Result | None:
+        """Answer for other weights from the same samples. Return None if those cannot answer accurately enough."""
         was_possible = self._problem.log_weights > -np.inf
         is_possible = problem.log_weights > -np.inf
         if wanted == LEFT_OUT or (is_possible & ~was_possible).any():

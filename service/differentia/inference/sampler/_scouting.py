@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from differentia.inference._problem import NO_FORECASTS
-from differentia.inference.sampler._block import MOST_VIEWS, Block
+from differentia.inference.sampler._block import MOST_VIEWS, SampleBlock
 from differentia.inference.sampler._draw import draw, scratch_tally
 from differentia.inference.sampler._proposal import Proposal, humbled, make_proposal, with_view
 from differentia.inference.sampler._record import NO_RECORD
@@ -52,7 +52,10 @@ def _log_mean(log_weights: FloatArray, count: int) -> float:
 
 def _rival_messages(tree: Tree, order: IntArray) -> Iterator[tuple[FloatArray, bool]]:
     """Yield the messages with each doubtful state forced in turn, and whether the state is a cause's."""
-    problem, graph, owners, beliefs = tree.problem, tree.graph, tree.owners, tree.root.found
+    problem = tree.problem
+    graph = tree.graph
+    owners = tree.owners
+    beliefs = tree.root.found
     yield beliefs.messages, False
     is_cause = np.diff(graph.edge_start) > 0
     # The strata see to causes of two states.
@@ -71,7 +74,8 @@ def _rival_messages(tree: Tree, order: IntArray) -> Iterator[tuple[FloatArray, b
         choices += list(np.random.default_rng(0).choice(slots, (max(spare, 0), 2)))
     for chosen in choices:
         forced = np.where(np.isin(owners, owners[chosen]), -np.inf, problem.log_weights)
-        forced[chosen], of_cause = problem.log_weights[chosen], bool(is_cause[owners[chosen[0]]])
+        forced[chosen] = problem.log_weights[chosen]
+        of_cause = bool(is_cause[owners[chosen[0]]])
         tree.checkpoint()
         messages = tree.root.with_weights(forced).found.messages
         # Flat messages reach more of a mode, but only sharp ones outweigh a rare state's prior.
@@ -80,9 +84,10 @@ def _rival_messages(tree: Tree, order: IntArray) -> Iterator[tuple[FloatArray, b
         yield messages, of_cause
 
 
-def scout(tree: Tree, block: Block) -> Scouting:
+def scout(tree: Tree, block: SampleBlock) -> Scouting:
     """Find the views that the root's proposal lacks. The samples drawn here go into no estimate."""
-    problem, graph = tree.problem, tree.graph
+    problem = tree.problem
+    graph = tree.graph
     proposal = make_proposal(problem, graph, tree.root)
 
     def weigh(mixture: Proposal) -> FloatArray:
@@ -91,7 +96,9 @@ def scout(tree: Tree, block: Block) -> Scouting:
         return block.log_weights.copy()
 
     first = np.concatenate([weigh(proposal) for _ in range(_FIRST_BLOCKS)])
-    log_masses, found, log_hidden = [max(_log_mean(first, len(first)), -1e300)], [], -math.inf
+    log_masses = [max(_log_mean(first, len(first)), -1e300)]
+    found = []
+    log_hidden = -math.inf
     for messages, of_cause in _rival_messages(tree, proposal.order):
         wider = with_view(problem, graph, proposal, messages)
         log_weights = weigh(wider._replace(trust=np.append(_DISTRUST * _trust(log_masses), 1.0)))

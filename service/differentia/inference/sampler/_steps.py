@@ -12,8 +12,8 @@ import numpy as np
 from differentia.inference._jit import inner_loop, subroutine
 from differentia.inference._problem import Problem
 from differentia.inference.sampler._block import ALMOST_ONE
-from differentia.inference.sampler._causes import Causes
-from differentia.inference.splitting import Graph
+from differentia.inference.sampler._causes import PricedCauses
+from differentia.inference.splitting import VariableGraph
 from differentia_store.network import FloatArray, IntArray
 
 CLOSED = -1  # in place of a step
@@ -33,7 +33,7 @@ class Offers(NamedTuple):
     chance: FloatArray  # (offers,) of having the cause, and that link firing
 
 
-class Plain(NamedTuple):
+class PlainCauses(NamedTuple):
     """What each plain variable brings to the steps."""
 
     chance: FloatArray  # (variables,) before any open finding
@@ -44,11 +44,11 @@ class Plain(NamedTuple):
     log_none_taken: float  # the log weight of a sample that has none of them
 
 
-class Steps(NamedTuple):
+class DrawingSteps(NamedTuple):
     finding: IntArray  # (steps,)
     step_of: IntArray  # (findings,) or CLOSED
     by_later: FloatArray  # (findings,) the chance that a later cause triggers each, which with the floor is its price
-    plain: Plain
+    plain: PlainCauses
     single: Offers  # causes that are scored one by one, in each sample
     later_link: IntArray  # (single offers,) the first of the cause's links to the findings of later steps
     pooled: Offers  # rare causes that get one score for all samples, so their chances include their later gains
@@ -57,7 +57,10 @@ class Steps(NamedTuple):
 
 
 @subroutine
-def lay_out_steps(problem: Problem, graph: Graph, causes: Causes, plain_state: IntArray, priors: FloatArray) -> Steps:
+def lay_out_steps(
+    problem: Problem, graph: VariableGraph, causes: PricedCauses, plain_state: IntArray, priors: FloatArray
+) -> DrawingSteps:
+    """Give each open finding a step, with the causes that can be offered for it."""
     step_of = np.full(len(problem.leaks), CLOSED, np.int64)
     findings = np.empty(len(problem.leaks), np.int64)
     by_later = np.zeros(len(problem.leaks))
@@ -74,14 +77,14 @@ def lay_out_steps(problem: Problem, graph: Graph, causes: Causes, plain_state: I
     room = len(plain.link_finding)
     single = _empty_offers(count, room)
     pooled = _empty_offers(count, room)
-    steps = Steps(
+    steps = DrawingSteps(
         findings[:count], step_of, by_later, plain, single, np.empty(room, np.int64), pooled, np.empty(room), 0
     )
     next_link = plain.link_start.copy()
     later_link_count = 0
     for step in range(count):
         later_link_count += _list_offers(graph, causes, plain_state, next_link, open_gains, step, steps)
-    return Steps(*steps[:-1], later_link_count)
+    return DrawingSteps(*steps[:-1], later_link_count)
 
 
 @subroutine
@@ -91,8 +94,8 @@ def _empty_offers(steps: int, room: int) -> Offers:
 
 @subroutine
 def _fold_closed_findings(
-    problem: Problem, causes: Causes, plain_state: IntArray, priors: FloatArray, step_of: IntArray
-) -> tuple[Plain, FloatArray]:
+    problem: Problem, causes: PricedCauses, plain_state: IntArray, priors: FloatArray, step_of: IntArray
+) -> tuple[PlainCauses, FloatArray]:
     """Also return each variable's gain on the open findings, at their prices. Its links are left to be filled in."""
     count = len(plain_state)
     chances = np.zeros(count)
@@ -121,18 +124,20 @@ def _fold_closed_findings(
         log_none_taken += log_not_taken
         log_taken[variable] = problem.log_weights[slot] - log_not_taken
     links = link_start[count]
-    return Plain(chances, log_taken, link_start, np.empty(links, np.int64), np.empty(links), log_none_taken), open_gains
+    return PlainCauses(
+        chances, log_taken, link_start, np.empty(links, np.int64), np.empty(links), log_none_taken
+    ), open_gains
 
 
 @inner_loop
 def _list_offers(
-    graph: Graph,
-    causes: Causes,
+    graph: VariableGraph,
+    causes: PricedCauses,
     plain_state: IntArray,
     next_link: IntArray,
     later_gains: FloatArray,
     step: int,
-    steps: Steps,
+    steps: DrawingSteps,
 ) -> int:
     """Also fill in the links to the step's finding, and return how many later links its single offers have.
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from differentia.inference._problem import Problem
-from differentia.inference.sampler._block import Block
-from differentia.inference.sampler._draw import BLOCKS, LOG_SCALE, Tally
+from differentia.inference.sampler._block import SampleBlock
+from differentia.inference.sampler._draw import BLOCKS, LOG_SCALE, StratumTally
 from differentia.inference.sampler._estimate import Estimate, combine
 from differentia.inference.sampler._proposal import Proposal, make_proposal, with_view
 from differentia.inference.sampler._scouting import NO_SCOUTING, scout
@@ -22,7 +22,7 @@ _MOST_BYTES = 256 * 2**20  # for one request, an eighth of what exact answers sh
 class Stratum:
     leaf: Leaf
     proposal: Proposal
-    tally: Tally
+    tally: StratumTally
     row: int  # of the tally, in the partition's arrays
     log_promise: float  # the evidence that its prices add up to; -inf where they do not guide all its draws
 
@@ -40,10 +40,11 @@ class Stratum:
 
 
 class Partition:
-    def __init__(self, tree: Tree, block: Block, columns: int) -> None:
+    def __init__(self, tree: Tree, block: SampleBlock, columns: int) -> None:
         """`columns` is the number of sums that a tally keeps."""
         self._tree = tree
-        problem, graph = tree.problem, tree.graph
+        problem = tree.problem
+        graph = tree.graph
         self.scouting = scout(tree, block) if len(problem.factors.scope) else NO_SCOUTING
         table_cells = len(graph.cells) * len(self.scouting.trust)
         # About how many numbers a stratum holds, and a sample touches.
@@ -64,7 +65,8 @@ class Partition:
             self.strata.append(self._stratum(leaf, next(free_rows)))
 
     def _stratum(self, leaf: Leaf, row: int) -> Stratum:
-        problem, graph = self._tree.problem, self._tree.graph
+        problem = self._tree.problem
+        graph = self._tree.graph
         self._tree.checkpoint()
         proposal = make_proposal(problem, graph, leaf)
         for messages in self.scouting.messages:
@@ -72,7 +74,7 @@ class Partition:
         self._sums[row] = self._scalars[row] = 0
         self._scalars[row, LOG_SCALE] = -np.inf
         return Stratum(
-            leaf, proposal, Tally(self._scalars[row], self._sums[row]), row, self._log_promise(leaf, proposal)
+            leaf, proposal, StratumTally(self._scalars[row], self._sums[row]), row, self._log_promise(leaf, proposal)
         )
 
     def _log_promise(self, leaf: Leaf, proposal: Proposal) -> float:
@@ -85,13 +87,10 @@ class Partition:
         return combine(self._scalars, self._sums, np.array([stratum.row for stratum in self.strata]))
 
     def can_split(self, stratum: Stratum, slot: int) -> bool:
-        """Is the slot a cause's, with assignments in the stratum both for and against it?
-
-        Splitting throws away the samples that prompted it, which are the heavy ones. Fixing a cause mends the
-        proposal's fault; fixing another variable seldom does, and would only hide it.
-        """
+        """Say whether the slot is a cause's, with assignments in the stratum both for and against it."""
         if slot >= min(len(self._tree.owners), self._sums.shape[2]):
             return False
-        variable, edges = self._tree.owners[slot], self._tree.graph.edge_start
+        variable = self._tree.owners[slot]
+        edges = self._tree.graph.edge_start
         is_open = stratum.proposal.only_state[variable] < 0 and stratum.leaf.log_weights[slot] > -np.inf
         return bool(edges[variable] < edges[variable + 1] and is_open)

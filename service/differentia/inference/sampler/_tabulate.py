@@ -12,7 +12,9 @@ from differentia.inference._problem import Forecasts, Problem
 
 def parity_checks(problem: Problem) -> int:
     """Count the tables in which every variable all but follows from the others, so that no fewer tell anything."""
-    factors, sizes, count = problem.factors, np.diff(problem.slot_start), 0
+    factors = problem.factors
+    sizes = np.diff(problem.slot_start)
+    count = 0
     for factor in np.flatnonzero(np.diff(factors.scope_start) > 2):
         logs = factors.log_cells[factors.cell_start[factor] : factors.cell_start[factor + 1]]
         shape = sizes[factors.scope[factors.scope_start[factor] : factors.scope_start[factor + 1]]]
@@ -31,7 +33,8 @@ def tables_dominate(problem: Problem) -> bool:
 def tabulated(problem: Problem, forecasts: Forecasts) -> tuple[Problem, Forecasts]:
     """Return the same problem with no findings. The chains' helper variables follow its own."""
     factors, helpers = findings_as_chains(problem)
-    steps, slots = np.arange(1, helpers + 1), len(problem.log_weights)
+    steps = np.arange(1, helpers + 1)
+    slots = len(problem.log_weights)
     tables = Problem(
         variables=np.append(problem.variables, np.full(helpers, -1)),
         depth=np.append(problem.depth, problem.depth.max() + steps),

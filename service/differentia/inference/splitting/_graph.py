@@ -13,7 +13,7 @@ from differentia_store.network import FloatArray, IntArray
 _LOG_RANGE = 650.0
 
 
-class Graph(NamedTuple):
+class VariableGraph(NamedTuple):
     """An edge joins a variable to a present finding. A member is a place in `Factors.scope`."""
 
     edge_start: IntArray  # (variables + 1,)
@@ -37,77 +37,32 @@ class Graph(NamedTuple):
 
 
 @kernel(lambda problem: 5.0 * count_numbers(problem))
-def build_graph(problem: Problem) -> Graph:
-    count, factors = len(problem.variables), problem.factors
-    edge_start, strength_start = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
-    edge_finding = np.empty(len(problem.link_finding), np.int64)
-    link_edge, last_edge = np.empty(len(edge_finding), np.int64), np.full(len(problem.leaks), -1, np.int64)
-    rarest, edges = problem.leaks.copy(), 0
-    for variable in range(count):
-        first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
-        for link in range(problem.link_start[first], problem.link_start[end]):
-            finding = problem.link_finding[link]
-            if last_edge[finding] < edge_start[variable]:
-                last_edge[finding], edge_finding[edges] = edges, finding
-                edges += 1
-            link_edge[link] = last_edge[finding] - edge_start[variable]
-            if problem.leaks[finding] == 0 and not 0 < rarest[finding] < problem.link_strength[link]:
-                rarest[finding] = problem.link_strength[link]
-        edge_start[variable + 1] = edges
-        strength_start[variable + 1] = strength_start[variable] + (edges - edge_start[variable]) * (end - first)
-
-    strengths, log_range = np.zeros(strength_start[-1]), np.zeros(count)
-    for finding in range(len(rarest)):
-        rarest[finding] = abs(math.log(rarest[finding]))
-    for variable in range(count):
-        first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
-        for slot in range(first, end):
-            for link in range(problem.link_start[slot], problem.link_start[slot + 1]):
-                cell = strength_start[variable] + link_edge[link] * (end - first) + slot - first
-                strengths[cell] = problem.link_strength[link]
-        log_range[variable] = _spread(problem.log_weights[first:end])[1]
-        for edge in range(edge_start[variable], edge_start[variable + 1]):
-            log_range[variable] += rarest[edge_finding[edge]]
-
-    cells, ends = np.empty(len(factors.log_cells)), np.zeros(count + 2, np.int64)
-    member_factor, member_stride = (np.empty(len(factors.scope), np.int64), np.empty(len(factors.scope), np.int64))
-    message_start = np.zeros(len(factors.scope) + 1, np.int64)
-    for factor in range(len(factors.scope_start) - 1):
-        first, end = factors.cell_start[factor], factors.cell_start[factor + 1]
-        peak, spread = _spread(factors.log_cells[first:end])
-        for cell in range(first, end):
-            cells[cell] = math.exp(factors.log_cells[cell] - peak)
-        stride = end - first
-        for member in range(factors.scope_start[factor], factors.scope_start[factor + 1]):
-            variable = factors.scope[member]
-            size = problem.slot_start[variable + 1] - problem.slot_start[variable]
-            stride //= size
-            member_factor[member], member_stride[member] = factor, stride
-            message_start[member + 1] = message_start[member] + size
-            log_range[variable] += spread
-            ends[variable + 2] += 1
-    members, smooth = np.empty(len(factors.scope), np.int64), np.empty(count, np.int64)
+def build_graph(problem: Problem) -> VariableGraph:
+    """Index the problem by variable and by finding."""
+    count = len(problem.variables)
+    edge_start, edge_finding, strength_start, strengths = _edges(problem)
+    log_range = _log_ranges(problem, edge_start, edge_finding)
+    member_factor, member_stride, message_start, cells = _scale_factors(problem, log_range)
+    member_start, members = _members_by_variable(problem)
+    cause_start, cause_slot, cause_strength = _links_by_finding(problem)
     usual_state = _usual_states(problem)
+
+    smooth = np.empty(count, np.int64)
     plain_state = np.full(count, -1, np.int64)
-    for variable in range(count):
-        first, smooth[variable] = problem.slot_start[variable], log_range[variable] < _LOG_RANGE
-        has_two_states = problem.slot_start[variable + 1] - first == 2
-        if smooth[variable] and has_two_states and usual_state[variable] >= 0 and not ends[variable + 2]:
-            plain_state[variable] = 1 - usual_state[variable]
-        ends[variable + 2] += ends[variable + 1]
-    for member, variable in enumerate(factors.scope):
-        members[ends[variable + 1]] = member
-        ends[variable + 1] += 1
     owner = np.empty(len(problem.log_weights), np.int64)
     for variable in range(count):
-        owner[problem.slot_start[variable] : problem.slot_start[variable + 1]] = variable
-    cause_start, cause_slot, cause_strength = _links_by_finding(problem)
-    return Graph(
+        first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
+        owner[first:end] = variable
+        smooth[variable] = log_range[variable] < _LOG_RANGE
+        has_tables = member_start[variable] < member_start[variable + 1]
+        if smooth[variable] and end - first == 2 and usual_state[variable] >= 0 and not has_tables:
+            plain_state[variable] = 1 - usual_state[variable]
+    return VariableGraph(
         edge_start,
-        edge_finding[:edges],
+        edge_finding,
         strength_start,
         strengths,
-        ends[:-1],
+        member_start,
         members,
         member_factor,
         member_stride,
@@ -122,6 +77,99 @@ def build_graph(problem: Problem) -> Graph:
         cause_strength,
         _by_count(cause_start),
     )
+
+
+@subroutine
+def _edges(problem: Problem) -> tuple[IntArray, IntArray, IntArray, FloatArray]:
+    """Merge the links from one variable's states to one finding. Return the first four fields of the graph."""
+    count = len(problem.variables)
+    edge_start = np.zeros(count + 1, np.int64)
+    strength_start = np.zeros(count + 1, np.int64)
+    edge_finding = np.empty(len(problem.link_finding), np.int64)
+    link_edge = np.empty(len(problem.link_finding), np.int64)  # among its variable's edges
+    last_edge = np.full(len(problem.leaks), -1, np.int64)
+    edge_count = 0
+    for variable in range(count):
+        first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
+        for link in range(problem.link_start[first], problem.link_start[end]):
+            finding = problem.link_finding[link]
+            if last_edge[finding] < edge_start[variable]:
+                last_edge[finding] = edge_count
+                edge_finding[edge_count] = finding
+                edge_count += 1
+            link_edge[link] = last_edge[finding] - edge_start[variable]
+        edge_start[variable + 1] = edge_count
+        strength_start[variable + 1] = strength_start[variable] + (edge_count - edge_start[variable]) * (end - first)
+
+    strengths = np.zeros(strength_start[-1])
+    for variable in range(count):
+        first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
+        for slot in range(first, end):
+            for link in range(problem.link_start[slot], problem.link_start[slot + 1]):
+                cell = strength_start[variable] + link_edge[link] * (end - first) + slot - first
+                strengths[cell] = problem.link_strength[link]
+    return edge_start, edge_finding[:edge_count], strength_start, strengths
+
+
+@subroutine
+def _log_ranges(problem: Problem, edge_start: IntArray, edge_finding: IntArray) -> FloatArray:
+    """Return how far apart the weights and the findings can put each variable's possible states, in logs."""
+    rarest = problem.leaks.copy()  # each finding's least chance above 0: its leak, or else its weakest link
+    if not problem.leaks.all():
+        for link, finding in enumerate(problem.link_finding):
+            if problem.leaks[finding] == 0 and not 0 < rarest[finding] < problem.link_strength[link]:
+                rarest[finding] = problem.link_strength[link]
+    for finding in range(len(rarest)):
+        rarest[finding] = abs(math.log(rarest[finding]))
+    log_range = np.zeros(len(problem.variables))
+    for variable in range(len(log_range)):
+        first, end = problem.slot_start[variable], problem.slot_start[variable + 1]
+        log_range[variable] = _spread(problem.log_weights[first:end])[1]
+        for edge in range(edge_start[variable], edge_start[variable + 1]):
+            log_range[variable] += rarest[edge_finding[edge]]
+    return log_range
+
+
+@subroutine
+def _scale_factors(problem: Problem, log_range: FloatArray) -> tuple[IntArray, IntArray, IntArray, FloatArray]:
+    """Return each member's factor, stride and message's start, and the cells. Add the tables' ranges to `log_range`."""
+    factors = problem.factors
+    cells = np.empty(len(factors.log_cells))
+    member_factor = np.empty(len(factors.scope), np.int64)
+    member_stride = np.empty(len(factors.scope), np.int64)
+    message_start = np.zeros(len(factors.scope) + 1, np.int64)
+    for factor in range(len(factors.scope_start) - 1):
+        first, end = factors.cell_start[factor], factors.cell_start[factor + 1]
+        peak, spread = _spread(factors.log_cells[first:end])
+        for cell in range(first, end):
+            cells[cell] = math.exp(factors.log_cells[cell] - peak)
+        stride = end - first
+        for member in range(factors.scope_start[factor], factors.scope_start[factor + 1]):
+            variable = factors.scope[member]
+            size = problem.slot_start[variable + 1] - problem.slot_start[variable]
+            stride //= size
+            member_factor[member] = factor
+            member_stride[member] = stride
+            message_start[member + 1] = message_start[member] + size
+            log_range[variable] += spread
+    return member_factor, member_stride, message_start, cells
+
+
+@subroutine
+def _members_by_variable(problem: Problem) -> tuple[IntArray, IntArray]:
+    """Return where each variable's members start, and the members in that order."""
+    scope = problem.factors.scope
+    start = np.zeros(len(problem.variables) + 1, np.int64)
+    for variable in scope:
+        start[variable + 1] += 1
+    for variable in range(len(problem.variables)):
+        start[variable + 1] += start[variable]
+    members = np.empty(len(scope), np.int64)
+    next_place = start.copy()
+    for member, variable in enumerate(scope):
+        members[next_place[variable]] = member
+        next_place[variable] += 1
+    return start, members
 
 
 @subroutine

@@ -12,8 +12,8 @@ import numpy as np
 
 from differentia.inference._jit import inner_loop, kernel
 from differentia.inference._problem import FLOOR, LOG_LEAST_WEIGHT, Problem, count_numbers
-from differentia.inference.splitting._beliefs import Beliefs, propagate
-from differentia.inference.splitting._graph import Graph, build_graph
+from differentia.inference.splitting._beliefs import LoopyBeliefs, propagate
+from differentia.inference.splitting._graph import VariableGraph, build_graph
 from differentia.messages.requests import Checkpoint
 from differentia_store.network import FloatArray, IntArray
 
@@ -23,14 +23,18 @@ _EXPLAINED = 0.5  # how much a finding still ties its causes once fixed ones exp
 
 
 class Assessment(NamedTuple):
-    found: Beliefs
+    found: LoopyBeliefs
     log_evidence: float  # Bethe's estimate, without the tables' scales
     doubts: FloatArray  # (slots,) each one's chance, times how much of two findings or more rests on it
     log_stake: float  # of the evidence that the leaf may be hiding
 
 
 class Leaf:
-    def __init__(self, problem: Problem, graph: Graph, log_weights: FloatArray, start: Beliefs | None) -> None:
+    """One part: the problem with some states ruled out."""
+
+    def __init__(
+        self, problem: Problem, graph: VariableGraph, log_weights: FloatArray, start: LoopyBeliefs | None
+    ) -> None:
         """Propagation will go on from `start`, or else begin from nothing."""
         self._problem = problem
         self._graph = graph
@@ -48,18 +52,20 @@ class Leaf:
 
     @property
     def log_total_weight(self) -> float:
-        """That of all its assignments together, before any finding or table."""
+        """The log weight of all its assignments together, before any finding or table."""
         return self._normalised[1]
 
     @cached_property
     def assessment(self) -> Assessment:
-        beliefs, triggers = np.zeros(len(self.priors)), np.zeros(len(self._graph.edge_finding))
+        beliefs = np.zeros(len(self.priors))
+        triggers = np.zeros(len(self._graph.edge_finding))
         if self._start:
-            beliefs, triggers = self._start.beliefs, self._start.triggers
+            beliefs = self._start.beliefs
+            triggers = self._start.triggers
         return Assessment(*_assess(self._problem, self._graph, self.log_weights, self.priors, beliefs, triggers))
 
     @property
-    def found(self) -> Beliefs:
+    def found(self) -> LoopyBeliefs:
         return self.assessment.found
 
     def with_weights(self, log_weights: FloatArray) -> "Leaf":
@@ -69,10 +75,12 @@ class Leaf:
 
 
 class Tree:
-    """The leaves always cover every assignment exactly once."""
+    """A problem's parts. The leaves always cover every assignment exactly once."""
 
     def __init__(self, problem: Problem, checkpoint: Checkpoint) -> None:
-        self.problem, self.graph, self.checkpoint = problem, build_graph(problem), checkpoint
+        self.problem = problem
+        self.graph = build_graph(problem)
+        self.checkpoint = checkpoint
         self.owners = self.graph.owner
         self.root = Leaf(problem, self.graph, problem.log_weights, None)
         self.leaves = [self.root]
@@ -104,7 +112,8 @@ class Tree:
 @kernel(lambda slot_start, log_weights: 3.0 * len(log_weights))
 def _normalise(slot_start: IntArray, log_weights: FloatArray) -> tuple[FloatArray, float]:
     priors = np.zeros(len(log_weights))
-    product, log_sum = 1.0, 0.0
+    product = 1.0
+    log_sum = 0.0
     for variable in range(len(slot_start) - 1):
         slots = range(np.uint64(slot_start[variable]), np.uint64(slot_start[variable + 1]))
         peak = -np.inf
@@ -129,30 +138,41 @@ def _gathered(product: float, log_sum: float) -> tuple[float, float]:
 
 
 @inner_loop
-def _bethe(problem: Problem, graph: Graph, log_weights: FloatArray, found: Beliefs, chances: FloatArray) -> float:
+def _bethe(
+    problem: Problem, graph: VariableGraph, log_weights: FloatArray, found: LoopyBeliefs, chances: FloatArray
+) -> float:
     """Estimate the log evidence (Yedidia, Freeman and Weiss, 2005). `chances` start as the leaks.
 
     Their first row becomes each finding's chance, and the second its chance by the fixed causes alone.
     """
-    product, log_sum = 1.0, problem.log_constant
+    product = 1.0
+    log_sum = problem.log_constant
     for variable in range(len(problem.variables)):
-        first, best = problem.slot_start[variable], 0
+        first = problem.slot_start[variable]
+        best = 0
         size = problem.slot_start[variable + 1] - first
         for state in range(size):
             best = state if found.beliefs[first + state] > found.beliefs[first + best] else best
-        product, log_sum = product / found.beliefs[first + best], log_sum + log_weights[first + best]
-        cell, is_fixed = graph.strength_start[variable] + best, found.priors[first + best] == 1
+        product /= found.beliefs[first + best]
+        log_sum += log_weights[first + best]
+        cell = graph.strength_start[variable] + best
+        is_fixed = found.priors[first + best] == 1
         for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
-            finding, others, trigger = graph.edge_finding[edge], found.others[edge], found.triggers[edge]
+            finding = graph.edge_finding[edge]
+            others = found.others[edge]
+            trigger = found.triggers[edge]
             ratio = (others + (1 - others) * graph.strengths[cell]) / (others + (1 - others) * trigger)
-            (product, log_sum), cell = _gathered(product * ratio, log_sum), cell + size
+            product, log_sum = _gathered(product * ratio, log_sum)
+            cell += size
             chances[0, finding] += (1 - chances[0, finding]) * trigger
-            chances[1, finding] += (1 - chances[1, finding]) * trigger * is_fixed
+            by_fixed = trigger if is_fixed else 0.0
+            chances[1, finding] += (1 - chances[1, finding]) * by_fixed
         for member in graph.members[graph.member_start[variable] : graph.member_start[variable + 1]]:
-            at, mass = graph.message_start[member], 0.0
+            offset = graph.message_start[member]
+            mass = 0.0
             for state in range(size):
-                mass += found.heard[at + state] * found.messages[at + state]
-            product, log_sum = _gathered(product * found.heard[at + best] / mass, log_sum)
+                mass += found.heard[offset + state] * found.messages[offset + state]
+            product, log_sum = _gathered(product * found.heard[offset + best] / mass, log_sum)
         product, log_sum = _gathered(product, log_sum)
     for chance in chances[0]:
         log_sum += math.log(chance + FLOOR)
@@ -162,20 +182,31 @@ def _bethe(problem: Problem, graph: Graph, log_weights: FloatArray, found: Belie
 
 
 @inner_loop
-def _doubt(problem: Problem, graph: Graph, found: Beliefs, unexplained: FloatArray, doubts: FloatArray) -> None:
-    """A finding's `part` is how much of it would rest on a slot. Products of two are what propagation gets wrong."""
+def _doubt(
+    problem: Problem, graph: VariableGraph, found: LoopyBeliefs, unexplained: FloatArray, doubts: FloatArray
+) -> None:
+    """Fill in each slot's doubt.
+
+    A finding's `part` is how much of it would rest on the slot. Products of two are what propagation gets wrong.
+    """
     for variable in range(len(problem.variables)):
-        first, possible = problem.slot_start[variable], 0
+        first = problem.slot_start[variable]
+        possible = 0
         size = problem.slot_start[variable + 1] - first
-        first_edge, count = graph.edge_start[variable], graph.edge_start[variable + 1] - graph.edge_start[variable]
+        first_edge = graph.edge_start[variable]
+        count = graph.edge_start[variable + 1] - graph.edge_start[variable]
         for slot in range(first, first + size):
-            possible += found.priors[slot] > 0
-        for slot in range(first, first + size if possible > 1 else first):
+            if found.priors[slot] > 0:
+                possible += 1
+        if possible <= 1:
+            continue
+        for slot in range(first, first + size):
             if problem.link_start[slot + 1] - problem.link_start[slot] < 2 or found.beliefs[slot] < _LEAST_DOUBT:
                 continue
             pairs = summed = 0.0
             for index in range(count):
-                others, cell = found.others[first_edge + index], graph.strength_start[variable] + index * size
+                others = found.others[first_edge + index]
+                cell = graph.strength_start[variable] + index * size
                 added = (1 - others) * graph.strengths[cell + slot - first]
                 part = abs(added) / (others + max(added, 0.0))
                 part *= _EXPLAINED + unexplained[graph.edge_finding[first_edge + index]]
@@ -187,20 +218,23 @@ def _doubt(problem: Problem, graph: Graph, found: Beliefs, unexplained: FloatArr
 @kernel(lambda problem, *_: 50.0 * count_numbers(problem))
 def _assess(
     problem: Problem,
-    graph: Graph,
+    graph: VariableGraph,
     log_weights: FloatArray,
     priors: FloatArray,
     beliefs: FloatArray,
     triggers: FloatArray,
-) -> tuple[Beliefs, float, FloatArray, float]:
-    found, doubt = propagate(problem, graph, priors, beliefs, triggers), 0.0
-    rows, doubts = np.zeros((2, len(problem.leaks))), np.zeros(len(log_weights))
+) -> tuple[LoopyBeliefs, float, FloatArray, float]:
+    """Propagate in one leaf, and return the fields of its `Assessment`."""
+    found = propagate(problem, graph, priors, beliefs, triggers)
+    doubt = 0.0
+    rows = np.zeros((2, len(problem.leaks)))
+    doubts = np.zeros(len(log_weights))
     for finding, leak in enumerate(problem.leaks):
         rows[0, finding] = rows[1, finding] = leak
     log_evidence = _bethe(problem, graph, log_weights, found, rows)
     for finding in range(len(problem.leaks)):
         rows[1, finding] = min(abs(1 - rows[1, finding] / (rows[0, finding] + FLOOR)), 1.0)
     _doubt(problem, graph, found, rows[1], doubts)
-    for own in doubts:
-        doubt += _DOUBT_WORTH * own
+    for slot_doubt in doubts:
+        doubt += _DOUBT_WORTH * slot_doubt
     return found, log_evidence, doubts, log_evidence + doubt + np.log(-math.expm1(-doubt))

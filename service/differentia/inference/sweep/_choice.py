@@ -77,7 +77,8 @@ def _halve(problem: Problem, first: SweepPlan, budget: Cost, hopeless: float) ->
         smaller = _best_of_tries(without_findings(problem, more), budget, hopeless, 2 ** len(more))
         if smaller is None:
             return taken, plan
-        taken, plan = more, smaller
+        taken = more
+        plan = smaller
         wanted = 0  # only a lack of memory is worth planning once more
 
 

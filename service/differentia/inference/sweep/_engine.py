@@ -15,7 +15,7 @@ from differentia.inference._memory import EXACT_MEMORY
 from differentia.inference._problem import EVIDENCE, LEFT_OUT, MARGINALS, Cost, Problem, Result
 from differentia.inference._simd import PACK_BITS, PACK_BYTES
 from differentia.inference.sweep._groups import Groups, choose_groups, group_weights, grouped_problem, member_marginals
-from differentia.inference.sweep._order import WIDEST, choose_order
+from differentia.inference.sweep._order import RUN_OPERATIONS, WIDEST, choose_order
 from differentia.inference.sweep._passes import tile_packs
 from differentia.inference.sweep._program import CAUSE, CLOSE, HELD, OPEN, Program, lay_out, list_steps, schedule
 from differentia.inference.sweep._run import DONE, execute
@@ -25,7 +25,7 @@ from differentia_store.network import FloatArray, IntArray
 _WORTH_SPREADING = 2e7  # operations, beside which starting a thread is nothing
 _MOST_PARTS = 16  # into which the runs are divided, however many cores there are
 _ROOMY_TAPE_PACKS = 32 * 2**20 // PACK_BYTES
-_RUN_OPERATIONS = 40_000.0
+_OPERATIONS_PER_SLOT = 25.0  # of each run, to start and finish it
 # Underflow loses less than 1e-300 of a run's largest scale. That must be under 1e-13 of the answer.
 _LOG_SAFE_RANGE = math.log(1e287)
 _MOST_FINDINGS = 5000  # ordering them takes time and memory in the square of their number
@@ -57,6 +57,8 @@ _NOTHING = _Total(-math.inf, -math.inf, None, False)
 
 @dataclass(slots=True)
 class SweepPlan:
+    """One program, which is run for each combination of the held variables' states."""
+
     cost: Cost
     groups: Groups | None
     grouped: Problem
@@ -70,7 +72,7 @@ class SweepPlan:
     def open_shares(self) -> FloatArray:
         """Return, for each finding, the share of the work during which it has a bit outside the packs."""
         steps = self.program.steps
-        work_so_far = np.cumsum((steps.kind == CAUSE) * 2.0**steps.width)
+        work_so_far = np.cumsum(np.where(steps.kind == CAUSE, 2.0**steps.width, 0.0))
         findings = steps.first_slot[: len(steps.kind)]
         shares = np.zeros(len(self.grouped.leaks))
         shares[findings[steps.kind == CLOSE]] += work_so_far[steps.kind == CLOSE]
@@ -132,7 +134,7 @@ class SweepPlan:
 
 
 def _steps_to_plan(problem: Problem, held: IntArray, runs: float, budget: float, *_: float) -> float:
-    """The search for an order is given a share of the sweep's cost, which can double with each finding."""
+    """Count Python's steps. The search for an order gets a share of the sweep's cost, which doubles by the finding."""
     links = len(problem.link_finding)
     findings = len(problem.leaks)
     most_operations = min(links * 2.0 ** min(findings, WIDEST), budget)
@@ -149,7 +151,9 @@ def _plan(
         layout.causes, layout.sizes, max(len(problem.leaks) - PACK_BITS, 0), runs, budget, most_to_improve, seed
     )
     if operations == np.inf:
-        opened, closed, gaps = opened[:0], closed[:0], gaps[:0]
+        opened = opened[:0]
+        closed = closed[:0]
+        gaps = gaps[:0]
     steps = list_steps(problem, layout, opened, closed, gaps)
     rows, tape, widest, overhead = schedule(steps, _ROOMY_TAPE_PACKS, most_packs)
     numbers = 2 * (len(steps.link_start) + len(layout.roles)) + len(steps.kind) + len(steps.link_bit) + 5
@@ -169,12 +173,16 @@ def plan_whole_sweep(
     only_tables = len(problem.factors.scope) and not len(problem.leaks)
     if only_tables or len(problem.leaks) > _MOST_FINDINGS:
         return None
-    groups, grouped, held, run_operations = None, problem, _NONE_HELD, 25.0 * len(problem.log_weights)
+    groups = None
+    grouped = problem
+    held = _NONE_HELD
+    run_operations = _OPERATIONS_PER_SLOT * len(problem.log_weights)
     if len(problem.factors.scope):
-        groups, run_operations = choose_groups(problem, budget.operations / _RUN_OPERATIONS)
+        groups, run_operations = choose_groups(problem, budget.operations / RUN_OPERATIONS)
         if run_operations == math.inf:
             return None
-        grouped, held = grouped_problem(problem, groups), groups.held
+        grouped = grouped_problem(problem, groups)
+        held = groups.held
     held_variables = held.tolist()
     group_runs = _combinations(grouped, held_variables)
     program, all_held, size, operations, overhead = _plan(
@@ -182,10 +190,11 @@ def plan_whole_sweep(
     )
     if operations == math.inf:
         return None
-    held_variables += [each for each in all_held.tolist() if each not in held_variables]
+    held_variables += [variable for variable in all_held.tolist() if variable not in held_variables]
     operations = group_runs * operations + _combinations(grouped, held_variables) * (overhead + run_operations)
     return SweepPlan(Cost(operations, size), groups, grouped, held_variables, program)
 
 
 def _combinations(problem: Problem, variables: list[int]) -> int:
-    return math.prod([int(problem.slot_start[each + 1] - problem.slot_start[each]) for each in variables])
+    sizes = [int(problem.slot_start[variable + 1] - problem.slot_start[variable]) for variable in variables]
+    return math.prod(sizes)

@@ -60,7 +60,7 @@ def without_findings(problem: Problem, findings: IntArray) -> Problem:
 
 
 @dataclass(frozen=True, slots=True)
-class _Term:
+class _SignedResult:
     is_absent: tuple[bool, ...]  # for each finding that was taken out; otherwise it is ignored
     sign: float
     result: Result
@@ -74,6 +74,7 @@ class HalvedPlan:
     whole: Callable[[], Plan | None]  # gives a plan that subtracts nothing, if one fits
 
     def run(self, problem: Problem, checkpoint: Checkpoint, wanted: int = MARGINALS) -> Result | None:
+        """Add up the signed terms. If too many digits cancel, run the whole sweep instead."""
         terms = self._terms(problem, checkpoint, wanted)
         cancellation = math.inf
         if terms:
@@ -96,7 +97,7 @@ class HalvedPlan:
             result.left_out = self._left_out(problem, terms, shares)
         return result
 
-    def _terms(self, problem: Problem, checkpoint: Checkpoint, wanted: int) -> list[_Term]:
+    def _terms(self, problem: Problem, checkpoint: Checkpoint, wanted: int) -> list[_SignedResult]:
         """Run the rest for each subset of the findings being absent, leaving out any that is impossible.
 
         Return nothing if a run is beyond the rest's plan.
@@ -122,12 +123,12 @@ class HalvedPlan:
             if result:
                 # A leak above 1 turns the subtraction into a sum.
                 signs = np.sign(problem.leaks[self.findings[list(is_absent)]] - 1)
-                terms.append(_Term(is_absent, float(signs.prod()), result))
+                terms.append(_SignedResult(is_absent, float(signs.prod()), result))
             elif not plainly_impossible(case_of(is_absent)):
                 return []
         return terms
 
-    def _left_out(self, problem: Problem, terms: list[_Term], shares: FloatArray) -> FloatArray:
+    def _left_out(self, problem: Problem, terms: list[_SignedResult], shares: FloatArray) -> FloatArray:
         """Put together `Result.left_out` for the whole problem. Terms that ignore a finding have left it out."""
         ratios = np.empty(len(problem.leaks))
         by_link = np.empty(len(problem.link_finding))

@@ -1,4 +1,9 @@
-"""Choosing the order of a sweep, so that few findings are open while most of the work is done."""
+"""Choosing the order of a sweep, so that few findings are open while most of the work is done.
+
+An order says when each finding closes. Each opens as late as it can, and each cause goes where the vector is shortest
+while all its findings are open. The first order is greedy, and simulated annealing improves it, for a time in
+proportion to what the sweep will cost. A cause that keeps many findings open can be *held*, and so left out.
+"""
 
 import math
 from typing import NamedTuple
@@ -14,11 +19,21 @@ _LARGEST_STAKE = 5e9  # planning cannot be cancelled, so it must stay short
 _MOST_HELD = 12
 _GIVE_UP_AFTER = 2  # held causes in a row that did not pay
 _LONGEST_MOVE = 24
-_RUN_OPERATIONS = 40_000.0  # for each combination of held states, however small the sweep
+RUN_OPERATIONS = 40_000.0  # for each combination of held states, however small the sweep
 _TIME_BITS = 24
+_GAP_MASK = (1 << _TIME_BITS) - 1
+_BUCKETS = 1024  # of the table that finds causes with the same findings; a miss only costs time
+# A pack costs this much more for each bit of width beyond the cache, for up to so many bits.
+_CACHED_WIDTH = 11
+_SLOWING_PER_BIT = 0.12
+_MOST_SLOWING_BITS = 10
+# Knuth's linear congruential generator.
+_MULTIPLIER = 6364136223846793005
+_INCREMENT = 1442695040888963407
+_FIRST_TOLERANCE = 0.15  # the share by which annealing may typically make an order worse, at its start
 
 
-class Causes(NamedTuple):
+class SweepCauses(NamedTuple):
     """Which findings each cause needs open. Findings are numbered by falling count of causes."""
 
     start: IntArray  # (causes + 1,)
@@ -39,7 +54,7 @@ class Timeline(NamedTuple):
 
 @subroutine
 def choose_order(
-    causes: Causes,
+    causes: SweepCauses,
     sizes: IntArray,
     finding_count: int,
     repeats: float,
@@ -55,8 +70,11 @@ def choose_order(
     """
     timeline = _empty_timeline(finding_count)
     held = np.zeros(len(sizes), np.int64)
-    best_held, best_order, best_cost = held.copy(), np.arange(finding_count), np.inf
-    runs, misses = repeats, 0
+    best_held = held.copy()
+    best_order = np.arange(finding_count)
+    best_cost = np.inf
+    runs = repeats
+    misses = 0
     for _ in range(_MOST_HELD + 1):
         distinct = _distinct(causes, held)
         order = _greedy_order(distinct, finding_count)
@@ -64,12 +82,15 @@ def choose_order(
         if runs * cost < most_to_improve:
             stake = min(best_cost, budget)
             cost = _anneal(distinct, order, timeline, runs, stake, _PLANNING_SHARE / 8, seed)
-        cost = runs * (cost + _RUN_OPERATIONS)
+        cost = runs * (cost + RUN_OPERATIONS)
         if cost < best_cost:
-            best_held, best_order, best_cost, misses = held.copy(), order, cost, 0
+            best_held = held.copy()
+            best_order = order
+            best_cost = cost
+            misses = 0
         elif best_cost < np.inf:
             misses += 1
-        if misses == _GIVE_UP_AFTER or best_cost < 8 * runs * _RUN_OPERATIONS:
+        if misses == _GIVE_UP_AFTER or best_cost < 8 * runs * RUN_OPERATIONS:
             break
         cause = _most_entangling(causes, sizes, held, finding_count)
         if cause < 0:
@@ -79,15 +100,16 @@ def choose_order(
 
     runs = repeats
     for cause in range(len(sizes)):
-        runs *= sizes[cause] if best_held[cause] else 1
+        if best_held[cause]:
+            runs *= sizes[cause]
     distinct = _distinct(causes, best_held)
     if best_cost < min(3 * budget, most_to_improve):
         _anneal(distinct, best_order, timeline, runs, budget, _PLANNING_SHARE / 2, seed)
-    best_cost = runs * (_operations(distinct, best_order, timeline) + _RUN_OPERATIONS)
+    best_cost = runs * (_operations(distinct, best_order, timeline) + RUN_OPERATIONS)
     gaps = np.full(len(sizes), -1, np.int64)
     for cause in range(len(sizes)):
         if not best_held[cause] and best_cost < np.inf:
-            gaps[cause] = _narrowest_gap(causes, cause, timeline) & (1 << _TIME_BITS) - 1
+            gaps[cause] = _narrowest_gap(causes, cause, timeline) & _GAP_MASK
     return timeline.opened, timeline.closed, gaps, best_cost / repeats
 
 
@@ -99,7 +121,8 @@ def _empty_timeline(finding_count: int) -> Timeline:
         level[length] = level[length // 2] + 1
     pack_cost = np.full(finding_count + 1, np.inf)
     for width in range(min(finding_count, WIDEST) + 1):
-        pack_cost[width] = 2.0**width * (1 + 0.12 * min(max(width - 11, 0), 10))
+        slowing_bits = min(max(width - _CACHED_WIDTH, 0), _MOST_SLOWING_BITS)
+        pack_cost[width] = 2.0**width * (1 + _SLOWING_PER_BIT * slowing_bits)
     return Timeline(
         np.empty(finding_count, np.int64),
         np.empty(finding_count, np.int64),
@@ -111,37 +134,42 @@ def _empty_timeline(finding_count: int) -> Timeline:
 
 
 @subroutine
-def _distinct(causes: Causes, held: IntArray) -> Causes:
+def _distinct(causes: SweepCauses, held: IntArray) -> SweepCauses:
     """Merge causes with the same findings, which makes each trial order cheaper to price."""
-    start, findings = np.zeros(len(held) + 1, np.int64), np.empty(len(causes.findings), np.int64)
-    work, count = np.zeros(len(held)), 0
-    seen = np.full(1024, -1, np.int64)
+    start = np.zeros(len(held) + 1, np.int64)
+    findings = np.empty(len(causes.findings), np.int64)
+    work = np.zeros(len(held))
+    count = 0
+    cause_in_bucket = np.full(_BUCKETS, -1, np.int64)
     for cause in range(len(held)):
         if held[cause]:
             continue
-        first, length, key = causes.start[cause], causes.start[cause + 1] - causes.start[cause], 0
+        first = causes.start[cause]
+        length = causes.start[cause + 1] - causes.start[cause]
+        key = 0
         for member in range(length):
             findings[start[count] + member] = causes.findings[first + member]
-            key = (key * 37 + causes.findings[first + member] + 1) & 1023
-        twin = seen[key]
+            key = (key * 37 + causes.findings[first + member] + 1) & (_BUCKETS - 1)
+        twin = cause_in_bucket[key]
         same = twin >= 0 and start[twin + 1] - start[twin] == length
         for member in range(length):
             same = same and findings[start[twin] + member] == causes.findings[first + member]
         if not same:
-            twin = seen[key] = count
+            twin = cause_in_bucket[key] = count
             start[count + 1] = start[count] + length
             count += 1
         work[twin] += causes.work[cause]
-    return Causes(start[: count + 1], findings[: start[count]], work[:count])
+    return SweepCauses(start[: count + 1], findings[: start[count]], work[:count])
 
 
 @subroutine
-def _most_entangling(causes: Causes, sizes: IntArray, held: IntArray, finding_count: int) -> int:
+def _most_entangling(causes: SweepCauses, sizes: IntArray, held: IntArray, finding_count: int) -> int:
     """Pick the cause that ties together the most findings that few other causes have."""
     degree = np.zeros(finding_count)
     for finding in causes.findings:
         degree[finding] += 1
-    best, best_score = -1, 0.0
+    best = -1
+    best_score = 0.0
     for cause in range(len(sizes)):
         if held[cause] or sizes[cause] < 2 or causes.start[cause + 1] - causes.start[cause] < 3:
             continue
@@ -150,12 +178,13 @@ def _most_entangling(causes: Causes, sizes: IntArray, held: IntArray, finding_co
             score += 1 / math.sqrt(degree[causes.findings[member]] + 4)
         score /= math.log(sizes[cause])
         if score > best_score:
-            best, best_score = cause, score
+            best = cause
+            best_score = score
     return best
 
 
 @subroutine
-def _greedy_order(causes: Causes, finding_count: int) -> IntArray:
+def _greedy_order(causes: SweepCauses, finding_count: int) -> IntArray:
     """Close next whichever finding needs the fewest others opened."""
     adjacent = np.zeros((finding_count, finding_count), np.uint8)
     for cause in range(len(causes.work)):
@@ -164,7 +193,8 @@ def _greedy_order(causes: Causes, finding_count: int) -> IntArray:
         for one in range(causes.start[cause], causes.start[cause + 1]):
             for other in range(causes.start[cause], causes.start[cause + 1]):
                 adjacent[causes.findings[one], causes.findings[other]] = 1
-    unopened_neighbours, is_open = np.zeros(finding_count, np.int64), np.zeros(finding_count, np.int64)
+    unopened_neighbours = np.zeros(finding_count, np.int64)
+    is_open = np.zeros(finding_count, np.int64)
     for finding in range(finding_count):
         adjacent[finding, finding] = 1
         for other in range(finding_count):
@@ -186,10 +216,13 @@ def _greedy_order(causes: Causes, finding_count: int) -> IntArray:
 
 
 @inner_loop
-def _lay_out(causes: Causes, order: IntArray, timeline: Timeline) -> None:
+def _lay_out(causes: SweepCauses, order: IntArray, timeline: Timeline) -> None:
     """Fill in the timeline that closes the findings in `order`, opening each as late as it can."""
-    opened, closed, narrowest = timeline.opened, timeline.closed, timeline.narrowest
-    stage_of, cursor = timeline.scratch[0], timeline.scratch[1]
+    opened = timeline.opened
+    closed = timeline.closed
+    narrowest = timeline.narrowest
+    stage_of = timeline.scratch[0]
+    cursor = timeline.scratch[1]
     for stage in range(len(order)):
         stage_of[order[stage]] = opened[order[stage]] = stage
         cursor[stage] = 0
@@ -204,7 +237,8 @@ def _lay_out(causes: Causes, order: IntArray, timeline: Timeline) -> None:
 
     event = width = narrowest[0, 0] = 0
     for stage in range(len(order)):
-        openings, cursor[stage] = cursor[stage], event + 1
+        openings = cursor[stage]
+        cursor[stage] = event + 1
         for step in range(openings + 1):
             event += 1
             width += 1 if step < openings else -1
@@ -221,8 +255,8 @@ def _lay_out(causes: Causes, order: IntArray, timeline: Timeline) -> None:
 
 
 @inner_loop
-def _narrowest_gap(causes: Causes, cause: int, timeline: Timeline) -> int:
-    """Causes commute, so each goes wherever the vector is shortest while all its findings are open."""
+def _narrowest_gap(causes: SweepCauses, cause: int, timeline: Timeline) -> int:
+    """Return the width and the gap, as one number, where the vector is shortest while the cause's findings are open."""
     first, end = 0, timeline.narrowest.shape[1]
     for member in range(causes.start[cause], causes.start[cause + 1]):
         first = max(first, timeline.opened[causes.findings[member]])
@@ -232,7 +266,8 @@ def _narrowest_gap(causes: Causes, cause: int, timeline: Timeline) -> int:
 
 
 @subroutine
-def _operations(causes: Causes, order: IntArray, timeline: Timeline) -> float:
+def _operations(causes: SweepCauses, order: IntArray, timeline: Timeline) -> float:
+    """Return the cost of a sweep in this order, and leave its timeline filled in."""
     _lay_out(causes, order, timeline)
     operations = 0.0
     for gap in range(timeline.narrowest.shape[1]):
@@ -245,7 +280,8 @@ def _operations(causes: Causes, order: IntArray, timeline: Timeline) -> float:
 
 @inner_loop
 def _move(order: IntArray, source: int, target: int) -> None:
-    finding, step = order[source], 1 if target > source else -1
+    finding = order[source]
+    step = 1 if target > source else -1
     for place in range(source, target, step):
         order[place] = order[place + step]
     order[target] = finding
@@ -253,27 +289,31 @@ def _move(order: IntArray, source: int, target: int) -> None:
 
 @subroutine
 def _anneal(
-    causes: Causes, order: IntArray, timeline: Timeline, runs: float, stake: float, share: float, seed: int
+    causes: SweepCauses, order: IntArray, timeline: Timeline, runs: float, stake: float, share: float, seed: int
 ) -> float:
     """Improve `order` in place, spending `share` of what the sweep will cost, or of `stake` if that is less."""
     cost = best_cost = _operations(causes, order, timeline)
     trial_operations = 3.0 * len(causes.findings) + 30.0 * len(order)
-    current, random, trials = order.copy(), seed + 1, 0
+    current = order.copy()
+    random = seed + 1
+    trials = 0
     while len(order) > 2:
         progress = (trials + 1) * trial_operations / (share * min(runs * best_cost, stake, _LARGEST_STAKE))
         if not progress < 1:
             break
         trials += 1
-        random = (random * 6364136223846793005 + 1442695040888963407) & 0x7FFFFFFFFFFFFFFF
+        random = (random * _MULTIPLIER + _INCREMENT) & 0x7FFFFFFFFFFFFFFF
         source = (random >> 47) % len(order)
         low, high = max(source - _LONGEST_MOVE, 0), min(source + _LONGEST_MOVE, len(order) - 1)
         target = low + (random >> 32 & 0x7FFF) % (high - low)
-        target += target >= source
+        if target >= source:
+            target += 1
         _move(current, source, target)
         trial = _operations(causes, current, timeline)
         # Short searches only descend; long ones can afford to climb at first.
-        tolerance = 0.15 * (1 - progress) * min(1.0, trials / progress / (20.0 * len(order) ** 2))
-        if trial <= cost * (1 - tolerance * math.log(((random >> 16 & 0xFFFF) + 1) / 65536)):
+        tolerance = _FIRST_TOLERANCE * (1 - progress) * min(1.0, trials / progress / (20.0 * len(order) ** 2))
+        uniform = ((random >> 16 & 0xFFFF) + 1) / 65536
+        if trial <= cost * (1 - tolerance * math.log(uniform)):
             cost = trial
             if cost < best_cost:
                 best_cost = cost

@@ -25,9 +25,7 @@ class NameIndex:
     """Every name, synonym and acronym of the findings."""
 
     def __init__(self, findings: Sequence[Variable], loose_names: Mapping[str, Sequence[str]]) -> None:
-        labels = [(finding.name, finding) for finding in findings]
-        labels += [(synonym, finding) for finding in findings for synonym in finding.synonyms]
-        labels += [(name, finding) for finding in findings for name in loose_names.get(finding.id, ())]
+        labels = _labels_of(findings, loose_names)
         self.words = Words(label for label, _ in labels)
 
         meanings = _meanings_of_acronyms(labels)
@@ -76,6 +74,14 @@ class NameIndex:
             if set.intersection(*(ids_by_stem[stem] for stem in stems)) == {finding.id}:
                 spelling = tuple(token.word for token in tokens)
                 self.by_stems[stems] = StemmedName(stems, {spelling: finding}, has_join=False)
+
+
+def _labels_of(findings: Sequence[Variable], loose_names: Mapping[str, Sequence[str]]) -> _Labels:
+    """Return each label with its finding, the surest kinds of label first."""
+    labels = [(finding.name, finding) for finding in findings]
+    labels += [(synonym, finding) for finding in findings for synonym in finding.synonyms]
+    labels += [(name, finding) for finding in findings for name in loose_names.get(finding.id, ())]
+    return labels
 
 
 def _meanings_of_acronyms(labels: _Labels) -> dict[str, set[Variable]]:

@@ -68,6 +68,7 @@ class NoteReader:
                 yield Mention(finding.id, finding.name, status, start, end, text[start:end])
 
     def _sentences(self, text: str) -> Iterator[_Sentence]:
+        """Yield each sentence, without any heading that opens it."""
         heading = ""
         implied_stems: set[str] = set()
         end = 0
