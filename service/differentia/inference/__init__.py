@@ -1,6 +1,8 @@
 """From a network and evidence to probabilities.
 
-    Network --compile_model--> Model --reduce, with evidence--> Problem --solve--> Result
+    model = compile_model(network)      once
+    problem = reduce(model, evidence)   for each patient
+    result = solve(problem)
 
 `solve` asks each exact engine (`sweep/`, `junction/`) for a plan and its cost, and runs the cheapest that it can
 afford. If there is none, `sampler/` estimates. Read `_problem.py` first: every engine speaks its types.
