@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 HTTP_PORT ?= 8080
 STUBS ?= service
+TESTS ?= not slow
 
 .PHONY: setup serve test lint bench proto pin clean
 
@@ -19,8 +20,9 @@ setup: .venv/.installed
 serve: setup
 	$(BIN)/differentia serve --http-port $(HTTP_PORT)
 
+# `make test TESTS=` runs the slow tests too.
 test: setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "$(TESTS)"
 
 lint: setup
 	$(BIN)/ruff check

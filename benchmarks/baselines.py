@@ -7,8 +7,9 @@ import numba
 import numpy as np
 
 from benchmarks.generator import Case
-from differentia.diagnosis._differential import _rank
-from differentia.diagnosis._prepared import NO_TARGETS, Prepared
+from differentia.diagnosis._inference import NO_TARGETS
+from differentia.diagnosis._prepared import Prepared
+from differentia.diagnosis._ranking import rank
 from differentia.inference._jit._packs import address_of, load_wide, total
 from differentia.inference._problem import Problem
 from differentia.inference._reduce import reduce, spread_marginals
@@ -105,9 +106,9 @@ def _answer(prepared: Prepared, case: Case, method: Callable[[Problem], FloatArr
         (len(prepared.variables), observed, states, 1.0),
         prepared.disease_variables,
         prepared.disease_states,
-        prepared.priors[0],
+        prepared.priors.probabilities,
     )
-    _rank(posteriors, prepared.diseases, 10)
+    rank(posteriors[None], prepared.id_ranks, 10)
     return posteriors
 
 

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from differentia.client import Client
 from differentia_store.database import Store
+from tests.servers import serving
 
 settings.register_profile(
     "seeded",
@@ -42,18 +43,8 @@ def store(database_url):
 @pytest.fixture
 def start_server(store):
     """Start a server in this process, with any settings, and return its address."""
-    from differentia.server._server import Server
-    from differentia.server._settings import Settings
-
     with ExitStack() as stack:
-
-        def start(**settings):
-            server = Server(store, Settings(port=0, **settings))
-            server.start()
-            stack.callback(server.stop)
-            return server.address
-
-        yield start
+        yield lambda **settings: stack.enter_context(serving(store, **settings))
 
 
 @pytest.fixture

@@ -15,6 +15,20 @@ from differentia import DifferentiaError
 ENDLESS = {"method": "sample", "standard_error": 1e-6, "max_samples": 100_000_000}
 
 
+@contextmanager
+def serving(store, **settings):
+    """Run a server in this process, and give its address."""
+    from differentia.server._server import Server
+    from differentia.server._settings import Settings
+
+    server = Server(store, Settings(port=0, **settings))
+    server.start()
+    try:
+        yield server.address
+    finally:
+        server.stop()
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 60
     while not condition():

@@ -44,7 +44,8 @@ def _http_facts():
     for each in OPERATIONS:
         yield (request := f"{'POST' if each.body else 'GET'} {each.path}")
         if each.body:
-            yield from (f"{request} {key}" for key in each.body.type.__struct_fields__)
+            keywords = getattr(each.body.type, "__struct_fields__", ())  # a body that is a whole file has none
+            yield from (f"{request} {key}" for key in keywords)
             yield from (f"{request}?{key}" for key in each.body.in_query)
 
 

@@ -1,6 +1,7 @@
 """A classifier for scikit-learn, which takes missing values and mixed columns as they are."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,16 +9,16 @@ import pyarrow
 from msgspec.structs import replace
 
 from differentia.app.fitting import Fitting, Recipe
-from differentia.app.many import watching
 from differentia.app.questions import prepared_for
-from differentia.cases import Reading, frame_case, frame_columns
-from differentia.cases.frames import Frame, is_frame
-from differentia.diagnosis import Diagnoser, tempered
+from differentia.app.watching import watching
+from differentia.cases import Reading
+from differentia.cases.frames import Frame, FrameCases, is_frame
+from differentia.diagnosis import Diagnoser
 from differentia.errors import InvalidArgumentError
-from differentia.jobs.tables import posterior_blocks
-from differentia.messages.notices import Watcher
+from differentia.jobs.in_memory import answered_chunks
+from differentia.messages.notices import WarningCounts, Watcher
 from differentia.messages.requests import DiagnosisRequest, Findings
-from differentia_store.network import FloatArray, Network
+from differentia_store.network import FloatArray, IntArray, Network
 from differentia_store.network.states import fold
 
 try:
@@ -28,6 +29,8 @@ except ImportError as error:
     raise ImportError("This needs scikit-learn. In Differentia's folder, run: pip install '.[sklearn]'") from error
 
 __all__ = ["DifferentiaClassifier"]
+
+_LEAST_CHANCE = 1e-300  # so that a row in which every disease is ruled out can still be scaled to sum to 1
 
 
 class DifferentiaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,86 +53,132 @@ class DifferentiaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         min_strength: float | None = None,
         error_rate: float | None = None,
     ) -> None:
-        self.model, self.network, self.types, self.smoothing = model, network, types, smoothing
-        self.max_components, self.shared_variance = max_components, shared_variance
-        self.min_strength, self.error_rate = min_strength, error_rate
+        self.model = model
+        self.network = network
+        self.types = types
+        self.smoothing = smoothing
+        self.max_components = max_components
+        self.shared_variance = shared_variance
+        self.min_strength = min_strength
+        self.error_rate = error_rate
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
-    def _frame(self, given: Any, reset: bool) -> Frame:
-        if is_frame(given):
-            validate_data(self, given, reset=reset, skip_check_array=True)
+    def _frame(self, table: Any, reset: bool) -> Frame:
+        if is_frame(table):
+            validate_data(self, table, reset=reset, skip_check_array=True)
             if hasattr(self, "feature_names_in_"):
-                return Frame(given)
-        array = validate_data(self, given, reset=reset, dtype=None, ensure_all_finite="allow-nan")
-        names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(array.shape[1])])
-        return Frame(pyarrow.table([*map(_column, array.T)], list(names)))
+                return Frame(table)
+        array = validate_data(self, table, reset=reset, dtype=None, ensure_all_finite="allow-nan")
+        names = getattr(self, "feature_names_in_", [f"x{column}" for column in range(array.shape[1])])
+        return Frame(pyarrow.table([_column(values) for values in array.T], list(names)))
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
-        frame, self._is_multilabel = self._frame(X, reset=True), False
+        frame = self._frame(X, reset=True)
+        self._is_multilabel = False
         if self.network is not None:
             self.network_ = prepared_for(self.network).network
-            self._places = np.argsort([each.id for each in self.network_.diseases])
-            labels = {} if y is None else {str(each): each for each in np.unique(y)}
-            classes = [labels.get(self.network_.diseases[at].id, self.network_.diseases[at].id) for at in self._places]
-            is_text = any(isinstance(each, str) for each in classes)
-            self.classes_ = np.array([*map(str, classes)], object) if is_text else np.sort(classes)
-            self._places = self._places if is_text else self._places[np.argsort(classes)]
+            self.classes_, self._places = _classes_of(self.network_, y)
             return self
         names, diagnoses = self._labels(y)
         check_consistent_length(frame, diagnoses)
-        settings = {name: value for name, value in self.get_params().items() if name in Recipe.__annotations__}
-        settings["types"] = [*(self.types or {}).items()]
-        recipe = Recipe(**settings, unlisted="unknown")
+        recipe = Recipe(
+            model=self.model,
+            types=list((self.types or {}).items()),
+            unlisted="unknown",
+            smoothing=self.smoothing,
+            max_components=self.max_components,
+            shared_variance=self.shared_variance,
+            min_strength=self.min_strength,
+        )
+        reading = Reading(label=None, has_totals=False)
         with watching() as watcher:
-            columns = frame_columns(frame, None, Reading(None), watcher)
-            cases = (frame_case(frame, columns, *row) for row in frame.rows(0, len(frame)))
-            labelled = [replace(case, id=str(at + 1), diagnosis=diagnoses[at]) for at, case in enumerate(cases)]
-            self.network_, notices = Fitting(labelled, Reading(None), recipe, watcher).network()
-        self.warnings_ = tuple(dict.fromkeys(each.text for each in notices))
-        self._places = np.array([prepared_for(self.network_).lexicon.diseases.find(name) for name in names])
+            labelled = []
+            for row, case in enumerate(FrameCases(frame, None, reading, watcher)):
+                labelled.append(replace(case, id=str(row + 1), diagnosis=diagnoses[row]))
+            self.network_, notices = Fitting(labelled, reading, recipe, watcher).network()
+        self.warnings_ = tuple(dict.fromkeys(notice.text for notice in notices))
+        diseases = prepared_for(self.network_).lexicon.diseases
+        self._places = np.array([diseases.find(name) for name in names])  # of each class, among the diseases
         return self
 
     def _labels(self, y: Any) -> tuple[list[str], list[tuple[str, ...]]]:
-        """Return each class's name in the network, and each case's diagnoses."""
+        """Set the classes. Return each one's name in the network, and each case's diagnoses."""
         if y is None:
             raise ValueError("This classifier requires y to be passed, but the target y is None.")
         self._is_multilabel = self.model == "noisy-or" and type_of_target(y) == "multilabel-indicator"
         if self._is_multilabel:
-            self.classes_, has = np.arange(np.shape(y)[1]), np.asarray(y, bool)
+            self.classes_ = np.arange(np.shape(y)[1])
+            has_class = np.asarray(y, bool)
         else:
-            check_classification_targets(y := column_or_1d(y, warn=True))
+            y = column_or_1d(y, warn=True)
+            check_classification_targets(y)
             self.classes_, codes = np.unique(y, return_inverse=True)
-            has = codes[:, None] == np.arange(len(self.classes_))
+            has_class = codes[:, None] == np.arange(len(self.classes_))
         if len(self.classes_) < 2:
             raise ValueError("There is only one class, so there is nothing to tell apart.")
-        names = [str(each).strip() for each in getattr(y, "columns", self.classes_)]
-        if len({*map(fold, filter(None, names))}) < len(names):
-            names = [f"{at}: {name}".strip() for at, name in enumerate(names)]
-        return names, [tuple(names[at] for at in np.flatnonzero(row)) for row in has]
+        names = _distinct_names(getattr(y, "columns", self.classes_))
+        return names, [tuple(names[column] for column in np.flatnonzero(row)) for row in has_class]
 
     def predict_proba(self, X: Any) -> FloatArray:  # noqa: N803
         check_is_fitted(self)
-        frame, is_fitted, blocks = self._frame(X, reset=False), self.network is None, []
+        frame = self._frame(X, reset=False)
+        was_learnt = self.network is None
+        reading = Reading(label=None, skip_unknown=was_learnt, skip_unseen=was_learnt, has_totals=False)
         shared = DiagnosisRequest(Findings(error_rate=self.error_rate))
-        reading = Reading(None, skip_unknown=is_fitted, skip_unseen=is_fitted, has_totals=False)
-        for block in posterior_blocks(Diagnoser(prepared_for(self.network_), shared), frame, reading, Watcher()):
-            if block.faults:
-                raise InvalidArgumentError(block.faults[0])
-            blocks.append(block.chances[:, self._places])
-        chances: FloatArray = np.concatenate([np.empty((0, len(self.classes_))), *blocks])
-        return chances if self._is_multilabel else tempered(chances + 1e-300, self.network_.temperature or 1)
+        diagnoser = Diagnoser(prepared_for(self.network_), shared, triages=False)
+        blocks = [np.empty((0, len(self.classes_)))]
+        counts = WarningCounts()
+        for chunk in answered_chunks(diagnoser, frame, reading, Watcher()):
+            faults = chunk.faults()
+            if faults:
+                raise InvalidArgumentError(faults[0])
+            chunk.count_warnings(counts)
+            blocks.append(chunk.differentials.chances[:, self._places])
+        for notice in counts.notices():
+            warnings.warn(notice.text, stacklevel=2)
+
+        chances: FloatArray = np.concatenate(blocks)
+        if not self._is_multilabel:
+            chances += _LEAST_CHANCE
+            chances /= chances.sum(axis=1, keepdims=True)
+        return chances
 
     def predict(self, X: Any) -> Any:  # noqa: N803
         chances = self.predict_proba(X)
-        return (chances > 0.5).astype(int) if self._is_multilabel else self.classes_[chances.argmax(axis=1)]
+        if self._is_multilabel:
+            return (chances > 0.5).astype(int)
+        return self.classes_[chances.argmax(axis=1)]
+
+
+def _classes_of(network: Network, y: Any) -> tuple[np.ndarray, IntArray]:
+    """Return a network's diseases as classes, in order, and the place of each among the diseases.
+
+    They are the diseases' ids. If `y` has a number for each of those, they are its numbers.
+    """
+    ids = [disease.id for disease in network.diseases]
+    labels = {} if y is None else {str(label): label for label in np.unique(y)}
+    classes = [labels.get(disease_id, disease_id) for disease_id in ids]
+    if any(isinstance(label, str) for label in classes):
+        places = np.argsort(ids)
+        return np.array(ids, object)[places], places
+    return np.sort(classes), np.argsort(classes)
+
+
+def _distinct_names(classes: Iterable[object]) -> list[str]:
+    """Name the classes. If some are blank, or differ only in letter case, number them all."""
+    names = [str(label).strip() for label in classes]
+    if len({fold(name) for name in names if name}) == len(names):
+        return names
+    return [f"{number}: {name}".strip() for number, name in enumerate(names)]
 
 
 def _column(values: np.ndarray) -> Any:
     try:
         return pyarrow.array(values, from_pandas=True)
     except pyarrow.ArrowException:  # numbers and words together, as in a file
-        return pyarrow.array([None if each is None else str(each) for each in values])
+        return pyarrow.array([None if value is None else str(value) for value in values])

@@ -128,6 +128,7 @@ def _checked(*arguments):
     return done.returncode, done.stdout
 
 
+@pytest.mark.slow
 def test_a_rarer_disease_fails_the_check_with_its_edit(run, store, demo, tmp_path):
     victim, conditionals = next(each for each in demo.diseases if each.id == "pneumonia"), list(demo.conditionals)
     conditionals[victim.variable] = Table([], [1 - 1.5e-5, 1.5e-5])
@@ -146,6 +147,7 @@ def test_a_rarer_disease_fails_the_check_with_its_edit(run, store, demo, tmp_pat
     assert "Served worse" in (tmp_path / "r.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_lower_urgency_fails_and_a_nudge_passes(store, demo):
     store.add("n", nudged(demo, 0), activate=False)
     assert _checked("n@2") == (0, "n@2 passes against n@1.\n")
@@ -168,6 +170,7 @@ def test_what_was_removed_is_listed(store):
     assert (status, *map(json.loads(printed).get, ("removed_diseases", "removed_findings"))) == (4, ["cold"], ["fever"])
 
 
+@pytest.mark.slow
 @needs_data
 def test_each_kind_of_harm_to_a_real_network_is_caught():
     old = Prepared(network := read_network(DATA / "interva/network"))

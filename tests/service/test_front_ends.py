@@ -10,7 +10,7 @@ import differentia
 from differentia import errors
 from differentia.app.batch import run_batch
 from differentia.app.catalog import Catalog
-from differentia.cases._columns import Reading
+from differentia.cases._reading import Reading
 from differentia.messages.notices import Watcher
 from differentia.messages.requests import DiagnosisRequest, Findings, SuggestionRequest
 from tests.networks import flu_and_cold

@@ -186,7 +186,7 @@ def test_candidate_genes_raise_their_diseases_and_rule_out_none(fuller, store, c
     assert json.loads(run("diagnose", case, "--json")) == answer.to_dict()
     assert "EAR2" in run("diagnose", "Odd toes", "--gene", "ear2,toe1")
     assert "nearest is 'TOE1'" in run("diagnose", "--gene", "TEO1", status=1)
-    assert diagnose(network, genes=["TEO1"], skip_unknown=True).warning_codes == ("UNUSED_GENE",)
+    assert diagnose(network, genes=["TEO1"], skip_unknown=True).warning_codes == ("UNUSED_GENE", "NO_FINDINGS")
     run("explain", case, "--report", tmp_path / "why.html")
     page = (tmp_path / "why.html").read_text()
     assert f"<h1>Ear syndrome: {percent(answer.diseases[0].calibrated_probability)}</h1>" in page

@@ -240,6 +240,7 @@ def samples(tmp_path_factory):
     return [*texts, (".csv", "disease,finding,probability\nflu,fever,0.8\ncold,fever,0.5\n")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", range(9))
 @given(data=st.data())
 def test_a_mutated_file_gives_a_network_or_a_clear_error(read, samples, sample, data):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(slots=True)
-class _Entry:
+class _CachedRevision:
     revision: Revision
     prepared: "Prepared"
     used: float
@@ -25,7 +25,7 @@ class RevisionCache:
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _CachedRevision] = {}
         self._loading: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
 
@@ -40,7 +40,7 @@ class RevisionCache:
         return [entry.revision for entry in list(self._entries.values())]
 
     def peek(self, reference: str, digest: str | None = None) -> "Prepared | None":
-        """The digest tells apart revisions of one number from before and after a database was restored."""
+        """Return a revision if it is loaded. The digest tells it from one of its number in a restored database."""
         entry = self._entries.get(reference)
         if entry is None or digest not in (None, entry.revision.digest):
             return None
@@ -52,7 +52,7 @@ class RevisionCache:
             self._entries.pop(reference, None)
 
     def get(self, revision: Revision, load: Callable[[], "Prepared"], favoured: Container[str] = ()) -> "Prepared":
-        """To make room, drop the least recently used, and the `favoured` last."""
+        """Return a revision, loading it if need be. To make room, the least recently used go, the `favoured` last."""
         with self._lock:
             loading = self._loading.setdefault(revision.reference, threading.Semaphore())
         with loading:  # one thread loads a revision, and holds up only those that want the same one
@@ -64,5 +64,5 @@ class RevisionCache:
                 for name in sorted(self._entries, key=lambda name: (name in favoured, self._entries[name].used)):
                     if self.size + prepared.size > self.limit:
                         del self._entries[name]
-                self._entries[revision.reference] = _Entry(revision, prepared, time.monotonic())
+                self._entries[revision.reference] = _CachedRevision(revision, prepared, time.monotonic())
         return prepared

@@ -10,7 +10,7 @@ from differentia.app.backend import Backend
 from differentia.cases import Reading, open_cases
 from differentia.errors import InvalidArgumentError
 from differentia.jobs import Progress, as_lines, check_output, fingerprint_of, in_threads, on_this_machine, run_job
-from differentia.messages.cases import CASE_ERRORS, Case, CaseResult, case_error
+from differentia.messages.cases import CASE_ERRORS, Case, CaseResult, case_error, with_notices
 from differentia.messages.notices import Watcher
 from differentia.messages.requests import Ask, DiagnosisRequest
 from differentia.system.machine import usable_cores
@@ -28,7 +28,10 @@ def run_batch(
     workers: int | None = None,
     dask: str | None = None,
 ) -> tuple[Revision, Progress]:
-    """Workers are processes, or against a server streams. `dask` is a scheduler's address."""
+    """Diagnose a file of cases into `output`. `differentia.jobs` describes the steps.
+
+    Workers are processes, or against a server streams. `dask` is a scheduler's address.
+    """
     if dask and not backend.is_local:
         raise InvalidArgumentError("Use `server=` or `dask=`, not both.")
     check_output(output, cases)
@@ -38,8 +41,10 @@ def run_batch(
         from differentia.jobs.dask import on_dask
 
         runner = on_dask(work, dask)
+    elif backend.is_local:
+        runner = on_this_machine(work, workers or usable_cores())
     else:
-        runner = (on_this_machine if backend.is_local else in_threads)(work, workers or usable_cores())
+        runner = in_threads(work, workers or usable_cores())
     file = open_cases(cases, lexicon, reading, watcher)
     fingerprint = fingerprint_of(cases, revision, shared, reading)
     with runner as run:
@@ -47,8 +52,14 @@ def run_batch(
 
 
 def diagnose_each(ask: Ask, cases: Iterable[Case], shared: DiagnosisRequest) -> Iterator[CaseResult]:
+    """Ask about a few cases one by one, so that each has its own timeout and is shown as soon as it is answered."""
     for case in cases:
+        if case.error:
+            yield CaseResult(case.id, error=case.error)
+            continue
         try:
-            yield CaseResult(case.id, None if case.error else ask(replace(shared, findings=case.findings)), case.error)
+            diagnosis = ask(replace(shared, findings=case.findings_under(shared.findings)))
         except CASE_ERRORS as error:
             yield CaseResult(case.id, error=case_error(error))
+        else:
+            yield CaseResult(case.id, with_notices(diagnosis, case.notices_under(shared.findings, diagnosis.revision)))

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 _DEMO_NOTICE = "This is the demo network. Its numbers are illustrative and model-written, and not for clinical use."
 _DEMO_REFERENCES = ("demo", "demo@0")
-_DEFAULT_MEMORY = 2**30
+_DEFAULT_MEMORY = 2**30  # bytes, for prepared revisions
+_MOST_LISTED = 20  # networks, in an error
 
 
 @cache
@@ -50,6 +51,10 @@ def demo_revision() -> Revision:
 
 def is_demo(revision: Revision) -> bool:
     return revision.number == 0
+
+
+def _is_stored_as_demo(revision: Revision) -> bool:
+    return revision.network == "demo" and not is_demo(revision)
 
 
 def _notices_of(revision: Revision) -> tuple[Notice, ...]:
@@ -87,10 +92,10 @@ class Catalog:
             return self.store.revision(reference)
         networks = self.networks()
         if reference:
-            is_stored = reference == "demo" and any(each.network == "demo" and not is_demo(each) for each in networks)
+            is_stored = reference == "demo" and any(_is_stored_as_demo(revision) for revision in networks)
             return self.store.revision(reference) if is_stored else demo_revision()
         if len(networks) > 1:
-            names = ", ".join(revision.network for revision in networks[:20])
+            names = ", ".join(revision.network for revision in networks[:_MOST_LISTED])
             raise InvalidArgumentError(f"The store has several networks. Say which to use: {names}.")
         return networks[0]
 
@@ -122,9 +127,7 @@ class Catalog:
 
         if not revision.disease_count:
             raise InvalidArgumentError(f"{revision.reference} declares no diseases. Load it with `diseases=VARIABLE`.")
-        diagnoser = Diagnoser(self._prepare(revision), shared)
-        _ = diagnoser.settled  # a wrong prior is the job's fault, and should stop it before it starts
-        return diagnoser
+        return Diagnoser(self._prepare(revision), shared)
 
     def _favoured(self) -> Container[str]:
         """Return the revisions that should stay loaded longest."""
@@ -137,14 +140,13 @@ class Catalog:
 
             return Prepared(self.network(revision), revision.reference, _notices_of(revision))
 
-        return self._cache.peek(revision.reference, revision.digest) or self._cache.get(
-            revision, load, self._favoured()
-        )
+        loaded = self._cache.peek(revision.reference, revision.digest)
+        return loaded or self._cache.get(revision, load, self._favoured())
 
 
 @lru_cache(maxsize=4)
 def _shared(url: str | None, _process: int) -> Catalog:
-    """One for each process, since database connections do not survive a fork."""
+    """Return a URL's catalog. Each process has its own, since database connections do not survive a fork."""
     return Catalog(url or default_url())
 
 

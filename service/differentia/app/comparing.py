@@ -15,11 +15,13 @@ class Comparison(NamedTuple):
 
 
 def side_by_side(ask: Ask, request: ExplanationRequest, count: int) -> Comparison:
+    """Explain the `count` likeliest diseases, and find the questions that best tell them apart."""
     leading = ask(DiagnosisRequest(request.findings, count, request.options, priors=request.priors))
-    ids = [each.id for each in leading.diseases]
-    explanations = [ask(replace(request, disease=each, sensitivity=False)) for each in ids]
-    by_finding = [{each.id: each for each in explanation.findings} for explanation in explanations]
-    asking = SuggestionRequest(request.findings, request.top or count, request.options, tuple(ids), request.priors)
-    return Comparison(
-        explanations, [[own[each] for own in by_finding] for each in by_finding[0]], ask(asking).suggestions
-    )
+    ids = tuple(disease.id for disease in leading.diseases)
+    explanations = [ask(replace(request, disease=disease_id, sensitivity=False)) for disease_id in ids]
+    influences: dict[str, list[Influence]] = {}  # by finding, in the leader's order
+    for explanation in explanations:
+        for influence in explanation.findings:
+            influences.setdefault(influence.id, []).append(influence)
+    questions = ask(SuggestionRequest(request.findings, request.top or count, request.options, ids, request.priors))
+    return Comparison(explanations, list(influences.values()), questions.suggestions)

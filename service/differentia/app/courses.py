@@ -36,19 +36,23 @@ def fit_course(
     smoothing: float,
     seed: int,
 ) -> tuple[Network, dict[str, Any], list[Notice]]:
-    """Also return its numbers by name. `stage` and `finding` are columns."""
+    """Fit a course, and return its network, its numbers by name and any notices. `stage` and `finding` are columns."""
     if not (stage or finding):
         raise InvalidArgumentError("Give `stage=COLUMN`, or `finding=COLUMN` if stages were never recorded.")
     if wishes.model == "max-entropy" and not finding:
         raise InvalidArgumentError("`model=max-entropy` learns from findings. Name them with `finding=COLUMN`.")
     if math.isnan(smoothing):
         raise InvalidArgumentError("`smoothing=` is NaN. Give a number.")
-    patients = read_visits(path, layout, [*filter(None, [stage]), *finding], watcher := Watcher())
+    watcher = Watcher()
+    columns = [stage, *finding] if stage else list(finding)
+    patients = read_visits(path, layout, columns, watcher)
     histories = Histories(patients, stage, time_unit, types, units)
     design = Design(histories, wishes)
     fitted = Fitter(histories, design, smoothing).fit(seed)
     numbers = {"log_likelihood": fitted.log_likelihood, **fitted_numbers(fitted.network, design)}
-    notices = watcher.notices + histories.notices + [NO_LIKELIHOOD] * (fitted.log_likelihood is None)
+    notices = watcher.notices + histories.notices
+    if fitted.log_likelihood is None:
+        notices.append(NO_LIKELIHOOD)
     return fitted.network, numbers | {"time_unit": histories.time_unit}, notices
 
 
@@ -62,10 +66,11 @@ def track_patients(
     shared: Findings,
     only: str | None,
 ) -> tuple[int, Outcomes]:
-    """Return how many there are, and what becomes of each."""
+    """Track a table's patients, or `only` one. Return how many there are, and what becomes of each."""
     check_horizons(horizons)
     revision, lexicon = backend.pin(network)
-    ask, patients = backend.asking(revision.reference), read_visits(path, layout, lexicon, watcher, shared)
+    ask = backend.asking(revision.reference)
+    patients = read_visits(path, layout, lexicon, watcher, shared)
     if only is not None and only not in patients:
         raise InvalidArgumentError(f"{path} has no patient {only!r}.")
 
@@ -89,18 +94,19 @@ def write_tracks(path: Path, outcomes: Outcomes) -> None:
             file.write(write_rows([row.get(key) for key in _COLUMNS + _PATIENT_COLUMNS] for row in rows))
 
 
-def _rows(track: Track | CaseError) -> Iterator[dict[str, Any]]:
+def _rows(track: Track | CaseError) -> list[dict[str, Any]]:
+    """Return a row for each stage at each visit, and then at each horizon."""
     if isinstance(track, CaseError):
-        yield {"error_reason": track.reason, "error_message": track.message}
-        return
-    shared = {"log_likelihood": track.log_likelihood, "revision": track.revision}
-    # Once, since they can grow with the visits.
-    warnings = iter([{"warnings": " ".join(track.warnings), "warning_codes": " ".join(track.warning_codes)}])
+        return [{"error_reason": track.reason, "error_message": track.message}]
+    of_patient = {"log_likelihood": track.log_likelihood, "revision": track.revision}
+    rows: list[dict[str, Any]] = []
     for visit, likeliest in zip(track.visits, track.path, strict=True):
         for stage, filtered in visit.filtered.items():
             numbers = {"filtered": filtered, "smoothed": visit.smoothed[stage], "on_path": stage == likeliest}
-            when = {"time": visit.time, "date": visit.date}
-            yield {**when, "stage": stage, **numbers, **shared, **next(warnings, {})}
+            rows.append({"time": visit.time, "date": visit.date, "stage": stage, **numbers, **of_patient})
+    if rows:  # only once, since warnings can grow with the visits
+        rows[0] |= {"warnings": " ".join(track.warnings), "warning_codes": " ".join(track.warning_codes)}
     for forecast in track.forecasts:
         for stage, probability in forecast.stages.items():
-            yield {"horizon": forecast.horizon, "stage": stage, "forecast": probability, **shared}
+            rows.append({"horizon": forecast.horizon, "stage": stage, "forecast": probability, **of_patient})
+    return rows

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from differentia.app.backend import Backend
 from differentia.app.catalog import Catalog
 from differentia.cases import CaseFile, Reading, Source, noting_repeats, open_cases
@@ -29,6 +31,7 @@ from differentia.messages.requests import DiagnosisRequest
 from differentia.reports import write_page
 from differentia.system.machine import usable_cores
 from differentia.vocabulary import Lexicon
+from differentia_store.network import FloatArray
 from differentia_store.revision import Revision
 
 
@@ -37,15 +40,19 @@ def subject_of(backend: Backend, network: str, shared: DiagnosisRequest) -> tupl
     revision, lexicon = backend.pin(network)
     if isinstance(backend, Catalog):
         return revision.reference, Local(backend.diagnoser(revision, shared).prepared, shared)
-    return revision.reference, Served(lexicon, shared, backend.asking(revision.reference))
+    diagnose = backend.diagnoser(revision, msgspec.structs.replace(shared, top=0))
+    return revision.reference, Served(lexicon, shared, backend.asking(revision.reference), diagnose)
 
 
 def cases_for(subjects: Sequence[Subject], cases: Source, reading: Reading, watcher: Watcher) -> CaseFile:
-    """A column that only one of the revisions knows is still read for that one."""
+    """Open the cases against all the revisions' findings, so that a column that only one knows is still read."""
+    variables = {}
+    for subject in subjects:
+        for variable in subject.lexicon.variables.items:
+            variables[variable.id] = replace(variable, asked_if="")  # only names and states are needed here
     first = subjects[0].lexicon
-    variables = {variable.id: variable for each in subjects for variable in each.lexicon.variables.items}
-    merged = [replace(each, asked_if="") for each in variables.values()]
-    return open_cases(cases, Lexicon(merged, first.diseases.items, first.ontology), reading, watcher)
+    merged = Lexicon(list(variables.values()), first.diseases.items, first.ontology)
+    return open_cases(cases, merged, reading, watcher)
 
 
 @dataclass(frozen=True)
@@ -60,28 +67,29 @@ class Evaluation:
         self, named: Sequence[tuple[str, Subject]], raw: bool = False, report: Path | None = None
     ) -> dict[str, Any]:
         """Score the first revision, against a second if there is one. `raw` ignores their temperatures."""
-        names, subjects = zip(*named, strict=True)
-        scored = self._scored(Scorer(subjects, raw, player=self.player))
-        losses, titles = Losses(), _names(subjects[-1]) | _names(subjects[0])
-        summary = summarise(_compared(scored, losses), names, subjects[0].shared.options.seed, self.watcher)
+        revisions, subjects = zip(*named, strict=True)
+        losses = Losses()
+        scored = _counting_losses(self._scored(Scorer(subjects, raw, player=self.player)), losses)
+        summary = summarise(scored, revisions, subjects[0].shared.options.seed, self.watcher)
+
+        names = _disease_names(subjects[-1]) | _disease_names(subjects[0])
+        by_revision = [summary]
         if "against" in summary:
-            summary["worse"] = [
-                {"id": each, "name": titles[each], **own.figures()} for each, own in losses.worse().items()
-            ]
-        shown = [summary, summary["against"]] if "against" in summary else [summary]
-        for subject, own in zip(subjects, shown, strict=True):
+            by_revision.append(summary["against"])
+            worse = losses.worse().items()
+            summary["worse"] = [{"id": disease, "name": names[disease], **loss.figures()} for disease, loss in worse]
+        for subject, figures in zip(subjects, by_revision, strict=True):
             if isinstance(subject, Local) and subject.prepared.network.temperature and not raw:
-                own["temperature"] = subject.prepared.network.temperature
+                figures["temperature"] = subject.prepared.network.temperature
         if report:
-            source, table = self.cases.name if isinstance(self.cases, Path) else "memory", metric_table(summary)
             write_page(
                 report,
                 "evaluation",
                 summary=summary,
-                source=source,
-                table=table,
-                revisions=shown,
-                names=titles,
+                source=self.cases.name if isinstance(self.cases, Path) else "memory",
+                table=metric_table(summary),
+                revisions=by_revision,
+                names=names,
                 worse=loss_table(summary.get("worse", [])),
             )
         return summary
@@ -94,33 +102,43 @@ class Evaluation:
             raise InvalidArgumentError(
                 "A temperature needs a network of exactly one disease, as from `exclusive=True`."
             )
-        outcomes = self._scored(Scorer([Local(prepared, shared)], fitting=True))
-        losses = (each[0].by_temperature for each in outcomes if not isinstance(each, Skipped))
-        temperature = best_temperature(each for each in losses if each is not None)
-        calibrated, message = prepared.network.replace(temperature=temperature), f"Calibrated {revision.reference}"
+        scored = self._scored(Scorer([Local(prepared, shared)], fitting=True))
+        calibrated = prepared.network.replace(temperature=best_temperature(_losses_by_temperature(scored)))
+        message = f"Calibrated {revision.reference}"
         return catalog.store.add(revision.network, calibrated, activate=activate, message=message)
 
     def _scored(self, scorer: Scorer) -> Iterator[list[Score] | Skipped]:
-        file, done = cases_for(scorer.subjects, self.cases, self.reading, self.watcher), 0
+        file = cases_for(scorer.subjects, self.cases, self.reading, self.watcher)
         runner = on_this_machine if isinstance(scorer.subjects[0], Local) else in_threads
+        done = 0
         with runner(scorer, self.workers or usable_cores()) as run:
-            for chunk in run(chunked(noting_repeats(file, self.watcher))):
-                self.watcher.progress(done := done + len(chunk), file.expected)
-                yield from chunk
+            for outcomes in run(chunked(noting_repeats(file, self.watcher))):
+                done += len(outcomes)
+                self.watcher.progress(done, file.expected)
+                yield from outcomes
 
 
 def left_out(summary: dict[str, Any]) -> list[str]:
+    """Return a sentence for each reason that cases were skipped."""
     return [
-        f"Left out: {each['cases']:,} with {each['reason']}, such as {each['example']}" for each in summary["skipped"]
+        f"Left out: {kind['cases']:,} with {kind['reason']}, such as {kind['example']}" for kind in summary["skipped"]
     ]
 
 
-def _compared(scored: Iterator[list[Score] | Skipped], losses: Losses) -> Iterator[list[Score] | Skipped]:
+def _counting_losses(scored: Iterator[list[Score] | Skipped], losses: Losses) -> Iterator[list[Score] | Skipped]:
+    """Pass the outcomes on, and add those of two revisions to `losses`."""
     for outcome in scored:
         if not isinstance(outcome, Skipped) and len(outcome) == 2:
-            losses.add(outcome[0], outcome[1])
+            new, old = outcome
+            losses.add(new, old)
         yield outcome
 
 
-def _names(subject: Subject) -> dict[str, str]:
-    return {each.id: each.name for each in subject.lexicon.diseases.items}
+def _losses_by_temperature(scored: Iterator[list[Score] | Skipped]) -> Iterator[FloatArray]:
+    for outcome in scored:
+        if not isinstance(outcome, Skipped) and outcome[0].by_temperature is not None:
+            yield outcome[0].by_temperature
+
+
+def _disease_names(subject: Subject) -> dict[str, str]:
+    return {disease.id: disease.name for disease in subject.lexicon.diseases.items}

@@ -19,6 +19,8 @@ from differentia.vocabulary import Lexicon
 from differentia_store.network import Metadata, Network
 
 _CASES_PER_WORKER = 2000  # fewer are scored before a worker has started
+_CASES_PER_REPORT = 1000  # of progress
+_DEFAULT_PRIOR_WEIGHT = 10  # cases that the numbers of an adapted network count as
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,21 +40,22 @@ class Recipe:
     min_strength: float | None = None
 
     def __post_init__(self) -> None:
-        given = {name: value for name, value in vars(self).items() if value is not None}
-        if any(isinstance(value, float) and math.isnan(value) for value in given.values()):
+        chosen = {name: value for name, value in vars(self).items() if value is not None}
+        numbers = [value for value in chosen.values() if isinstance(value, int | float)]
+        if any(isinstance(number, float) and math.isnan(number) for number in numbers):
             raise InvalidArgumentError("An option is NaN. Give a number.")
         if self.model not in (None, "naive-bayes", "noisy-or") or self.unlisted not in (None, "absent", "unknown"):
             raise InvalidArgumentError("`model=` must be naive-bayes or noisy-or, and `unlisted=` absent or unknown.")
-        if (
-            any(isinstance(value, int | float) and not 0 <= value < math.inf for value in given.values())
-            or self.max_components == 0
-        ):
+        if self.max_components == 0 or not all(0 <= number < math.inf for number in numbers):
             raise InvalidArgumentError("An option is negative or infinite, or `max_components=` is 0.")
-        if "start" in given and given.keys() - {"unlisted", "prior_weight", "start"}:
+        self._check_start(set(chosen))
+
+    def _check_start(self, chosen: set[str]) -> None:
+        if "start" in chosen and chosen - {"unlisted", "prior_weight", "start"}:
             raise InvalidArgumentError(
                 "`start=` keeps the network's structure, so the options of a new one do not apply."
             )
-        if "prior_weight" in given and "start" not in given:
+        if "prior_weight" in chosen and "start" not in chosen:
             raise InvalidArgumentError("`prior_weight=` needs `start=NETWORK`.")
 
 
@@ -60,24 +63,29 @@ class Fitting:
     """Reads the cases when it is made, so that what they hold can be shown before the long work."""
 
     def __init__(self, cases: Source, reading: Reading, recipe: Recipe, watcher: Watcher) -> None:
-        shared = recipe.start
-        reading = replace(reading, one_label=not shared and recipe.model != "noisy-or")
-        self._recipe, self._open = recipe, partial(_open_plain, cases, Lexicon.of(shared) if shared else None, reading)
+        start = recipe.start
+        lexicon = Lexicon.of(start) if start else None
+        reading = replace(reading, one_label=start is None and recipe.model != "noisy-or")
+        self._recipe = recipe
+        self._open = partial(_open_plain, cases, lexicon, reading)
         self._notices = Notices()
-        records = learning.Records(_counted(self._open(watcher), watcher))
-        self.columns = (
-            [] if shared else learning.typed_columns(records, recipe.types or (), recipe.units or (), self._notices)
-        )
-        self._learner: learning.Learner = (
-            learning.Adaptation(records, shared, recipe.prior_weight or 10, recipe.unlisted, reading.skip_unknown)
-            if shared
-            else _new_learner(records, self.columns, recipe)
-        )
+        records = learning.Records(_with_progress(self._open(watcher), watcher))
+        self._learner: learning.Learner
+        if start:
+            prior_weight = recipe.prior_weight or _DEFAULT_PRIOR_WEIGHT
+            self.columns = []
+            self._learner = learning.Adaptation(records, start, prior_weight, recipe.unlisted, reading.skip_unknown)
+            self.cases = len(records)  # it learns from those with no diagnosis too
+        else:
+            self.columns = learning.typed_columns(records, recipe.types or (), recipe.units or (), self._notices)
+            self._learner = _new_learner(records, self.columns, recipe)
+            self.cases = len(records) - self._learner.labels.count(None)
         self.diagnoses = learning.case_counts(self._learner.labels)
-        self.cases = len(records) - (0 if shared else self._learner.labels.count(None))
 
     def network(self) -> tuple[Network, list[Notice]]:
-        count, notices = len(self._learner.labels), self._learner.observed.notices
+        """Fit to all the cases."""
+        count = len(self._learner.labels)
+        notices = self._learner.observed.notices
         network = self._learner.fit(np.ones(count, bool))
         if self._recipe.unlisted == "absent":
             notices.add("BLANKS", "In a diagnosis, a blank is still unknown. Give the absent findings there as `no`.")
@@ -99,22 +107,22 @@ def _open_plain(cases: Source, lexicon: Lexicon | None, reading: Reading, watche
     return replace(file, cases=(to_learn_from(case, lexicon, reading.skip_unknown) for case in file.cases))
 
 
-def _counted(file: CaseFile, watcher: Watcher) -> Iterator[Case]:
+def _with_progress(file: CaseFile, watcher: Watcher) -> Iterator[Case]:
     for done, case in enumerate(noting_repeats(file, watcher)):
-        if done % 1000 == 0:
+        if done % _CASES_PER_REPORT == 0:
             watcher.progress(done, file.expected)
         yield case
 
 
 def _new_learner(records: learning.Records, columns: Sequence[learning.Typed], recipe: Recipe) -> learning.Learner:
     observed, kinds = learning.observe_columns(records, columns, recipe.unlisted)
-    given = {
-        name: value
-        for name, value in vars(recipe).items()
-        if name in learning.FitSettings.__slots__ and value is not None
-    }
+    chosen = {}
+    for name in ("smoothing", "max_components", "shared_variance", "min_strength"):
+        if getattr(recipe, name) is not None:
+            chosen[name] = getattr(recipe, name)
     if recipe.variance_smoothing:
-        given["added_variance"] = recipe.variance_smoothing * learning.largest_variance(observed, kinds)
-    return (learning.NoisyOrLearner if recipe.model == "noisy-or" else learning.NaiveBayes)(
-        observed, kinds, learning.FitSettings(**given)
-    )
+        chosen["added_variance"] = recipe.variance_smoothing * learning.largest_variance(observed, kinds)
+    settings = learning.FitSettings(**chosen)
+    if recipe.model == "noisy-or":
+        return learning.NoisyOrLearner(observed, kinds, settings)
+    return learning.NaiveBayes(observed, kinds, settings)

@@ -3,11 +3,7 @@
 `cases` is a pandas or Polars frame, an Arrow table, a path, or an iterable of JSON cases.
 """
 
-import sys
-import time
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
@@ -17,14 +13,15 @@ from differentia.app.catalog import catalog_for
 from differentia.app.evaluation import Evaluation, left_out
 from differentia.app.fitting import Fitting, Recipe
 from differentia.app.questions import prepared_for
+from differentia.app.watching import watching
 from differentia.cases import Reading, source_of
 from differentia.cases.frames import Frame
 from differentia.diagnosis import Diagnoser
 from differentia.errors import InvalidArgumentError
 from differentia.evaluation import Local, Player
+from differentia.jobs.in_memory import answered_chunks
 from differentia.jobs.tables import results_table
 from differentia.messages.answers import Prevalence
-from differentia.messages.notices import Watcher
 from differentia.messages.requests import (
     DEFAULT_RISK,
     DEFAULT_TOP,
@@ -36,8 +33,6 @@ from differentia.messages.requests import (
 )
 from differentia.reports import check_page_path
 from differentia_store.network import Network
-
-_QUIET_SECONDS = 2.0
 
 
 class ReadingArguments(TypedDict, total=False):
@@ -57,44 +52,28 @@ class Arguments(ReadingArguments, OptionArguments, total=False):
     error_rate: float | None
 
 
-def _reading(arguments: dict[str, Any], by: str = "") -> Reading:
-    """Take the arguments that are about reading."""
-    given = {name: arguments.pop(name) for name in ReadingArguments.__annotations__ if name in arguments}
-    marks = given.pop("missing", ())
+_READING_NAMES = tuple(ReadingArguments.__annotations__)
+
+
+def _reading(arguments: Mapping[str, Any], by: str = "") -> Reading:
+    """Read the arguments that are about reading. A frame's columns may have numbers for names."""
     if not isinstance(by, str | int):
         raise TypeError("by must be the name of one column.")
-    given |= {name: str(given[name]) for name in ("label", "id_column") if isinstance(given.get(name), int)}
-    return Reading(
-        **given, missing=tuple(map(str, [marks] if isinstance(marks, str | int | float) else marks)), by=str(by)
-    )
+    settings = {name: arguments[name] for name in _READING_NAMES if name in arguments}
+    for name in ("label", "id_column"):
+        if isinstance(settings.get(name), int):
+            settings[name] = str(settings[name])
+    marks = settings.pop("missing", ())
+    if isinstance(marks, str | int | float):
+        marks = [marks]
+    return Reading(**settings, missing=tuple(map(str, marks)), by=str(by))
 
 
-def _job(given: Mapping[str, Any], by: str = "", **own: Any) -> tuple[Reading, DiagnosisRequest]:
-    reading = _reading(arguments := dict(given), by)
-    findings = Findings(skip_unknown=reading.skip_unknown, error_rate=arguments.pop("error_rate", None))
-    return reading, DiagnosisRequest(findings, options=options_from(arguments), **own)
-
-
-@contextmanager
-def watching() -> Iterator[Watcher]:
-    """Show the progress of a long call on a terminal or in a notebook, and give its warnings as Python's."""
-    is_seen = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
-    due, has_shown, said = time.monotonic() + _QUIET_SECONDS, False, list[str]()
-
-    def show(done: float, expected: float | None, doing: str = "") -> None:
-        nonlocal due, has_shown
-        if is_seen and time.monotonic() > due:
-            text = doing or f"{done:,} cases" + (f" of about {expected:,}" if expected else "")
-            print(f"\r{text:40}", end="", file=sys.stderr, flush=True)
-            due, has_shown = time.monotonic() + 0.5, True
-
-    try:
-        yield Watcher(said.append, show)
-    finally:
-        if has_shown:
-            print(f"\r{'':40}\r", end="", file=sys.stderr)
-    for text in said:
-        warnings.warn(text, stacklevel=4)
+def _shared(arguments: Mapping[str, Any], **fields: Any) -> DiagnosisRequest:
+    """Read the arguments that are settings for every case."""
+    options = {name: value for name, value in arguments.items() if name not in (*_READING_NAMES, "error_rate")}
+    findings = Findings(skip_unknown=arguments.get("skip_unknown", False), error_rate=arguments.get("error_rate"))
+    return DiagnosisRequest(findings, options=options_from(options), **fields)
 
 
 def diagnose_many(
@@ -110,11 +89,12 @@ def diagnose_many(
 
     A frame gives the same kind of frame, and anything else an Arrow table.
     """
-    (reading, shared), source = _job(arguments, top=top, priors=priors, risk=risk), source_of(cases)
+    reading = _reading(arguments)
+    shared = _shared(arguments, top=top, priors=priors, risk=risk)
+    source = source_of(cases)
     diagnoser = Diagnoser(prepared_for(network), shared)
-    diagnoser.prepared.require_diseases()
     with watching() as watcher:
-        table = results_table(diagnoser, source, reading, watcher)
+        table = results_table(diagnoser, answered_chunks(diagnoser, source, reading, watcher))
     return source.like(table) if isinstance(source, Frame) else table
 
 
@@ -133,10 +113,11 @@ def prevalence(
     """
     if store and isinstance(network, Network):
         raise InvalidArgumentError("`store=True` needs the name of a stored network.")
-    reading, shared = _job(arguments, by)
+    reading = _reading(arguments, by)
+    shared = _shared(arguments)
     with watching() as watcher:
-        found = population.estimate(prepared_for(network), source_of(cases), reading, shared, watcher)
-    return population.stored(found, catalog_for(network), activate) if store else found
+        estimate = population.estimate(prepared_for(network), source_of(cases), reading, shared, watcher)
+    return population.stored(estimate, catalog_for(network), activate) if store else estimate
 
 
 def evaluate(
@@ -156,13 +137,16 @@ def evaluate(
     """Score a network on labelled cases, and return what the command prints as JSON. `report` is a page to write."""
     if unlisted not in ("absent", "unknown"):
         raise InvalidArgumentError("`unlisted=` must be absent or unknown.")
-    (reading, shared), page = _job(arguments, top=0, risk=risk), Path(report) if report else None
+    reading = _reading(arguments)
+    shared = _shared(arguments, top=0, risk=risk)
+    page = Path(report) if report else None
     player = Player(max_questions, unlisted == "absent") if interview else None
     check_page_path(page)
-    every = [prepared_for(each) for each in (network, *filter(None, [against]))]
-    named = [
-        (each.revision or name, Local(each, shared)) for each, name in zip(every, ("network", "other"), strict=False)
-    ]
+    prepared = prepared_for(network)
+    named = [(prepared.revision or "network", Local(prepared, shared))]
+    if against:
+        other = prepared_for(against)
+        named.append((other.revision or "other", Local(other, shared)))
     with watching() as watcher:
         summary = Evaluation(source_of(cases), reading, watcher, workers, player).summary(named, raw, page)
         for text in left_out(summary):
@@ -187,13 +171,24 @@ def fit(
     **arguments: Unpack[ReadingArguments],
 ) -> Network:
     """Learn a network from labelled cases, or adapt the network `start`. The options are those of the command."""
-    settings: dict[str, Any] = {name: value for name, value in locals().items() if name in Recipe.__annotations__}
-    settings |= {name: [*own.items()] for name, own in (("types", types), ("units", units)) if own}
-    settings["start"] = catalog_for(start).get(start) if isinstance(start, str) else start
-    if unknown := arguments.keys() - ReadingArguments.__annotations__.keys():
+    unknown = arguments.keys() - _READING_NAMES
+    if unknown:
         raise TypeError(f"fit() got an unexpected keyword argument {min(unknown)!r}")
+    recipe = Recipe(
+        model=model,
+        types=list(types.items()) if types else None,
+        units=list(units.items()) if units else None,
+        unlisted=unlisted,
+        smoothing=smoothing,
+        max_components=max_components,
+        shared_variance=shared_variance,
+        variance_smoothing=variance_smoothing,
+        min_strength=min_strength,
+        start=catalog_for(start).get(start) if isinstance(start, str) else start,
+        prior_weight=prior_weight,
+    )
     with watching() as watcher:
-        network, notices = Fitting(source_of(cases), _reading(dict(arguments)), Recipe(**settings), watcher).network()
+        network, notices = Fitting(source_of(cases), _reading(arguments), recipe, watcher).network()
         for notice in notices:
             watcher.notice(*notice)
     return network

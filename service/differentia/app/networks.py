@@ -19,6 +19,8 @@ from differentia_store.revision import Revision
 from differentia_store.text.files import errors_about, format_suffix, write_bytes
 from differentia_store.text.sheets import write_rows
 
+_MOST_LISTED = 10  # revisions, in an error
+
 
 def read_hpo(
     folder: str | PathLike[str],
@@ -35,24 +37,35 @@ def read_hpo(
     Publications are given like "PMID:123". `orphapackets` is a folder of Orphanet's files. `solved_cases` are labelled
     cases, or a file or folder of them. `progress` is told the share done, and what is being done.
     """
-    arguments = dict(locals())
-    if solved_cases is not None:
-        arguments["solved_cases"] = _solved(solved_cases)
-    return formats.read_hpo(**arguments)
+    return formats.read_hpo(
+        folder,
+        catalogue=catalogue,
+        exclude_iea=exclude_iea,
+        exclude_publications=exclude_publications,
+        orphapackets=orphapackets,
+        solved_cases=None if solved_cases is None else _solved(solved_cases),
+        progress=progress,
+    )
 
 
 def _solved(source: str | PathLike[str] | Iterable[Mapping[str, Any]]) -> list[tuple[Sequence[str], Sequence[str]]]:
-    cases = list(open_cases(source_of(source), None, Reading(), Watcher()).cases)
-    if unread := [f"Solved case {case.id}: {case.error.message}" for case in cases if case.error]:
-        warnings.warn(
-            f"{len(unread):,} cases cannot be read, and are left out. {unread[0]}", LeftOutWarning, stacklevel=3
-        )
-    read = (with_diagnoses_withheld(case, None) for case in cases if not case.error)
-    return [(case.diagnosis or (), present_in(case)) for case in read]
+    """Return each solved case's diagnoses and present findings."""
+    solved: list[tuple[Sequence[str], Sequence[str]]] = []
+    faults = []
+    for case in open_cases(source_of(source), None, Reading(), Watcher()).cases:
+        if case.error:
+            faults.append(f"Solved case {case.id}: {case.error.message}")
+        else:
+            labelled = with_diagnoses_withheld(case, None)
+            solved.append((labelled.diagnosis or (), present_in(labelled)))
+    if faults:
+        text = f"{len(faults):,} cases cannot be read, and are left out. {faults[0]}"
+        warnings.warn(text, LeftOutWarning, stacklevel=3)
+    return solved
 
 
 def read_source(path: Path, of_tables: dict[str, Any], of_hpo: dict[str, Any], watcher: Watcher) -> Network:
-    """Take the arguments of `read_network` and of `read_hpo` that were given."""
+    """Read a network of any format, with those arguments of `read_network` and of `read_hpo` that were given."""
     with warnings.catch_warnings(record=True, action="always", category=LeftOutWarning) as caught:
         if not (of_hpo or is_hpo_folder(path)):
             network = read_network(path, **of_tables)
@@ -60,25 +73,32 @@ def read_source(path: Path, of_tables: dict[str, Any], of_hpo: dict[str, Any], w
             raise InvalidArgumentError("`prior=`, `leak=` and `diseases=` do not apply to HPO's files.")
         else:
             network = read_hpo(path, progress=lambda share, doing: watcher.progress(100 * share, 100, doing), **of_hpo)
-    for each in caught:
-        watcher.warn(str(each.message))
+    for warning in caught:
+        watcher.warn(str(warning.message))
     return network
 
 
 def changes(catalog: Catalog, old: str, new: str | None) -> tuple[Revision, Revision, list[Change]]:
-    """With no `new`, compare `old` with the revision before it."""
-    before, after = catalog.revision(old), catalog.revision(new or old)
+    """Return two revisions and their differences. With no `new`, they are `old` and the one before it."""
     if new is None:
-        earlier = [revision for revision in catalog.revisions(old) if revision.number < after.number]
-        if not earlier:
-            known = ", ".join(revision.reference for revision in catalog.revisions(old)[:10])
-            raise InvalidArgumentError(f"No revision comes before {after.reference}. Name two of: {known}.")
-        before = earlier[-1]
+        after = catalog.revision(old)
+        before = _previous(after, catalog.revisions(old))
+    else:
+        before = catalog.revision(old)
+        after = catalog.revision(new or old)
     return before, after, differences(catalog.network(before), catalog.network(after))
 
 
+def _previous(revision: Revision, revisions: list[Revision]) -> Revision:
+    earlier = [other for other in revisions if other.number < revision.number]
+    if not earlier:
+        known = ", ".join(other.reference for other in revisions[:_MOST_LISTED])
+        raise InvalidArgumentError(f"No revision comes before {revision.reference}. Name two of: {known}.")
+    return earlier[-1]
+
+
 def write_score_card(network: Network, disease: str | None, output: Path) -> str:
-    """Return the disease whose log odds it adds up."""
+    """Write a score card, and return the disease whose log odds it adds up."""
     from differentia.learning import Line, score_card
 
     if format_suffix(output) != ".csv":

@@ -2,139 +2,188 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from differentia.app.catalog import Catalog
 from differentia.cases import Reading, Source, open_cases
-from differentia.diagnosis import Cohort, Diagnoser, Prepared, case_request, with_priors
+from differentia.diagnosis import Cohort, Diagnoser, Prepared
 from differentia.errors import InvalidArgumentError
-from differentia.jobs.tables import posterior_blocks
+from differentia.jobs.in_memory import answered_chunks
 from differentia.learning import Expect, exactly_one, fit_shares
 from differentia.messages.answers import Group, Prevalence, Share
-from differentia.messages.cases import CASE_ERRORS
+from differentia.messages.cases import CASE_ERRORS, Case
 from differentia.messages.notices import WarningCounts, Watcher, warning_fields
-from differentia.messages.requests import DiagnosisRequest, deadline_in
+from differentia.messages.requests import DiagnosisRequest
 from differentia.vocabulary import listed
 from differentia_store.limits import require_at_most
 from differentia_store.network import FloatArray, Network, Table
 
-_MOST_DISEASES, _MOST_CELLS, _MOST_GROUPS = 2000, 100_000_000, 1000
+_MOST_DISEASES = 2000
+_MOST_GROUPS = 1000
+_MOST_CELLS = 100_000_000  # cases times diseases
+_MOST_CELLS_IF_INDEPENDENT = 10_000_000  # since each case then keeps its inference
+_START_RANGE = (1e-3, 0.5)  # of independent diseases' shares; an estimate is slow to leave one near 0 or 1
+_DECIMALS = 9
 _LEAST_CASES = 0.1  # as which a disease that was not seen is stored, since a prior of 0 would rule it out for good
 
-Populations = Iterator[tuple[str | None, Expect, FloatArray]]  # None is the whole; the last are the cases' weights
 
-
-def _exactly_one(
-    diagnoser: Diagnoser, source: Source, reading: Reading, watcher: Watcher, faults: list[str]
-) -> Populations:
-    """Under even priors, a case's posteriors are its likelihoods."""
-    blocks, names = [], []
-    for block in posterior_blocks(diagnoser, source, reading, watcher):
-        blocks.append(block.chances)
-        names += block.groups
-        faults += block.faults
-        require_at_most(len(names) * block.chances.shape[1], _MOST_CELLS, "cases times diseases")
-    likelihoods, groups = np.concatenate(blocks) if blocks else np.empty((0, 1)), np.array(names, object)
-    is_read = ~np.isnan(likelihoods[:, 0])
-    for group in (None, *_groups(set(groups[is_read]), reading)):
-        own = likelihoods[is_read if group is None else is_read & (groups == group)]
-        yield group, exactly_one(own), np.ones(len(own))
-
-
-def _independent(
-    diagnoser: Diagnoser, source: Source, reading: Reading, watcher: Watcher, faults: list[str]
-) -> Populations:
-    (prepared, shared), warnings = diagnoser.settled, WarningCounts()
-    cohorts = defaultdict[str | None, Cohort](lambda: Cohort(prepared, shared.options))
-    file = open_cases(source, prepared.lexicon, reading, watcher)
-    for done, case in enumerate(file.cases, start=1):
-        watcher.progress(done, file.expected)
-        require_at_most(done * len(prepared.diseases), _MOST_CELLS // 10, "cases times diseases")
-        try:
-            if case.error:
-                raise InvalidArgumentError(case.error.message)
-            evidence = case_request(prepared, case, shared)[0]
-            for group in (None, *[case.group] * bool(reading.by)):
-                cohorts[group].add(evidence)
-            warnings.add_case(case.id, prepared.given(evidence).notices)
-        except CASE_ERRORS as error:
-            faults.append(f"case {case.id}: {error}")
-    for notice in warnings.notices():
-        watcher.notice(*notice)
-    for group in (None, *_groups({each for each in cohorts if each is not None}, reading)):
-        yield group, cohorts[group].expect, np.array(cohorts[group].weights, float)
-
-
-def _groups(names: set[str], reading: Reading) -> list[str]:
-    require_at_most(len(names), _MOST_GROUPS, "groups")
-    if reading.by and names == {""}:
-        raise InvalidArgumentError(f"No case has a value for {reading.by!r}.")
-    return sorted(names) if reading.by else []
+class _Population(NamedTuple):
+    group: str | None  # None is the whole
+    expect: Expect
+    weights: FloatArray  # how many cases each of `expect`'s rows stands for
 
 
 def estimate(
     prepared: Prepared, source: Source, reading: Reading, shared: DiagnosisRequest, watcher: Watcher
 ) -> Prevalence:
+    """Estimate the shares in all the cases, and in each of their groups."""
+    _require_estimable(prepared)
+    is_exclusive = prepared.sole_variable is not None
+    disease_ids = [disease.id for disease in prepared.diseases]
+    start = prepared.root_priors.clip(*_START_RANGE)
+    if is_exclusive:
+        start = np.full(len(disease_ids), 1 / len(disease_ids))
+    from_start = replace(shared, priors=tuple(zip(disease_ids, start.tolist(), strict=True)))
+    census = _Census(Diagnoser(prepared, from_start, triages=False), source, reading, watcher)
+
+    groups: list[Group] = []
+    for population in census.with_exactly_one() if is_exclusive else census.with_independent():
+        if not len(population.weights):
+            raise InvalidArgumentError(" ".join(["There is no case to estimate from.", *census.faults[:1]]))
+        watcher.progress(len(groups), None, "Estimating")
+        groups.append(_fitted(prepared, population, start, watcher))
+    if census.faults:
+        watcher.notice("SKIPPED_CASE", f"Left out: {len(census.faults):,} with an error, such as {census.faults[0]}")
+    whole, *parts = groups
+    warnings = warning_fields((*watcher.notices, *prepared.notices))
+    return Prevalence(prepared.revision, whole.cases, whole.diseases, **warnings, groups=tuple(parts))
+
+
+def _require_estimable(prepared: Prepared) -> None:
     prepared.require_diseases()
-    diseases, is_exclusive, faults = prepared.diseases, prepared.sole_variable is not None, list[str]()
-    require_at_most(len(diseases), _MOST_DISEASES, "diseases to estimate")
-    is_binary = (prepared.state_counts[prepared.disease_variables] == 2).all()
-    if len(prepared.dependent_diseases) or not (
-        is_exclusive or (is_binary and len({*prepared.disease_variables}) == len(diseases))
-    ):
+    require_at_most(len(prepared.diseases), _MOST_DISEASES, "diseases to estimate")
+    variables = prepared.disease_variables
+    are_apart = (prepared.state_counts[variables] == 2).all() and len(set(variables)) == len(variables)
+    have_parents = len(prepared.dependent_diseases) > 0
+    if have_parents or (prepared.sole_variable is None and not are_apart):
         raise InvalidArgumentError(
             "Shares need a network of exactly one disease, or of independent ones with no parents."
         )
-    start = np.full(len(diseases), 1 / len(diseases)) if is_exclusive else prepared.root_priors.clip(1e-3, 0.5)
-    even = with_priors(prepared, [*zip((each.id for each in diseases), start.tolist(), strict=True)], deadline_in(None))
-    groups: list[Group] = []
-    for name, expect, weights in (_exactly_one if is_exclusive else _independent)(
-        Diagnoser(even, shared), source, reading, watcher, faults
-    ):
-        if not len(weights):
-            raise InvalidArgumentError(f"There is no case to estimate from. {''.join(faults[:1])}".strip())
-        watcher.progress(len(groups), None, "Estimating")
-        shares, among = fit_shares(expect, weights, start, is_exclusive), "" if name is None else f" in {name!r}"
-        rows = zip(diseases, *(each.round(9).tolist() for each in shares[:3]), strict=True)
-        own = sorted(
-            (Share(each.id, each.name, *numbers) for each, *numbers in rows), key=lambda each: (-each.fraction, each.id)
-        )
-        groups.append(Group(name or "", int(weights.sum()), tuple(own)))
-        if confused := [" and ".join(diseases[at].name for at in each) for each in shares.confused]:
-            watcher.notice(
-                "INDISTINGUISHABLE",
-                f"The findings cannot tell these diseases' shares apart{among}: {listed(confused)}.",
-            )
-        if not shares.is_settled:
-            watcher.notice("NOT_CONVERGED", f"The estimate{among} had not settled when its rounds ran out.")
-    if faults:
-        watcher.notice("SKIPPED_CASE", f"Left out: {len(faults):,} with an error, such as {faults[0]}")
-    warnings = warning_fields((*watcher.notices, *prepared.notices))
-    return Prevalence(prepared.revision, groups[0].cases, groups[0].diseases, **warnings, groups=tuple(groups[1:]))
 
 
-def with_shares(network: Network, found: Prevalence) -> Network:
-    """A temperature was fitted to the old priors, so it goes."""
-    least, by_id = _LEAST_CASES / found.cases, {each.id: each.fraction for each in found.diseases}
-    tables = {each.variable: np.zeros(len(network.variables[each.variable].states)) for each in network.diseases}
+class _Census:
+    """Reads the cases once, and yields the whole population and then each group."""
+
+    def __init__(self, diagnoser: Diagnoser, source: Source, reading: Reading, watcher: Watcher) -> None:
+        self._diagnoser = diagnoser
+        self._source = source
+        self._reading = reading
+        self._watcher = watcher
+        self._disease_count = len(diagnoser.prepared.diseases)
+        self._warnings = WarningCounts()
+        self.faults: list[str] = []
+
+    def with_exactly_one(self) -> Iterator[_Population]:
+        """Keep each case's posteriors, which under even priors are its likelihoods."""
+        blocks = [np.empty((0, self._disease_count))]
+        group_names: list[str] = []
+        for chunk in answered_chunks(self._diagnoser, self._source, self._reading, self._watcher):
+            blocks.append(chunk.differentials.probabilities)
+            group_names += chunk.groups
+            self.faults += chunk.faults()
+            chunk.count_warnings(self._warnings)
+            require_at_most(len(group_names) * self._disease_count, _MOST_CELLS, "cases times diseases")
+        self._report_warnings()
+
+        likelihoods = np.concatenate(blocks)
+        groups = np.array(group_names, object)
+        is_answered = ~np.isnan(likelihoods[:, 0])
+        for group in self._whole_and_groups(set(groups[is_answered])):
+            members = likelihoods[is_answered if group is None else is_answered & (groups == group)]
+            yield _Population(group, exactly_one(members), np.ones(len(members)))
+
+    def with_independent(self) -> Iterator[_Population]:
+        prepared = self._diagnoser.prepared
+        cohorts = defaultdict[str | None, Cohort](lambda: Cohort(prepared, self._diagnoser.shared.options))
+        file = open_cases(self._source, prepared.lexicon, self._reading, self._watcher)
+        for done, case in enumerate(file.cases, start=1):
+            self._watcher.progress(done, file.expected)
+            require_at_most(done * self._disease_count, _MOST_CELLS_IF_INDEPENDENT, "cases times diseases")
+            try:
+                self._add(case, cohorts)
+            except CASE_ERRORS as error:
+                self.faults.append(f"case {case.id}: {error}")
+        self._report_warnings()
+
+        for group in self._whole_and_groups({name for name in cohorts if name is not None}):
+            yield _Population(group, cohorts[group].expect, np.array(cohorts[group].counts, float))
+
+    def _add(self, case: Case, cohorts: defaultdict[str | None, Cohort]) -> None:
+        if case.error:
+            raise InvalidArgumentError(case.error.message)
+        patient, case_notices = self._diagnoser.read(case)
+        cohorts[None].add(patient)
+        if self._reading.by:
+            cohorts[case.group].add(patient)
+        self._warnings.add_case(case.id, case_notices + patient.notices)
+
+    def _report_warnings(self) -> None:
+        for notice in self._warnings.notices():
+            if notice.code != "UNEXPLAINED_FINDINGS":  # that is about the leader under the starting shares
+                self._watcher.notice(*notice)
+
+    def _whole_and_groups(self, names: set[str]) -> list[str | None]:
+        require_at_most(len(names), _MOST_GROUPS, "groups")
+        if not self._reading.by:
+            return [None]
+        if names == {""}:
+            raise InvalidArgumentError(f"No case has a value for {self._reading.by!r}.")
+        return [None, *sorted(names)]
+
+
+def _fitted(prepared: Prepared, population: _Population, start: FloatArray, watcher: Watcher) -> Group:
+    diseases = prepared.diseases
+    is_exclusive = prepared.sole_variable is not None
+    fitted = fit_shares(population.expect, population.weights, start, is_exclusive)
+    where = "" if population.group is None else f" in {population.group!r}"
+    confused = [" and ".join(diseases[index].name for index in alike) for alike in fitted.confused]
+    if confused:
+        text = f"The findings cannot tell these diseases' shares apart{where}: {listed(confused)}."
+        watcher.notice("INDISTINGUISHABLE", text)
+    if not fitted.is_settled:
+        watcher.notice("NOT_CONVERGED", f"The estimate{where} had not settled when its rounds ran out.")
+
+    with_intervals = np.column_stack([fitted.fractions, fitted.low, fitted.high]).round(_DECIMALS).tolist()
+    shares = []
+    for disease, (fraction, low, high) in zip(diseases, with_intervals, strict=True):
+        shares.append(Share(disease.id, disease.name, fraction, low, high))
+    shares.sort(key=lambda share: (-share.fraction, share.id))
+    return Group(population.group or "", int(population.weights.sum()), tuple(shares))
+
+
+def with_shares(network: Network, prevalence: Prevalence) -> Network:
+    """Return the network with the shares as its priors. A temperature was fitted to the old priors, so it goes."""
+    least = _LEAST_CASES / prevalence.cases
+    fractions = {share.id: share.fraction for share in prevalence.diseases}
+    priors: dict[int, FloatArray] = {}  # of each disease variable's states
     for disease in network.diseases:
-        tables[disease.variable][disease.state] = min(max(by_id[disease.id], least), 1 - least)
-    for row in tables.values():
-        row[row == 0] = 1 - row.sum()
-    conditionals = [
-        Table((), tables[at] / tables[at].sum()) if at in tables else each
-        for at, each in enumerate(network.conditionals)
-    ]
+        if disease.variable not in priors:
+            priors[disease.variable] = np.zeros(len(network.variables[disease.variable].states))
+        priors[disease.variable][disease.state] = min(max(fractions[disease.id], least), 1 - least)
+    conditionals = list(network.conditionals)
+    for variable, chances in priors.items():
+        chances[chances == 0] = 1 - chances.sum()  # an independent disease's absence
+        conditionals[variable] = Table((), chances / chances.sum())
     return network.replace(conditionals=conditionals, temperature=None)
 
 
-def stored(found: Prevalence, catalog: Catalog, activate: bool) -> Prevalence:
-    revision = catalog.revision(found.revision)
-    network, message = (
-        with_shares(catalog.network(revision), found),
-        f"{found.revision}, with the priors of {found.cases:,} cases",
-    )
+def stored(prevalence: Prevalence, catalog: Catalog, activate: bool) -> Prevalence:
+    """Store a revision with the shares as its priors, and return the estimate with that revision's name."""
+    revision = catalog.revision(prevalence.revision)
+    network = with_shares(catalog.network(revision), prevalence)
+    message = f"{prevalence.revision}, with the priors of {prevalence.cases:,} cases"
     added = catalog.store.add(revision.network, network, activate=activate, message=message)
-    return replace(found, stored=added.reference)
+    return replace(prevalence, stored=added.reference)

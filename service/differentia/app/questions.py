@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
+from functools import partial
 from typing import Any, Literal, Unpack
 from weakref import WeakKeyDictionary
 
@@ -12,12 +13,12 @@ from differentia.messages.answers import Diagnosis, Explanation, Note, QueryResu
 from differentia.messages.requests import (
     DEFAULT_RISK,
     DEFAULT_TOP,
+    Ask,
     CaseArgument,
     DiagnosisRequest,
     ExplanationRequest,
     Findings,
     NoteRequest,
-    Observations,
     OptionArguments,
     QueryRequest,
     Question,
@@ -27,6 +28,7 @@ from differentia.messages.requests import (
     SuggestionRequest,
     deadline_in,
 )
+from differentia.messages.values import Observations
 from differentia.messages.visits import DEFAULT_HORIZONS, Track
 from differentia_store.network import Network
 
@@ -34,16 +36,27 @@ _PREPARED: WeakKeyDictionary[Network, Prepared] = WeakKeyDictionary()
 
 
 def prepared_for(network: Network | str | None) -> Prepared:
-    if isinstance(network, Network):  # a Prepared that held the key itself would keep it alive
-        return _PREPARED.get(network) or _PREPARED.setdefault(network, Prepared(copy(network)))
-    from differentia.app.catalog import catalog_for
+    """Return a network, or the stored one of that name, ready for questions."""
+    if not isinstance(network, Network):
+        from differentia.app.catalog import catalog_for
 
-    return catalog_for(network).prepared(network or "")
+        return catalog_for(network).prepared(network or "")
+    prepared = _PREPARED.get(network)
+    if prepared is None:
+        # It gets a copy, since a Prepared that held the key itself would keep it alive.
+        prepared = _PREPARED.setdefault(network, Prepared(copy(network)))
+    return prepared
 
 
-def _ask(kind: type[Question[Reply]], network: Network | str | None, timeout: float | None, **given: Any) -> Reply:
-    question = question_from(kind, **given)
-    return answer(prepared_for(network), question, deadline_in(timeout))
+def _asking(network: Network | str | None, timeout: float | None) -> Ask:
+    return partial(answer, prepared_for(network), checkpoint=deadline_in(timeout))
+
+
+def _ask(kind: type[Question[Reply]], network: Network | str | None, timeout: float | None, **arguments: Any) -> Reply:
+    """Answer a question about one patient, from the arguments of one of the functions below."""
+    question, patient = question_from(kind, **arguments)
+    ask = patient.asking(partial(_asking, timeout=timeout), network)
+    return ask(question)
 
 
 def diagnose(
@@ -70,6 +83,7 @@ def diagnose(
     Findings are ids, names, synonyms or codes. `observations` maps them to a state, a number, None for unknown, a list
     of states, {"above": 4, "below": 8} or {"likelihood": {state: weight}}. `error_rate` is the chance of a slip.
     `case` is a file, or the JSON, of a case, a phenopacket or a FHIR record, to which those findings are added.
+    The `network` and `error_rate` that a case was saved with are used where none is given.
     `since` leaves out what a FHIR record has from before that date.
     `genes` are candidates from sequencing, which raise their diseases.
     `risk` is the probability of an urgent disease that triage must not overlook.
@@ -193,11 +207,9 @@ def track_course(
     Each visit is a dict of `time`, a number or a date, and any of `present`, `absent` and `findings`.
     `patient` is only for error messages.
     """
-    return answer(
-        prepared_for(network),
-        track_request(visits, horizons, patient, Findings(skip_unknown=skip_unknown, error_rate=error_rate)),
-        deadline_in(timeout),
-    )
+    prepared = prepared_for(network)
+    settings = Findings(skip_unknown=skip_unknown, error_rate=error_rate)
+    return answer(prepared, track_request(visits, horizons, patient, settings), deadline_in(timeout))
 
 
 def simulate(

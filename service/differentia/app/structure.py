@@ -2,16 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import product
 from typing import assert_never
 
+from differentia.app._dot import dot_text
 from differentia.errors import InvalidArgumentError
-from differentia.messages.requests import names_from, require_whole_number
+from differentia.messages.values import names_from, require_whole_number
 from differentia.vocabulary import Lexicon
 from differentia_store.network import Conditional, Gaussian, Network, NoisyOr, Table
 from differentia_store.network.graph import NetworkGraph
+
+_NUMBERS_PER_COMPONENT = 3  # a weight, a mean and a deviation
+_SPARE_DEPTH = 1000  # so that a generous depth is no error on a small network
 
 
 def _resolved(network: Network | str | None) -> Network:
@@ -33,7 +36,8 @@ def d_separated(
     """Does the graph alone make `first` independent of `second`, given `given`? Each is one name or several."""
     network = _resolved(network)
     sources, others, observed = _positions(network, first, second, given)
-    if overlap := (sources | others) & observed:
+    overlap = (sources | others) & observed
+    if overlap:
         raise InvalidArgumentError(f"{network.variables[min(overlap)].id!r} cannot be both asked about and given.")
     return not others & NetworkGraph(network).reach(sources, observed).unobserved
 
@@ -41,9 +45,13 @@ def d_separated(
 def markov_blanket(network: Network | str | None, variable: str) -> list[str]:
     """Return the variable's parents, its children and their other parents, which shield it from all the rest."""
     network = _resolved(network)
-    graph, ((position,),) = NetworkGraph(network), _positions(network, variable)
-    families = (member for child in (position, *graph.children(position)) for member in (child, *graph.parents(child)))
-    return [network.variables[member].id for member in sorted(set(families) - {position})]
+    graph = NetworkGraph(network)
+    ((position,),) = _positions(network, variable)
+    blanket = set(graph.parents(position))
+    for child in graph.children(position):
+        blanket.update((child, *graph.parents(child)))
+    blanket.discard(position)
+    return [network.variables[member].id for member in sorted(blanket)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,81 +64,30 @@ class ParameterCount:
 
 
 def _free_parameters(conditional: Conditional) -> int:
+    """Each row's chances, or its mixture's weights, sum to 1. So one of them is not free."""
     if isinstance(conditional, Table):
-        return conditional.probabilities.size - conditional.probabilities[..., 0].size
+        row_count = conditional.probabilities[..., 0].size
+        return conditional.probabilities.size - row_count
     if isinstance(conditional, Gaussian):
-        return 3 * int((conditional.weights > 0).sum()) - conditional.weights[..., 0].size
+        row_count = conditional.weights[..., 0].size
+        component_count = int((conditional.weights > 0).sum())
+        return _NUMBERS_PER_COMPONENT * component_count - row_count
     if isinstance(conditional, NoisyOr):
-        return len(conditional.causes) + 1
+        return len(conditional.causes) + 1  # with the leak
     assert_never(conditional)
 
 
 def parameter_count(network: Network | str | None) -> ParameterCount:
-    """The full joint is that of the discrete variables."""
+    """Count the network's free parameters, and those of a full joint table of its discrete variables."""
     network = _resolved(network)
-    own = sum(map(_free_parameters, network.conditionals))
-    sizes = Counter(len(each.states) for each in network.variables if each.states)
-    full = math.prod(size**count for size, count in sizes.items()) - 1
-    return ParameterCount(own, full, math.log10(max(full, 1)))
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
-
-
-Node = tuple[int, int]  # a variable, and one of its states or else -1
-
-
-def _links(network: Network, split: int | None) -> Iterator[tuple[Node, Node]]:
-    """The variable `split` has a node for each of its states."""
-
-    def nodes(variable: int, states: Iterable[int] | None = None) -> list[Node]:
-        every = range(len(network.variables[variable].states))
-        return (
-            [(variable, state) for state in (every if states is None else states)]
-            if variable == split
-            else [(variable, -1)]
-        )
-
-    for child, conditional in enumerate(network.conditionals):
-        for parent in conditional.parents:
-            states = None
-            if parent == split and isinstance(conditional, NoisyOr):
-                states = conditional.causes[
-                    (conditional.causes[:, 0] == parent) & (conditional.strengths > 0), 1
-                ].tolist()
-            yield from product(nodes(parent, states), nodes(child))
+    of_network = sum(map(_free_parameters, network.conditionals))
+    sizes = Counter(len(variable.states) for variable in network.variables if variable.states)
+    of_joint = math.prod(size**count for size, count in sizes.items()) - 1
+    return ParameterCount(of_network, of_joint, math.log10(max(of_joint, 1)))
 
 
 def to_dot(network: Network | str | None, around: str | None = None, depth: int = 1) -> str:
     """Return Graphviz DOT for the whole graph, or for what lies within `depth` links of a variable or disease."""
     network = _resolved(network)
-    require_whole_number(depth, "depth", 0, len(network.variables) + 1000)
-    lexicon, centre, split = Lexicon.of(network), set[Node](), None
-    if around is not None:
-        variable, at = lexicon.variable(around), lexicon.diseases.get(around)
-        # Diseases that are states of one variable each have findings of their own.
-        is_one_of_several = sum(each.variable == variable for each in network.diseases) > 1
-        if at is not None and is_one_of_several and lexicon.variables.get(around) is None:
-            split = variable
-        centre = {(variable, -1 if split is None or at is None else network.diseases[at].state)}
-    links, shown = list(_links(network, split)), centre or {(at, -1) for at in range(len(network.variables))}
-    for _ in range(depth if centre else 0):
-        reached = shown | {node for link in links if not shown.isdisjoint(link) for node in link}
-        if reached == shown:
-            break
-        shown = reached
-    names = {
-        (at, state): lexicon.name_of(at, state)
-        if at == split
-        else (network.variables[at].id, network.variables[at].name)
-        for at, state in sorted(shown)
-    }
-    diseases, lines = {disease.variable for disease in network.diseases}, ["digraph {"]
-    for node, (id_, name) in names.items():
-        look = ", shape=box" * (node[0] in diseases) + ", style=bold" * (node in centre)
-        lines.append(f"  {_quoted(id_)} [label={_quoted(name)}{look}];")
-    lines += [
-        f"  {_quoted(names[start][0])} -> {_quoted(names[end][0])};" for start, end in links if {start, end} <= shown
-    ]
-    return "\n".join([*lines, "}", ""])
+    require_whole_number(depth, "depth", 0, len(network.variables) + _SPARE_DEPTH)
+    return dot_text(network, around, depth)

@@ -21,10 +21,12 @@ from differentia.system.machine import usable_cores
 from differentia_store.network import Conditional, Disease, Network, NoisyOr, Table, Variable
 
 _MOST_COMPILERS = 2  # each is a process of several hundred megabytes
-_SIGN, _NO_DEADLINE = Findings(present=("sign",)), deadline_in(None)
+_SIGN = Findings(present=("sign",))
+_NO_DEADLINE = deadline_in(None)
 
 
 def _prepared() -> Prepared:
+    """Return a risk factor, two diseases that it raises, and a sign of both."""
     by_risk = Table([0], np.array([[0.99, 0.01], [0.98, 0.02]]))
     conditionals: list[Conditional] = [
         Table([], [0.5, 0.5]),
@@ -32,9 +34,8 @@ def _prepared() -> Prepared:
         by_risk,
         NoisyOr([(1, 1), (2, 1)], [0.9, 0.8], 0.001),
     ]
-    return Prepared(
-        Network([Variable(each) for each in ("risk", "one", "other", "sign")], conditionals, [Disease("one", 1)])
-    )
+    variables = [Variable(name) for name in ("risk", "one", "other", "sign")]
+    return Prepared(Network(variables, conditionals, [Disease("one", 1)]))
 
 
 def _tables() -> None:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 from differentia.errors import InvalidArgumentError
@@ -14,17 +15,16 @@ from differentia_store.text.files import errors_about
 from differentia_store.text.numbers import Marks, number_reader, parse_number
 
 _USUAL_BLANKS = ("na", "n/a", "nan", "null", "unknown", "?")  # any other mark is pointed out
+# Such as #DIV/0!, #### and Err:502. #N/A is a blank.
 _ERROR_VALUE = re.compile(r"#(?!N/A$)[A-Z][A-Z/0_]+[!?]?|#{3,}|Err:\d+")
 _DASHES = ("-", "\N{MINUS SIGN}")
 _MOST_REMEMBERED = 64  # for each column; a wide table repeats the same few cells thousands of times
 
 
 def is_blank(value: object) -> bool:
-    return (
-        value is None
-        or (isinstance(value, float) and math.isnan(value))
-        or (isinstance(value, str) and marks_missing(value))
-    )
+    if isinstance(value, str):
+        return marks_missing(value)
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def refuse_error_value(cell: object, column: str) -> None:
@@ -42,52 +42,79 @@ class Habits:
     missing: Sequence[str]
 
 
+class _Dash(Enum):
+    """What a dash means in a column."""
+
+    NO = auto()
+    GAP = auto()
+    UNCLEAR = auto()
+
+
+def _meaning_of_dash(sample: Sequence[Any], habits: Habits) -> _Dash:
+    """Beside "+" a dash is no. Beside another word for no, or other values, it is a gap. Else it could be either."""
+    values = {cell for cell in sample if isinstance(cell, str | int | float) and not is_blank(cell)} - {*_DASHES}
+    if any(yes_or_no(value) is not True for value in values):
+        return _Dash.GAP
+    if "+" in values or (habits.has_plus and not values):
+        return _Dash.NO
+    return _Dash.UNCLEAR
+
+
 class CellReader:
-    """`states` are the finding's, if it is known, and `sample` the column's first cells."""
+    """Reads one finding's column.
+
+    `states` are the finding's, if it is known, and `sample` the column's first cells. A value that fails `fits` counts
+    as not known.
+    """
 
     def __init__(
-        self, name: str, states: Container[str], sample: Sequence[Any], habits: Habits, watcher: Watcher
+        self,
+        name: str,
+        states: Container[str],
+        sample: Sequence[Any],
+        habits: Habits,
+        watcher: Watcher,
+        fits: Callable[[Any], bool] | None = None,
     ) -> None:
-        self.name, self._states, self._watcher, self._known = name, states, watcher, dict[str, Any]()
-        self.fits: Callable[[Any], bool] | None = None  # a value that fails it is not known
-        self._settle = number_reader(Marks.of(sample), habits.marks, habits.delimiter)
+        self.name = name
+        self._states = states
+        self._watcher = watcher
+        self._fits = fits
+        self._with_plain_number = number_reader(Marks.of(sample), habits.marks, habits.delimiter)
         self._missing = {*map(fold, habits.missing), *map(parse_number, habits.missing)} - {None}
-        seen = {cell for cell in sample if isinstance(cell, str | int | float) and not is_blank(cell)} - {*_DASHES}
-        # Beside "+" a dash is no. Beside another word for no, or other values, it is a gap. Else it could be either.
-        is_gap = any(yes_or_no(cell) is not True for cell in seen)
-        self._dash = (
-            "-" if "+" in seen and not is_gap else None if is_gap else "-" if habits.has_plus and not seen else ""
-        )
+        self._dash = _meaning_of_dash(sample, habits)
+        self._remembered: dict[str, str | None] = {}
 
     def __call__(self, cell: Any) -> Any:
-        """Return None for a value that is not known."""
-        value = self._value(cell)
-        return None if self.fits and value is not None and not self.fits(value) else value
-
-    def _value(self, cell: Any) -> Any:
+        """Return the cell's value, or None if it is not known."""
         if not isinstance(cell, str):
-            return None if is_blank(cell) or (type(cell) in (int, float) and cell in self._missing) else cell
-        if cell in self._known:
-            return self._known[cell]
-        value = self._read(cell)
-        if len(self._known) < _MOST_REMEMBERED:
-            self._known[cell] = value
+            is_marked_missing = type(cell) in (int, float) and cell in self._missing
+            value = None if is_marked_missing or is_blank(cell) else cell
+        elif cell in self._remembered:
+            value = self._remembered[cell]
+        else:
+            value = self._read_text(cell)
+            if len(self._remembered) < _MOST_REMEMBERED:
+                self._remembered[cell] = value
+        if self._fits and value is not None and not self._fits(value):
+            return None
         return value
 
-    def _read(self, cell: str) -> str | None:
+    def _read_text(self, cell: str) -> str | None:
         if not cell or (self._missing and not self._missing.isdisjoint([fold(cell), parse_number(cell)])):
             return None
         if cell.casefold() in self._states:
             return cell
         refuse_error_value(cell, self.name)
-        if cell in _DASHES and self._dash == "":
+        dash = self._dash if cell in _DASHES else None
+        if dash is _Dash.UNCLEAR:
             raise InvalidArgumentError(
                 f"In {self.name!r}, '-' could mean no or not known. Write no, or pass `missing=-`."
             )
-        if marks_missing(cell) or (cell in _DASHES and self._dash is None):
+        if dash is _Dash.GAP or marks_missing(cell):
             if cell.casefold() not in _USUAL_BLANKS:
                 self._watcher.notice("BLANKS", f"Cells that hold {cell!r} are read as not known.")
             return None
         with errors_about(repr(self.name), InvalidArgumentError):
-            settled: str = self._settle(cell)
-        return settled
+            plain: str = self._with_plain_number(cell)
+        return plain

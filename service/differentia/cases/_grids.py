@@ -16,8 +16,12 @@ from differentia_store.text.sheets import DELIMITED, LINES_ABOVE_HEADER, Header,
 from differentia_store.text.workbooks import WORKBOOKS, open_workbook
 
 SUFFIXES = (*DELIMITED, ".parquet", *WORKBOOKS)
+SAMPLE_CELLS = 100_000  # of the first rows, which show how a table is written
+
+# How much is read at once.
 _PARQUET_CELLS = 200_000
-SAMPLE_CELLS = 100_000
+_PARQUET_ROWS = 2048
+_BYTES_AT_ONCE = 2**20
 
 Rows = Iterator[tuple[int, Sequence[Any] | InvalidArgumentError]]
 
@@ -37,8 +41,9 @@ class Grid:
 
 
 def open_grid(path: Path, score: Callable[[Sequence[str]], int], sheet: str | None, watcher: Watcher) -> Grid | None:
-    """`score` is above 0 for cells that could be the header. Return None if none are."""
-    if grid := _open(path, score, sheet):
+    """Find a table's header, and stream the rows below it. Return None if no row has a `score` above 0."""
+    grid = _open(path, score, sheet)
+    if grid:
         grid.rows = without_totals(grid.rows, watcher)
     return grid
 
@@ -53,13 +58,13 @@ def _open(path: Path, score: Callable[[Sequence[str]], int], sheet: str | None) 
     if header is None:
         return None
     # Files that were joined end to end repeat their header.
-    rows = (row for row in read_rows(path, header) if row[1] != header.names)
+    rows = ((row, cells) for row, cells in read_rows(path, header) if cells != header.names)
     return Grid(header.names, rows, count_lines(path) - header.row, header.delimiter)
 
 
 def count_lines(path: Path) -> int:
     with open_bytes(path) as stream:
-        return sum(block.count(b"\n") for block in iter(partial(stream.read, 2**20), b""))
+        return sum(block.count(b"\n") for block in iter(partial(stream.read, _BYTES_AT_ONCE), b""))
 
 
 def trimmed(cells: Sequence[Any]) -> list[Any]:
@@ -69,49 +74,58 @@ def trimmed(cells: Sequence[Any]) -> list[Any]:
 def _parquet(path: Path) -> Grid:
     import pyarrow.parquet
 
-    def rows() -> Rows:
-        size, row = min(max(_PARQUET_CELLS // max(len(names), 1), 1), 2048), 0
-        try:
-            for group in range(file.num_row_groups):
-                for batch in file.iter_batches(size, [group], names, use_threads=False):
-                    for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                        row += 1
-                        yield row, trimmed(cells)
-        except pyarrow.ArrowException as error:
-            raise InvalidArgumentError(f"The Parquet is damaged after row {row}: {error}") from None
-
-    path.stat()
+    path.stat()  # so that a missing file is reported as one
     try:
-        file = pyarrow.parquet.ParquetFile(path, buffer_size=2**20)
+        file = pyarrow.parquet.ParquetFile(path, buffer_size=_BYTES_AT_ONCE)
     except pyarrow.ArrowException as error:
         raise InvalidArgumentError(f"This is not a Parquet file: {error}") from None
     names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-    return Grid(trimmed(names), rows(), file.metadata.num_rows)
+    return Grid(trimmed(names), _parquet_rows(file, names), file.metadata.num_rows)
+
+
+def _parquet_rows(file: Any, names: list[str]) -> Rows:
+    import pyarrow
+
+    batch_size = min(max(_PARQUET_CELLS // max(len(names), 1), 1), _PARQUET_ROWS)
+    row = 0
+    try:
+        for group in range(file.num_row_groups):
+            for batch in file.iter_batches(batch_size, [group], names, use_threads=False):
+                columns = [column.to_pylist() for column in batch.columns]
+                for cells in zip(*columns, strict=True):
+                    row += 1
+                    yield row, trimmed(cells)
+    except pyarrow.ArrowException as error:
+        raise InvalidArgumentError(f"The Parquet is damaged after row {row}: {error}") from None
 
 
 def _workbook(path: Path, score: Callable[[Sequence[str]], int], sheet: str | None) -> Grid | None:
-    sheets, found = open_workbook(path), {}
+    """Open the sheet that is named, or else the only one that has a header."""
+    sheets = open_workbook(path)
     if sheet is not None and sheet not in sheets:
         raise InvalidArgumentError(f"There is no sheet {sheet!r}. The sheets are {', '.join(sheets)}.")
+    headers = {}
     for name in sheets if sheet is None else [sheet]:
-        top = (
-            Header(tuple(id_text(cell, 0) if cell != "" else "" for cell in cells), row, "")
-            for row, cells in islice(sheets[name](), LINES_ABOVE_HEADER)
-        )
-        if header := best_header(top, score):
-            found[name] = header
-    if len(found) > 1:
-        raise InvalidArgumentError(f"The sheets {', '.join(found)} could all be meant. Choose one with `sheet=`.")
-    if not found:
+        first_rows = islice(sheets[name](), LINES_ABOVE_HEADER)
+        header = best_header((Header(_as_names(cells), row, "") for row, cells in first_rows), score)
+        if header:
+            headers[name] = header
+    if len(headers) > 1:
+        raise InvalidArgumentError(f"The sheets {', '.join(headers)} could all be meant. Choose one with `sheet=`.")
+    if not headers:
         return None
-    ((name, header),) = found.items()
-    names = (*header.names, "")  # whatever lies to the right of the header comes under no name
+    ((name, chosen),) = headers.items()
+    names = (*chosen.names, "")  # whatever lies to the right of the header comes under no name
+    rows = ((row, _fitted(cells, len(names))) for row, cells in sheets[name]() if row > chosen.row)
+    return Grid(names, rows, None)
 
-    def fitted(cells: Sequence[Any]) -> list[Any]:
-        return (
-            [*cells[: len(names) - 1], cells[-1]]
-            if len(cells) >= len(names)
-            else [*cells, *[""] * (len(names) - len(cells))]
-        )
 
-    return Grid(names, ((row, fitted(cells)) for row, cells in sheets[name]() if row > header.row), None)
+def _as_names(cells: Sequence[Any]) -> tuple[str, ...]:
+    return tuple("" if cell == "" else id_text(cell, 0) for cell in cells)
+
+
+def _fitted(cells: Sequence[Any], width: int) -> list[Any]:
+    """Pad a short row. A long one keeps its last cell, so that a stray value is still noticed."""
+    if len(cells) >= width:
+        return [*cells[: width - 1], cells[-1]]
+    return [*cells, *[""] * (width - len(cells))]

@@ -6,13 +6,14 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
-from differentia.cases._cases import case_from
-from differentia.cases._columns import Reading
+from differentia.cases._cases import case_from, looks_like_case, noting_overwritten
+from differentia.cases._json_text import Repeating, overwritten_keys, parse_json
 from differentia.cases._phenopackets import patients_of
+from differentia.cases._reading import Reading
 from differentia.cases.fhir import Patients, is_resource, stands_alone
 from differentia.errors import InvalidArgumentError, LimitExceededError
 from differentia.messages.cases import Case, case_error
@@ -27,50 +28,101 @@ from differentia_store.text.files import (
 )
 
 JSON_LINES = (".jsonl", ".ndjson")
-_LONGEST_LINE = 16 * 2**20
+_LONGEST_LINE = 16 * 2**20  # as large as a request may be
 _MANIFEST_KEYS = {"transactionTime", "output"}  # of the list of files that comes with FHIR's bulk export
+_NO_FINDINGS = Findings()
 
 
 class Document(NamedTuple):
+    """What may be one patient, before it is decoded."""
+
     content: object  # JSON's values, a Case, or the error that stopped them from being read
     place: str = ""
     is_file: bool = False  # and so may be anything else that was lying in the folder
+    overwritten: tuple[str, ...] = ()  # the keys that are repeated in the cohort or family around it
+
+
+def documents_in(value: object, place: str = "", is_file: bool = False) -> list[Document]:
+    """Return a document for each patient of a JSON value, which may be a list, a cohort or a family."""
+    patients = patients_of(value)
+    overwritten: tuple[str, ...] = ()
+    if isinstance(value, Repeating) and not any(patient is value for patient in patients):
+        overwritten = tuple(value.repeated_keys())
+    return [Document(patient, place, is_file, overwritten) for patient in patients]
 
 
 def cases_of(documents: Iterable[Document], reading: Reading) -> Iterator[Case]:
-    """A FHIR Bundle stands alone. Loose resources are gathered by patient, and come last."""
-    numbers, loose, faults = count(1), None, 0
-    for content, place, is_file in documents:
-        case = content if isinstance(content, Case) else None
+    """Decode the documents as they come. Loose FHIR resources are gathered by patient, and come last."""
+    numbers = count(1)
+    label = (reading.label or "").casefold()
+    loose = _LooseResources()
+    for document in documents:
+        content = document.content
         try:
             if isinstance(content, InvalidArgumentError):
                 raise content
-            if is_resource(content) and stands_alone(content):
-                (own := Patients()).add(content, "")
-                yield from own.cases(numbers, reading.since, place)
-            elif is_resource(content):
-                (loose := loose or Patients()).add(content, place)
-            elif case is None:
-                case = _case(content, next(numbers), place, reading, is_file)
+            if isinstance(content, Case):
+                case = content
+            elif not is_resource(content):
+                case = _decode(document, next(numbers), label, reading)
+            elif stands_alone(content):
+                yield from _bundle_cases(document, numbers, reading)
+                continue
+            else:
+                loose.add(document)
+                continue
         except InvalidArgumentError as error:
-            case = Case(str(next(numbers)), error=case_error(error, place))
-        if case:
-            faults += bool(case.error)
-            yield case
-    if loose:
-        loose.gaps["that could not be read, and may be this patient's"] = faults
-        yield from loose.cases(numbers, reading.since)
+            case = Case(str(next(numbers)), error=case_error(error, document.place))
+        if case.error:
+            loose.unread_count += 1
+        yield case
+    yield from loose.cases(numbers, reading)
 
 
-def _case(content: object, number: int, place: str, reading: Reading, is_file: bool) -> Case:
-    case = case_from(content, number, place, (reading.label or "").casefold(), reading.by)
-    if reading.since and not case.error:
-        return Case(case.id, error=case_error(undated(), place))
-    if not is_file or case.error or case.findings != Findings() or (isinstance(content, dict) and "present" in content):
+def _decode(document: Document, number: int, label: str, reading: Reading) -> Case:
+    content: Any = document.content
+    case = case_from(content, number, document.place, label, reading.by)
+    if case.error:
         return case
-    return Case(
-        case.id, error=case_error(InvalidArgumentError("This is neither a phenopacket nor a case, nor FHIR."), place)
-    )
+    if reading.since:
+        return Case(case.id, error=case_error(undated(), document.place))
+    if document.is_file and case.findings == _NO_FINDINGS and not looks_like_case(content, label):
+        error = InvalidArgumentError("This is neither a phenopacket nor a case, nor FHIR.")
+        return Case(case.id, error=case_error(error, document.place))
+    return noting_overwritten(case, document.overwritten)
+
+
+def _bundle_cases(document: Document, numbers: Iterator[int], reading: Reading) -> Iterator[Case]:
+    bundle: Any = document.content
+    patients = Patients()
+    patients.add(bundle, "")
+    overwritten = overwritten_keys(bundle)
+    for case in patients.cases(numbers, reading.since, document.place):
+        yield noting_overwritten(case, overwritten)
+
+
+class _LooseResources:
+    """FHIR resources outside any Bundle. What goes wrong among them may concern any of their patients."""
+
+    def __init__(self) -> None:
+        self._patients: Patients | None = None
+        self._overwritten: set[str] = set()
+        self.unread_count = 0
+
+    def add(self, document: Document) -> None:
+        resource: Any = document.content
+        if self._patients is None:
+            self._patients = Patients()
+        self._patients.add(resource, document.place)
+        self._overwritten.update(overwritten_keys(resource))
+
+    def cases(self, numbers: Iterator[int], reading: Reading) -> Iterator[Case]:
+        if self._patients is None:
+            return
+        self._patients.gaps["that could not be read, and may be this patient's"] = self.unread_count
+        overwritten = sorted(self._overwritten)
+        for case in self._patients.cases(numbers, reading.since):
+            yield noting_overwritten(case, overwritten)
 
 
 def undated() -> InvalidArgumentError:
@@ -78,26 +130,35 @@ def undated() -> InvalidArgumentError:
 
 
 def line_documents(path: Path, name: str = "") -> Iterator[Document]:
+    """Read JSON Lines. A line that cannot be read becomes one bad case."""
     is_first = True
     with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", errors="surrogateescape") as text:  # type: ignore[type-var]
-        for row, line in enumerate(iter(partial(text.readline, _LONGEST_LINE), ""), start=1):
+        lines = iter(partial(text.readline, _LONGEST_LINE), "")
+        for row, line in enumerate(lines, start=1):
             if len(line) == _LONGEST_LINE:
                 raise LimitExceededError(f"line {row} is longer than the limit of {_LONGEST_LINE >> 20} MiB.")
             if line.isspace():
                 continue
+            place = f"{name}line {row}: "
             try:
-                record = msgspec.json.decode(line)
-                contents = patients_of(record) if isinstance(record, dict) else [record]
+                record = parse_json(line)
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-                if is_first and (line.strip() in ("[", "{") or "\0" in line):
-                    raise InvalidArgumentError(
-                        "This is not JSON Lines: UTF-8 text with a whole case on each line."
-                    ) from None
-                contents = [
-                    InvalidArgumentError("It is not UTF-8 text." if isinstance(error, UnicodeError) else f"{error}.")
-                ]
+                if is_first:
+                    _require_json_lines(line)
+                record = InvalidArgumentError(
+                    "It is not UTF-8 text." if isinstance(error, UnicodeError) else f"{error}."
+                )
             is_first = False
-            yield from (Document(each, f"{name}line {row}: ") for each in contents)
+            if isinstance(record, dict):
+                yield from documents_in(record, place)
+            else:
+                yield Document(record, place)
+
+
+def _require_json_lines(first_line: str) -> None:
+    """Refuse indented JSON, and UTF-16, as a whole and not line by line."""
+    if first_line.strip() in ("[", "{") or "\0" in first_line:
+        raise InvalidArgumentError("This is not JSON Lines: UTF-8 text with a whole case on each line.") from None
 
 
 def is_export(path: Path) -> bool:
@@ -111,30 +172,38 @@ def is_export(path: Path) -> bool:
 
 
 def files_of(path: Path) -> list[Path]:
-    """A folder stands for the .json files and the bulk exports in it and below it, hidden ones aside."""
+    """Return the files that a path stands for: for a folder, the .json files and bulk exports in it and below it."""
     if not path.is_dir():
         return [path]
-    shown = (each for each in path.rglob("*") if not any(part[0] == "." for part in each.relative_to(path).parts))
-    return sorted(each for each in shown if each.is_file() and (format_suffix(each) == ".json" or is_export(each)))
+    files = []
+    for file in path.rglob("*"):
+        is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+        if is_hidden or not file.is_file():
+            continue
+        if format_suffix(file) == ".json" or is_export(file):
+            files.append(file)
+    return sorted(files)
 
 
 def file_documents(path: Path, name: str = "") -> list[Document]:
+    """Read a .json file. It has a `name` if it is one of a folder's."""
     check_size(path, expansion_limit(path))
     try:
-        document = msgspec.json.decode(read_bytes(path).decode("utf-8-sig"))
+        value = parse_json(read_bytes(path).decode("utf-8-sig"))
     except (msgspec.DecodeError, RecursionError) as error:
         raise InvalidArgumentError(f"{error}. If it has a case on each line, name it .jsonl.") from None
-    if name and isinstance(document, dict) and document.keys() >= _MANIFEST_KEYS:
+    if name and isinstance(value, dict) and value.keys() >= _MANIFEST_KEYS:
         return []
-    return [Document(each, name, is_file=True) for each in patients_of(document)]
+    return documents_in(value, name, is_file=True)
 
 
 def folder_documents(folder: Path, files: list[Path]) -> Iterator[Document]:
-    """A file that cannot be read becomes one bad case."""
+    """Read a folder's files. One that cannot be read becomes one bad case."""
     for file in files:
         name = str(file.relative_to(folder))
+        read = line_documents if format_suffix(file) in JSON_LINES else file_documents
         try:
             with errors_about(name, InvalidArgumentError):
-                yield from (line_documents if format_suffix(file) in JSON_LINES else file_documents)(file, f"{name}: ")
+                yield from read(file, f"{name}: ")
         except InvalidArgumentError as error:
             yield Document(Case(name, error=case_error(error)))

@@ -5,20 +5,31 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from msgspec.structs import replace
 
-from differentia.cases._grids import trimmed
+from differentia.cases._cases import group_text, id_text
+from differentia.cases._columns import Columns
+from differentia.cases._grids import SAMPLE_CELLS, trimmed
+from differentia.cases._json_input import undated
+from differentia.cases._reading import Reading
+from differentia.cases._totals import MOST_SUMMARY_ROWS, without_totals
 from differentia.errors import InvalidArgumentError
-from differentia_store.network import FloatArray
+from differentia.messages.cases import Case
+from differentia.messages.notices import Watcher
+from differentia.vocabulary import Lexicon
+from differentia_store.network import FloatArray, IntArray
+from differentia_store.text.sheets import is_total
 
 _CELLS_AT_ONCE = 100_000
+_ROWS_PER_FETCH = 50  # fetching one row by itself costs about as much as reading so many in a run
 
 
-def is_frame(given: object) -> bool:
-    return isinstance(nw.from_native(given, pass_through=True), nw.DataFrame | nw.LazyFrame)
+def is_frame(value: object) -> bool:
+    return isinstance(nw.from_native(value, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 
 class Frame:
-    """An index that is not just 0, 1, 2 and so on holds the ids, unless a column has those."""
+    """Any library's frame, by columns' places. `index` is pandas', unless that is just 0, 1, 2 and so on."""
 
     def __init__(self, native: Any) -> None:
         try:
@@ -26,11 +37,14 @@ class Frame:
         except nw.exceptions.DuplicateError as error:
             raise InvalidArgumentError(" ".join(str(error).split())) from None
         self._frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
-        index, self._schema = nw.maybe_get_index(self._frame), list(self._frame.schema.items())
+        schema = self._frame.schema
+        self._labels = list(schema)
+        self._kinds = list(schema.values())
+        self.names: list[str] = trimmed([str(label) for label in self._labels])
+        self.is_numeric = [kind.is_numeric() for kind in self._kinds]
+        index = nw.maybe_get_index(self._frame)
         is_plain = index is None or (index.name is None and np.array_equal(index, np.arange(len(index))))
         self.index: Any = None if is_plain else index
-        self.names: list[str] = trimmed([str(name) for name, _ in self._schema])
-        self.is_numeric = [kind.is_numeric() for _, kind in self._schema]
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -42,21 +56,127 @@ class Frame:
         return nw.from_arrow(table, backend=self._frame.implementation).to_native()
 
     def cells(self, place: int, rows: slice) -> list[Any]:
-        """A gap of any kind is None."""
-        column = self._frame.get_column(self._schema[place][0])[rows]
+        """Return part of a column, with None for a gap of any kind."""
+        column = self._frame.get_column(self._labels[place])[rows]
         gaps = column.is_null().to_list()
         return trimmed([None if is_gap else cell for cell, is_gap in zip(column.to_list(), gaps, strict=True)])
 
     def numbers(self, places: Sequence[int], rows: slice) -> FloatArray:
-        """Return (places, rows), with NaN for a gap."""
+        """Return part of some numeric columns as (places, rows), with NaN for a gap."""
         part = self._frame[rows, list(places)]
-        if any(kind != nw.Float64 for _, kind in map(self._schema.__getitem__, places)):
+        if any(self._kinds[place] != nw.Float64 for place in places):
             part = part.select(nw.all().cast(nw.Float64))
-        is_pandas = part.implementation.is_pandas_like()
-        return np.asarray(part.to_native().to_numpy(float, na_value=np.nan) if is_pandas else part.to_numpy()).T
+        if part.implementation.is_pandas_like():
+            return np.asarray(part.to_native().to_numpy(float, na_value=np.nan)).T
+        return np.asarray(part.to_numpy()).T
 
     def rows(self, first: int, end: int) -> Iterator[tuple[int, Sequence[Any]]]:
+        """Yield some rows' cells, each with its number. `first` counts from 0, and the numbers from 1."""
         step = max(_CELLS_AT_ONCE // max(len(self.names), 1), 1)
         for start in range(first, end, step):
             rows = slice(start, min(start + step, end))
-            yield from enumerate(zip(*(self.cells(at, rows) for at in range(len(self.names))), strict=True), start + 1)
+            columns = [self.cells(place, rows) for place in range(len(self.names))]
+            yield from enumerate(zip(*columns, strict=True), start + 1)
+
+
+class FrameCases:
+    """A frame's rows as cases. Their ids are its id column, or else its index, or else their numbers."""
+
+    def __init__(self, frame: Frame, lexicon: Lexicon | None, reading: Reading, watcher: Watcher) -> None:
+        if reading.since:
+            raise undated()
+        self.frame = frame
+        self.reading = reading
+        self._watcher = watcher
+        self.columns = Columns(frame.names, _sample(frame, lexicon), "", lexicon, reading, watcher)
+        self._ids_are_index = frame.index is not None and "id" not in self.columns.roles
+        if lexicon and self._ids_are_index and frame.index.name is None and frame.index.dtype.kind == "i":
+            watcher.warn("The ids are the frame's index, and not row numbers from 1. Name the index to confirm that.")
+
+    def __iter__(self) -> Iterator[Case]:
+        rows = self.frame.rows(0, len(self.frame))
+        if self.reading.has_totals:
+            rows = without_totals(rows, self._watcher)
+        return (self._case(number, cells) for number, cells in rows)
+
+    def _case(self, number: int, cells: Sequence[Any]) -> Case:
+        case = self.columns.case(cells, number, number)
+        if self._ids_are_index:
+            return replace(case, id=id_text(self.frame.index[number - 1], number))
+        return case
+
+    def cases_at(self, rows: IntArray) -> list[Case]:
+        """Read some rows, which count from 0 and are in order."""
+        if not len(rows):
+            return []
+        first = rows.item(0)
+        end = rows.item(-1) + 1
+        runs = [(first, end)]
+        if len(rows) * _ROWS_PER_FETCH <= end - first:
+            runs = [(row, row + 1) for row in rows.tolist()]
+        wanted = set(rows.tolist())
+        cases = []
+        for run in runs:
+            cases += [self._case(number, cells) for number, cells in self.frame.rows(*run) if number - 1 in wanted]
+        return cases
+
+    def has_only_plain_columns(self) -> bool:
+        """Say whether all the evidence is in columns of one finding each, and no last row is labelled as a total."""
+        columns = self.columns
+        if columns.unnamed or columns.roles.keys() - {"id", "diagnosis", "group"}:
+            return False
+        if not self.reading.has_totals:
+            return True
+        last_rows = slice(max(len(self.frame) - MOST_SUMMARY_ROWS, 0), len(self.frame))
+        text_columns = [place for place, is_numeric in enumerate(self.frame.is_numeric) if not is_numeric]
+        return not any(is_total(cell) for place in text_columns for cell in self.frame.cells(place, last_rows))
+
+    def ids(self, rows: slice) -> "FrameIds":
+        return FrameIds(self.frame, self.columns.roles.get("id"), rows)
+
+    def groups(self, rows: slice) -> list[str]:
+        if "group" not in self.columns.roles:
+            return [""] * (rows.stop - rows.start)
+        return [group_text(cell) for cell in self.frame.cells(self.columns.roles["group"], rows)]
+
+
+class FrameIds:
+    """The ids of a run of rows. They are put into words only when asked for, since most callers need just a few."""
+
+    def __init__(self, frame: Frame, id_place: int | None, rows: slice) -> None:
+        self._frame = frame
+        self._id_place = id_place
+        self._rows = rows
+
+    def __getitem__(self, place: int) -> str:
+        row = self._rows.start + place
+        (text,) = self._texts(slice(row, row + 1))
+        return text
+
+    def _texts(self, rows: slice) -> list[str]:
+        numbers = range(rows.start + 1, rows.stop + 1)
+        if self._id_place is not None:
+            return list(map(id_text, self._frame.cells(self._id_place, rows), numbers))
+        if self._frame.index is not None:
+            return list(map(id_text, self._frame.index[rows].tolist(), numbers))
+        return list(map(str, numbers))
+
+    def __arrow_array__(self, type: Any = None) -> Any:
+        """Let `pyarrow.array` take them all. Arrow writes whole numbers much faster than Python does."""
+        import pyarrow
+
+        rows = self._rows
+        if self._id_place is None:
+            index = self._frame.index
+            labels = np.arange(rows.start + 1, rows.stop + 1) if index is None else np.asarray(index[rows])
+            if labels.dtype.kind == "i":
+                return pyarrow.array(labels).cast("string")
+        return pyarrow.array(self._texts(rows), "string")
+
+
+def _sample(frame: Frame, lexicon: Lexicon | None) -> list[Sequence[Any]]:
+    """Return the first rows. Only text shows how a table is written, so one row of a frame of numbers is enough."""
+    if lexicon and all(frame.is_numeric):
+        return list(frame.numbers(range(len(frame.names)), slice(1)).T.tolist())
+    row_count = min(len(frame), SAMPLE_CELLS // max(len(frame.names), 1) + 1)
+    return [cells for _, cells in frame.rows(0, row_count)]

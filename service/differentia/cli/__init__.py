@@ -18,16 +18,25 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        try:
-            app(prog_name="differentia")
-        finally:
-            sys.stdout.flush()
+        _run()
     except DifferentiaError as error:
         fail(str(error))
         sys.exit(1)
     except OSError as error:  # files have messages of their own, so this is most likely the output
-        with suppress(OSError):  # or else Python tries to write the rest again as it exits
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         if not isinstance(error, BrokenPipeError):
             fail(f"{error.filename or 'The output cannot be written'}: {error.strerror or error}.")
         sys.exit(1)
+
+
+def _run() -> None:
+    try:
+        app(prog_name="differentia")
+    finally:
+        sys.stdout.flush()  # here, where a failure can still be explained
+
+
+def _discard_output() -> None:
+    """Send the rest of the output nowhere, or else Python tries to write it again as it exits."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

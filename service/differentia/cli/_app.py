@@ -27,7 +27,13 @@ from differentia.cli import (
 from differentia.cli._groups import with_groups
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-_ONE, _MANY, _NETWORKS, _SERVING = "One patient", "Many patients", "Networks", "Serving"
+
+# The headings in the help.
+_ONE = "One patient"
+_MANY = "Many patients"
+_NETWORKS = "Networks"
+_SERVING = "Serving"
+
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     _ONE: (_diagnose.diagnose, _explain.explain, _suggest.suggest, _consult.consult, _note.read_note, _query.query),
     _MANY: (_batch.batch, _prevalence.prevalence),
@@ -37,6 +43,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(with_groups(_command))
+
 _courses = typer.Typer(no_args_is_help=True, help="Follow a disease across visits.")
 _courses.command()(with_groups(_course.fit))
 _courses.command()(with_groups(_track.track))

@@ -1,7 +1,7 @@
 """`differentia network diff` and `check`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,22 +10,27 @@ from differentia.errors import InvalidArgumentError
 from differentia_store.network.difference import Change
 
 _CHANGES_SHOWN = 200
-_CHECK_FAILED = 4
+_CHECK_FAILED = 4  # the exit status
 
 
 def _cells(change: Change) -> list[str]:
-    what = change.field or ("added" if change.old is None else "removed")
-    values = (
-        ", ".join(each)
-        if isinstance(each, tuple | list)
-        else "-"
-        if each is None
-        else f"{each:.6g}"
-        if isinstance(each, float)
-        else str(each)
-        for each in (change.old, change.new)
-    )
-    return [change.subject, what, *values]
+    if change.field:
+        what = change.field
+    elif change.old is None:
+        what = "added"
+    else:
+        what = "removed"
+    return [change.subject, what, _value_text(change.old), _value_text(change.new)]
+
+
+def _value_text(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, tuple | list):
+        return ", ".join(value)
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return str(value)
 
 
 def diff(
@@ -44,7 +49,8 @@ def diff(
     if as_json:
         _output.print_json({"old": before.reference, "new": after.reference, "changes": changes})
         return
-    rows = [[each.kind, *_cells(each)] for each in changes[: None if everything else _CHANGES_SHOWN]]
+    shown = changes if everything else changes[:_CHANGES_SHOWN]
+    rows = [[change.kind, *_cells(change)] for change in shown]
     _output.print_rows([["Kind", "Of", "What", before.reference, after.reference], *rows])
     more = "; --all lists them" if len(rows) < len(changes) else ""
     _output.say(f"Changes from {before.reference} to {after.reference}: {len(changes):,}{more}.")
@@ -69,29 +75,51 @@ def check(
     """Exit 4 if a revision finds any disease less often than an older one, triages it lower, or lacks it."""
     from differentia.app import checking
     from differentia.cases import Reading
-    from differentia.evaluation import loss_table
-    from differentia.vocabulary import listed
 
     catalog = _options.open_catalog(db)
-    new, old = catalog.prepared(reference), catalog.prepared(against or reference.partition("@")[0])
+    name, _, _ = reference.partition("@")
+    new = catalog.prepared(reference)
+    old = catalog.prepared(against or name)
     if new.revision == old.revision and not against:
         raise InvalidArgumentError(
             f"{new.revision} is the active revision. Say which to compare it with, by --against."
         )
     reading = Reading(label, skip_unknown, sheet, missing=tuple(missing or ()), since=since)
+    labelled = (cases, reading) if cases else None
     with _output.watching() as watcher:
-        found = checking.check(new, old, watcher, (cases, reading) if cases else None, seed, workers)
+        verdict = checking.check(new, old, watcher, labelled, seed, workers)
     if as_json:
-        _output.print_json(found)
+        _output.print_json(verdict)
     else:
-        header, *rows = loss_table(found["worse"])
-        _output.print_rows(
-            [[*header, "Patients"], *([*row, each["patients"]] for row, each in zip(rows, found["worse"], strict=True))]
-        )
-        edits = dict.fromkeys((each["name"], *_cells(edit)) for each in found["worse"] for edit in each["edits"])
-        _output.print_rows([["Disease", "Likely cause", "What", old.revision, new.revision], *edits])
-        for key in filter(found.get, ("lowered_urgencies", "removed_diseases", "removed_findings")):
-            _output.say(f"{key.replace('_', ' ').capitalize()}: {listed(found[key])}.")
-        _output.say(f"{new.revision} {'passes' if found['passed'] else 'fails'} against {old.revision}.", "bold")
-    if not found["passed"]:
+        _print_verdict(verdict, old.revision, new.revision)
+    if not verdict["passed"]:
         raise typer.Exit(_CHECK_FAILED)
+
+
+def _print_verdict(verdict: dict[str, Any], old: str, new: str) -> None:
+    from differentia.vocabulary import listed
+
+    _print_losses(verdict["worse"])
+    _print_likely_causes(verdict["worse"], old, new)
+    for key in ("lowered_urgencies", "removed_diseases", "removed_findings"):
+        if verdict.get(key):
+            heading = key.replace("_", " ").capitalize()
+            _output.say(f"{heading}: {listed(verdict[key])}.")
+    outcome = "passes" if verdict["passed"] else "fails"
+    _output.say(f"{new} {outcome} against {old}.", "bold")
+
+
+def _print_losses(losses: list[dict[str, Any]]) -> None:
+    from differentia.evaluation import loss_table
+
+    header, *figures = loss_table(losses)
+    rows = [[*row, loss["patients"]] for row, loss in zip(figures, losses, strict=True)]
+    _output.print_rows([[*header, "Patients"], *rows])
+
+
+def _print_likely_causes(losses: list[dict[str, Any]], old: str, new: str) -> None:
+    rows = []
+    for loss in losses:
+        rows += [(loss["name"], *_cells(edit)) for edit in loss["edits"]]
+    # A disease can be worse both on simulated patients and on labelled ones, for the same edits.
+    _output.print_rows([["Disease", "Likely cause", "What", old, new], *dict.fromkeys(rows)])

@@ -9,57 +9,73 @@ from msgspec.structs import replace
 
 from differentia.cli import _output
 from differentia.cli._diagnose import print_diagnosis
-from differentia.cli._groups import Inference, Patient, Target
+from differentia.cli._groups import InferenceFlags, PatientFlags, Target
 from differentia.cli._suggest import Preferences, print_finish
 from differentia.errors import InvalidArgumentError
-from differentia.messages.answers import Diagnosis, Suggestion
+from differentia.messages.answers import Diagnosis, Suggestion, SuggestionResult
 from differentia.messages.interview import Interview
 from differentia.messages.requests import Ask, Findings, SearchRequest, SuggestionRequest
 from differentia_store.network.states import absent_and_present
 
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
+_QUIT = ("q", "quit")
+_UNDO = ("u", "undo")
+_SKIP = ("s", "skip", "?")
+_ABOUT_RANKING = ("SHORTLIST", "SETTLING_URGENCY")  # warnings about a list of questions, which is not shown here
+_NEAR_MATCHES = 3
 
 
 def consult(
-    patient: Patient,
+    patient: PatientFlags,
     preferences: Preferences,
-    inference: Inference,
+    inference: InferenceFlags,
     where: Target,
     save: Annotated[Path | None, typer.Option(help="Keep the case in this .json or .jsonl file.")] = None,
 ) -> None:
     """Start from the complaints, and ask the best next question until the interview is finished."""
     from differentia.cases import fields_to_keep, save_case
 
-    request = preferences.request(patient.findings(), 1, inference.options())
-    kept, said = fields_to_keep(save, patient.case) if save else {}, set[str]()
+    only = patient.read()
+    request = preferences.request(only.findings, 1, inference.options())
+    kept = fields_to_keep(save, patient.case) if save else {}
     with where.backend() as backend:
         if request.findings.record:  # so that it can be saved, and counted among the answers
-            findings, notices = backend.pin(where.network)[1].without_record(request.findings)
+            _, lexicon = backend.pin(where.network)
+            findings, notices = lexicon.without_record(request.findings)
             request = replace(request, findings=findings)
             _output.print_notices(notices)
-        ask = backend.asking(where.network)
-        interview = Interview(ask, _opening(ask, request))
+        ask = only.asking(backend.asking, where.network)
+        interview = Interview(ask, _with_complaints(ask, request))
+        warned: set[str] = set()
         while True:
             request, result = interview.steps[-1]
             if save:
                 save_case(save, request.findings, kept)
-            coded = zip_longest(result.warnings, result.warning_codes)  # an older server sends no codes
-            news = [text for text, code in coded if text not in said and code not in ("SHORTLIST", "SETTLING_URGENCY")]
-            said.update(news)
-            print()
-            print_diagnosis(
-                Diagnosis(result.revision, result.diseases, result.report, tuple(news), triage=result.triage)
-            )
-            if (question := interview.question()) is None:
+            _print_step(result, warned, is_first=len(interview.steps) == 1)
+            question = interview.question()
+            if question is None:
                 print_finish(result)
-            if question is None or not _put(interview, question):
+                break
+            if not _take_answer(interview, question):
                 break
     if save:
         _output.say(f"The case is in {save}. Use it with --case.")
 
 
+def _print_step(result: SuggestionResult, warned: set[str], is_first: bool) -> None:
+    """Print the differential, with the warnings that are not yet among those `warned` of."""
+    news = []
+    for text, code in zip_longest(result.warnings, result.warning_codes):  # an older server sends no codes
+        is_expected = code in _ABOUT_RANKING or (is_first and code == "NO_FINDINGS")
+        if text not in warned and not is_expected:
+            news.append(text)
+    warned.update(news)
+    print()
+    print_diagnosis(Diagnosis(result.revision, result.diseases, result.report, tuple(news), triage=result.triage))
+
+
 def _read(prompt: str) -> str | None:
-    """Return None at the end of the input, or on Ctrl-C."""
+    """Return the line that is typed, or None at the end of the input, or on Ctrl-C."""
     try:
         return input(_output.inert(prompt)).strip()
     except (EOFError, KeyboardInterrupt):
@@ -67,49 +83,66 @@ def _read(prompt: str) -> str | None:
         return None
 
 
-def _opening(ask: Ask, request: SuggestionRequest) -> SuggestionRequest:
+def _with_complaints(ask: Ask, request: SuggestionRequest) -> SuggestionRequest:
     """With no findings given, ask for the complaints."""
-    if request.findings.read_as(Findings()) == Findings():
-        while complaint := _read("One complaint, or Enter to go on: "):
-            matches = ask(SearchRequest(complaint, "finding", 3)).matches
-            if matches and matches[0].score == 1:
-                request = replace(request, findings=Findings((matches[0].id,)).joined(request.findings))
-            else:
-                near = " or ".join(repr(each.name) for each in matches)
-                _output.warn(f"Did you mean {near}?" if near else "The network has nothing like that.")
+    if request.findings.read_as(Findings()) != Findings():
+        return request
+    while complaint := _read("One complaint, or Enter to go on: "):
+        matches = ask(SearchRequest(complaint, "finding", _NEAR_MATCHES)).matches
+        if not matches:
+            _output.warn("The network has nothing like that.")
+        elif matches[0].score == 1:
+            findings = Findings(present=(matches[0].id,)).joined(request.findings)
+            request = replace(request, findings=findings)
+        else:
+            near = " or ".join(repr(match.name) for match in matches)
+            _output.warn(f"Did you mean {near}?")
     return request
+
+
+def _prompt(question: Suggestion) -> str:
+    wording = question.question
+    if wording in ("", question.name):
+        wording = f"{_output.label(question.id, question.name)}?"
+    return f"{wording} [{_choices(question)}, skip, undo, quit] "
 
 
 def _choices(question: Suggestion) -> str:
     states = tuple(answer.state for answer in question.answers)
     if all(state.startswith(("below ", "above ")) for state in states):
         return "a number"
-    return "yes, no" if len(states) == 2 and None not in absent_and_present(states) else ", ".join(states)
+    if len(states) == 2 and None not in absent_and_present(states):
+        return "yes, no"
+    return ", ".join(states)
 
 
-def _put(interview: Interview, question: Suggestion) -> bool:
-    """Take one answer. Return False to stop."""
-    steps, states = interview.steps, {answer.state.casefold() for answer in question.answers}
-    wording = (
-        question.question
-        if question.question not in ("", question.name)
-        else f"{_output.label(question.id, question.name)}?"
-    )
-    prompt = f"{wording} [{_choices(question)}, skip, undo, quit] "
-    while (answer := _read(prompt)) is not None:
-        word = "" if answer.casefold() in states else answer.casefold()
-        if word in ("q", "quit"):
-            break
-        if word in ("u", "undo") and len(steps) > 1:
-            steps.pop()
+def _take_answer(interview: Interview, question: Suggestion) -> bool:
+    """Ask until there is an answer, or the last one is undone. Return False to stop the interview."""
+    states = {answer.state.casefold() for answer in question.answers}
+    prompt = _prompt(question)
+    while (typed := _read(prompt)) is not None:
+        # A state's name is that state, even if it is also one of the words below.
+        word = "" if typed.casefold() in states else typed.casefold()
+        if word in _QUIT:
+            return False
+        if not typed:
+            _output.warn("Type one of the answers in brackets.")
+        elif word not in _UNDO:
+            value = None if word in _SKIP else _SHORT_ANSWERS.get(word, typed)
+            if _is_accepted(interview, question, value):
+                return True
+        elif len(interview.steps) > 1:
+            interview.steps.pop()
             return True
-        if word in ("u", "undo") or not answer:
-            _output.warn("There is nothing to undo." if answer else "Type one of the answers in brackets.")
-            continue
-        try:
-            interview.answer(question.id, None if word in ("s", "skip", "?") else _SHORT_ANSWERS.get(word, answer))
-        except InvalidArgumentError as error:
-            _output.warn(str(error))
         else:
-            return True
+            _output.warn("There is nothing to undo.")
     return False
+
+
+def _is_accepted(interview: Interview, question: Suggestion, value: str | None) -> bool:
+    try:
+        interview.answer(question.id, value)
+    except InvalidArgumentError as error:
+        _output.warn(str(error))
+        return False
+    return True

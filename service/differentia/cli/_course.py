@@ -38,7 +38,7 @@ def _model(text: str, *names: str, **details: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Model:
+class _ModelFlags:
     model: Annotated[
         Literal["rates", "matrix", "max-entropy"],
         _model("Rates in time; a matrix for each visit; or one that the findings tilt.", case_sensitive=False),
@@ -57,15 +57,21 @@ class _Model:
 
         if self.exactly_timed and self.no_exact_timing:
             raise InvalidArgumentError("Use --exactly-timed or --no-exact-timing, not both.")
-        timed = () if self.no_exact_timing else self.exactly_timed or None
-        lists = (self.transition or (), self.misread or (), self.first_stage or ())
-        return Wishes(self.model, *lists, timed, self.hidden_stages)
+        exactly_timed = self.exactly_timed or None  # None leaves it to the visits
+        return Wishes(
+            model=self.model,
+            transitions=self.transition or (),
+            misreadings=self.misread or (),
+            first_stages=self.first_stage or (),
+            exactly_timed=() if self.no_exact_timing else exactly_timed,
+            hidden_stages=self.hidden_stages,
+        )
 
 
 def fit(
     source: VisitSource,
     name: _options.NewName,
-    model: _Model,
+    model: _ModelFlags,
     stage: Annotated[str | None, typer.Option(metavar="COLUMN", help="The recorded stage.")] = None,
     finding: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A finding that depends on the stage. Repeatable.")
@@ -88,39 +94,55 @@ def fit(
     from differentia.app.courses import fit_course
 
     check_name(name)
-    own: Any = {
-        "types": _options.pairs(types, "--type"),
-        "units": _options.pairs(units, "--unit"),
-        "time_unit": time_unit,
-    }
-    given = source.visits, source.layout(), model.wishes()
+    column_types = _options.pairs(types, "--type")
+    column_units = _options.pairs(units, "--unit")
     network, numbers, notices = fit_course(
-        *given, stage=stage, finding=finding or (), smoothing=smoothing, seed=seed, **own
+        source.visits,
+        source.layout(),
+        model.wishes(),
+        stage=stage,
+        finding=finding or (),
+        types=column_types,
+        units=column_units,
+        time_unit=time_unit,
+        smoothing=smoothing,
+        seed=seed,
     )
     revision = _options.open_catalog(db, writes=True).store.add(name, network, activate=activate)
     warnings = _output.print_notices(notices)
     if as_json:
         _output.print_json({**numbers, "revision": revision.reference, **warnings})
-        return
-    rate = f"Rate per {numbers['time_unit'].removesuffix('s') or 'unit of time'}"
-    headers = {
-        "rates": ("From", "To", rate),
-        "matrix": ("From", "To", "Chance"),
-        "misread": ("True", "Recorded", "Chance"),
-    }
-    for key in [key for key in headers if key in numbers]:
-        grid = _output.table(*headers[key], numeric=headers[key][2:])
-        for start, row in numbers[key].items():
-            for end, number in row.items():
-                grid.add_row(start, end, f"{number:.5g}")
-        _output.console().print(grid)
+    else:
+        _print_numbers(numbers)
+        _output.say(stored_text(revision))
+
+
+def _print_numbers(numbers: dict[str, Any]) -> None:
+    if "rates" in numbers:
+        unit = numbers["time_unit"].removesuffix("s") or "unit of time"
+        _print_pairs_of_stages(numbers["rates"], "From", "To", f"Rate per {unit}")
+    if "matrix" in numbers:
+        _print_pairs_of_stages(numbers["matrix"], "From", "To", "Chance")
+    if "misread" in numbers:
+        _print_pairs_of_stages(numbers["misread"], "True", "Recorded", "Chance")
     if "weights" in numbers:
         _output.say("Those chances are for a visit with no findings. --json gives the findings' weights.")
     if "findings" in numbers:
-        grid = _output.table("Finding", *numbers["initial"], numeric=tuple(numbers["initial"]))
-        for label, by_stage in numbers["findings"].items():
-            grid.add_row(label, *(f"{number:.4g}" for number in by_stage.values()))
-        _output.console().print(grid)
+        _print_findings(numbers["findings"], stages=tuple(numbers["initial"]))
     if numbers["log_likelihood"] is not None:
         _output.say(f"Log-likelihood: {numbers['log_likelihood']:.4f}")
-    _output.say(stored_text(revision))
+
+
+def _print_pairs_of_stages(numbers: dict[str, dict[str, float]], *headings: str) -> None:
+    table = _output.table(*headings, numeric=headings[-1:])
+    for first_stage, row in numbers.items():
+        for second_stage, number in row.items():
+            table.add_row(first_stage, second_stage, f"{number:.5g}")
+    _output.console().print(table)
+
+
+def _print_findings(numbers: dict[str, dict[str, float]], stages: tuple[str, ...]) -> None:
+    table = _output.table("Finding", *stages, numeric=stages)
+    for label, by_stage in numbers.items():
+        table.add_row(label, *(f"{number:.4g}" for number in by_stage.values()))
+    _output.console().print(table)

@@ -7,18 +7,19 @@ from msgspec.structs import replace
 
 from differentia.cli import _options, _output
 from differentia.cli._batch import SOME_CASES_FAILED
-from differentia.cli._groups import Inference, Patient, Target
-from differentia.messages.answers import Diagnosis, Triage
-from differentia.messages.cases import CaseResult, only_patient
-from differentia.messages.requests import DEFAULT_RISK, DEFAULT_TOP, DiagnosisRequest, Findings
+from differentia.cli._groups import InferenceFlags, PatientFlags, Target
+from differentia.messages.answers import Diagnosis, Posterior, Triage
+from differentia.messages.cases import Case, CaseResult
+from differentia.messages.patient import only_patient
+from differentia.messages.requests import DEFAULT_RISK, DEFAULT_TOP, DiagnosisRequest
 from differentia.reports import genes_text, percent
 
-_MOST_BEHIND = 4
+_URGENT_DISEASES_SHOWN = 4  # so that the triage stays about a line long
 
 
 def diagnose(
-    patient: Patient,
-    inference: Inference,
+    patient: PatientFlags,
+    inference: InferenceFlags,
     where: Target,
     top: _options.Top = DEFAULT_TOP,
     candidate: Annotated[
@@ -30,26 +31,40 @@ def diagnose(
     timeout: _options.Timeout = None,
 ) -> None:
     """Rank the diseases for a patient, or for each in a file. Findings not named are unknown."""
-    shared = DiagnosisRequest(
-        Findings(), top, inference.options(), tuple(candidate or ()), _options.priors(prior), risk
-    )
-    cases, failed = patient.cases(), False
-    with where.asking(timeout) as ask:
-        if len(cases) <= 1:
-            (_output.print_json if as_json else print_diagnosis)(ask(replace(shared, findings=only_patient(cases))))
-            return
-        from differentia.app.batch import diagnose_each
+    options = inference.options()
+    shared = DiagnosisRequest(patient.settings(), top, options, tuple(candidate or ()), _options.priors(prior), risk)
+    cases = patient.cases()
+    if len(cases) > 1:
+        _diagnose_several(cases, shared, where, timeout, as_json)
+        return
+    only = only_patient(cases)
+    with where.asking_about(only, timeout) as ask:
+        diagnosis = ask(replace(shared, findings=only.findings))
+    if as_json:
+        _output.print_json(diagnosis)
+    else:
+        print_diagnosis(diagnosis)
 
+
+def _diagnose_several(
+    cases: list[Case], shared: DiagnosisRequest, where: Target, timeout: float | None, as_json: bool
+) -> None:
+    from differentia.app.batch import diagnose_each
+
+    has_failures = False
+    with where.asking(timeout) as ask:
         for result in diagnose_each(ask, cases, shared):
             _print_result(result, as_json)
-            failed |= bool(result.error)
-    if failed:
+            if result.error:
+                has_failures = True
+    if has_failures:
         raise typer.Exit(SOME_CASES_FAILED)
 
 
 def _print_result(result: CaseResult, as_json: bool) -> None:
-    if error := result.error:
-        result = CaseResult(result.id, error=replace(error, message=_output.spell(error.message)))
+    if result.error:
+        spelt = replace(result.error, message=_output.spell(result.error.message))
+        result = CaseResult(result.id, error=spelt)
     if as_json:
         _output.print_json(result.line())
         return
@@ -61,28 +76,45 @@ def _print_result(result: CaseResult, as_json: bool) -> None:
 
 
 def print_diagnosis(diagnosis: Diagnosis) -> None:
-    errors = ("Std. error",) if diagnosis.report.sampling else ()
-    calibrated = ("Calibrated",) * any(each.calibrated_probability is not None for each in diagnosis.diseases)
-    genes = ("Genes",) * any(each.genes for each in diagnosis.diseases)
-    numeric = ("Probability", *errors, *calibrated)
-    grid = _output.table("Disease", *numeric, "", "Prior", *genes, numeric=(*numeric, "Prior"))
+    figures = ["Probability"]
+    if diagnosis.report.sampling:
+        figures.append("Std. error")
+    if any(disease.calibrated_probability is not None for disease in diagnosis.diseases):
+        figures.append("Calibrated")
+    columns = ["Disease", *figures, "", "Prior"]
+    has_genes = any(disease.genes for disease in diagnosis.diseases)
+    if has_genes:
+        columns.append("Genes")
+
+    table = _output.table(*columns, numeric=(*figures, "Prior"))
     for disease in diagnosis.diseases:
-        cells: list[Any] = [percent(best := disease.probability)]
-        if disease.standard_error is not None:
-            cells.append(f"±{percent(disease.standard_error)}")
-        if disease.calibrated_probability is not None:
-            cells.append(percent(best := disease.calibrated_probability))
-        cells += [_output.bar(best), percent(disease.prior), *[genes_text(disease)] * len(genes)]
-        grid.add_row(_output.label(disease.id, disease.name), *cells)
-    _output.console().print(grid)
+        cells = _cells(disease)
+        if has_genes:
+            cells.append(genes_text(disease))
+        table.add_row(*cells)
+    _output.console().print(table)
     print_triage(diagnosis.triage)
     _output.print_report(diagnosis.report, diagnosis.revision, diagnosis.warnings)
 
 
+def _cells(disease: Posterior) -> list[Any]:
+    cells = [_output.label(disease.id, disease.name), percent(disease.probability)]
+    if disease.standard_error is not None:
+        cells.append(f"±{percent(disease.standard_error)}")
+    best_estimate = disease.probability
+    if disease.calibrated_probability is not None:
+        best_estimate = disease.calibrated_probability
+        cells.append(percent(best_estimate))
+    return [*cells, _output.bar(best_estimate), percent(disease.prior)]
+
+
 def print_triage(triage: Triage | None) -> None:
-    if triage and triage.urgency is None:
+    if triage is None:
+        return
+    if triage.urgency is None:
         _output.say("Triage: no urgency reaches the risk.", "bold")
-    elif triage:
-        behind = [f"{each.name} (red flag)" for each in triage.findings]
-        behind += [f"{each.name} {percent(each.probability or 0)}" for each in triage.diseases[:_MOST_BEHIND]]
-        _output.say(f"Triage: urgency {triage.urgency}, for {', '.join(behind)}.", "bold")
+        return
+    reasons = [f"{finding.name} (red flag)" for finding in triage.findings]
+    for disease in triage.diseases[:_URGENT_DISEASES_SHOWN]:
+        reasons.append(f"{disease.name} {percent(disease.probability or 0)}")
+    _output.say(f"Triage: urgency {triage.urgency}, for {', '.join(reasons)}.", "bold")

@@ -6,7 +6,7 @@ import typer
 
 from differentia.cli import _options, _output
 from differentia.cli._batch import SOME_CASES_FAILED
-from differentia.cli._groups import CaseSource, Inference, Target
+from differentia.cli._groups import CaseSource, InferenceFlags, Target
 from differentia.errors import InvalidArgumentError
 from differentia.messages.requests import DEFAULT_RISK, DiagnosisRequest, Findings
 from differentia.reports import check_page_path
@@ -19,17 +19,19 @@ def print_summary(summary: dict[str, Any]) -> None:
 
     _output.print_rows(metric_table(summary))
     _output.print_rows(loss_table(summary.get("worse", [])))
-    unreliable = f" {summary['unreliable']:,} answers are unreliable." if summary["unreliable"] else ""
-    temperature = summary.get("temperature")
-    tempered = f" Probabilities are calibrated, at temperature {temperature}." if temperature else ""
-    _output.say(f"{summary['cases']:,} cases, with 95% bootstrap intervals.{tempered}{unreliable}")
+    sentences = [f"{summary['cases']:,} cases, with 95% bootstrap intervals."]
+    if summary.get("temperature"):
+        sentences.append(f"Probabilities are calibrated, at temperature {summary['temperature']}.")
+    if summary["unreliable"]:
+        sentences.append(f"{summary['unreliable']:,} answers are unreliable.")
+    _output.say(" ".join(sentences))
     if summary["cases"] < _FEW_CASES:
         _output.say("With so few cases, the intervals are too narrow.", "yellow")
 
 
 def evaluate(
     source: CaseSource,
-    inference: Inference,
+    inference: InferenceFlags,
     where: Target,
     against: Annotated[
         str | None, typer.Option(metavar="NAME@N", help="Another revision to compare on the same cases.")
@@ -58,21 +60,24 @@ def evaluate(
     from differentia.evaluation import Player
 
     check_page_path(report)
-    names = [where.network or against.partition("@")[0], against] if against else [where.network]
+    names = _networks_to_score(where.network, against)
     settings = Findings(skip_unknown=source.skip_unknown, error_rate=error_rate)
     shared = DiagnosisRequest(settings, 0, inference.options(), risk=risk)
     player = Player(max_questions, unlisted == "absent") if interview else None
     with where.backend() as backend, _output.watching() as watcher:
-        named = [subject_of(backend, name, shared) for name in names]
+        subjects = [subject_of(backend, name, shared) for name in names]
         evaluation = Evaluation(source.cases, source.reading(), watcher, workers, player)
         if fit_temperature:
             if not isinstance(backend, Catalog):
                 raise InvalidArgumentError("A server stores nothing, so --fit-temperature cannot go with --server.")
-            stored = evaluation.calibrate(backend, named[0][0], shared, activate)
-            named[0] = subject_of(backend, stored.reference, shared)
-            state = f"{stored.reference} is stored and {'active' if stored.active else 'not active'}"
-            _output.warn(f"{state}. Figures on the cases that fitted it flatter it a little.")
-        summary = evaluation.summary(named, raw, report)
+            uncalibrated, _ = subjects[0]
+            stored = evaluation.calibrate(backend, uncalibrated, shared, activate)
+            subjects[0] = subject_of(backend, stored.reference, shared)
+            state = "active" if stored.active else "not active"
+            _output.warn(
+                f"{stored.reference} is stored and {state}. Figures on the cases that fitted it flatter it a little."
+            )
+        summary = evaluation.summary(subjects, raw, report)
     if as_json:
         _output.print_json(summary)
     else:
@@ -80,11 +85,20 @@ def evaluate(
     report_skipped(summary)
 
 
+def _networks_to_score(network: str, against: str | None) -> list[str]:
+    """Return the network, and any to compare it with. `--against flu@1` alone compares flu with flu@1."""
+    if not against:
+        return [network]
+    name, _, _ = against.partition("@")
+    return [network or name, against]
+
+
 def report_skipped(summary: dict[str, Any]) -> None:
+    """Say which cases were left out, and exit with an error if any of them failed."""
     from differentia.app.evaluation import left_out
     from differentia.evaluation import FAILED
 
     for text in left_out(summary):
         _output.warn(text)
-    if any(each["reason"] == FAILED for each in summary["skipped"]):
+    if any(skipped["reason"] == FAILED for skipped in summary["skipped"]):
         raise typer.Exit(SOME_CASES_FAILED)

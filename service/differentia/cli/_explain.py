@@ -3,13 +3,14 @@
 from typing import Annotated
 
 import typer
+from rich.table import Table
 from rich.text import Text
 
 from differentia import reports
 from differentia.app.comparing import side_by_side
 from differentia.cli import _options, _output
-from differentia.cli._groups import Inference, Patient, Target
-from differentia.messages.answers import Explanation
+from differentia.cli._groups import InferenceFlags, PatientFlags, Target
+from differentia.messages.answers import Explanation, Posterior
 from differentia.messages.requests import DEFAULT_TOP, ExplanationRequest
 
 _BAR_CELLS = 12
@@ -18,8 +19,8 @@ _RECORDED = ("Recorded with it", "Recorded overall")
 
 
 def explain(
-    patient: Patient,
-    inference: Inference,
+    patient: PatientFlags,
+    inference: InferenceFlags,
     where: Target,
     disease: Annotated[str, typer.Option(show_default=False, help="Default: the most probable.")] = "",
     top: Annotated[
@@ -41,17 +42,16 @@ def explain(
 ) -> None:
     """Show how each finding moved a disease, what else would fit it, and what caused each finding."""
     reports.check_page_path(report)
-    request = ExplanationRequest(
-        patient.findings(), disease, top, _options.priors(prior), inference.options(), sensitivity
-    )
-    with where.asking(timeout) as ask:
+    only = patient.read()
+    request = ExplanationRequest(only.findings, disease, top, _options.priors(prior), inference.options(), sensitivity)
+    if leading is None:
+        leading = 0 if disease else _LEADING
+    with where.asking_about(only, timeout) as ask:
         explanation = ask(request)
-        count = (0 if disease else _LEADING) if leading is None else leading
-        comparison = side_by_side(ask, request, count) if report and count > 1 else None
+        comparison = side_by_side(ask, request, leading) if report and leading > 1 else None
     if report:
-        reports.write_page(
-            report, "explanation", answer=explanation, comparison=comparison, shares=reports.bar_lengths(explanation)
-        )
+        shares = reports.bar_lengths(explanation)
+        reports.write_page(report, "explanation", answer=explanation, comparison=comparison, shares=shares)
     if as_json:
         _output.print_json(explanation)
     else:
@@ -59,36 +59,61 @@ def explain(
 
 
 def _print(explanation: Explanation) -> None:
-    disease, console = explanation.disease, _output.console()
+    _print_heading(explanation.disease)
+    for table in (_influences_table(explanation), _causes_table(explanation), _typical_table(explanation)):
+        if table.row_count:
+            _output.console().print(table, "")
+    if explanation.typical_findings:
+        _output.say("Those are the network's chances that a finding is recorded, and not clinical frequencies.", "dim")
+    _print_sensitivities(explanation)
+    _output.print_report(explanation.report, explanation.revision, explanation.warnings)
+
+
+def _print_heading(disease: Posterior) -> None:
     chance = _output.estimate(disease.probability, disease.standard_error)
     if disease.calibrated_probability is not None:
         chance = f"{reports.percent(disease.calibrated_probability)} calibrated ({chance} raw)"
-    _output.say(
-        f"{_output.label(disease.id, disease.name)}: {chance}, from {reports.percent(disease.prior)}.\n", "bold"
-    )
+    name = _output.label(disease.id, disease.name)
+    _output.say(f"{name}: {chance}, from {reports.percent(disease.prior)}.\n", "bold")
     if disease.genes:
         _output.say(f"Genes: {reports.genes_text(disease)}.\n")
-    grid = _output.table("Finding", "Seen", "Log odds", "Against", "For", numeric=("Log odds", "Against"))
+
+
+def _influences_table(explanation: Explanation) -> Table:
+    table = _output.table("Finding", "Seen", "Log odds", "Against", "For", numeric=("Log odds", "Against"))
     for influence, share in zip(explanation.findings, reports.bar_lengths(explanation), strict=True):
         bar = "█" * round(abs(share) * _BAR_CELLS)
-        sides = Text(bar * (share < 0), "red"), Text(bar * (share > 0), "green")
-        grid.add_row(influence.name, influence.state, reports.factor_text(influence), *sides)
-    causes = _output.table("Present finding", "Probably caused by")
+        against = Text(bar if share < 0 else "", "red")
+        in_favour = Text(bar if share > 0 else "", "green")
+        table.add_row(influence.name, influence.state, reports.factor_text(influence), against, in_favour)
+    return table
+
+
+def _causes_table(explanation: Explanation) -> Table:
+    table = _output.table("Present finding", "Probably caused by")
     for attribution in explanation.attributions:
-        mark = " (unexplained)" * reports.is_unexplained(attribution)
-        causes.add_row(attribution.name + mark, reports.causes_text(attribution), style="yellow" if mark else None)
-    typical = _output.table("Typical, and unknown", *_RECORDED, numeric=_RECORDED)
-    for each in explanation.typical_findings:
-        name = _output.label(each.id, each.name) + ("" if each.state == "present" else f": {each.state}")
-        typical.add_row(name, reports.percent(each.probability), reports.percent(each.prior))
-    for table in (grid, causes, typical):
-        if table.row_count:
-            console.print(table, "")
-    if typical.row_count:
-        _output.say("Those are the network's chances that a finding is recorded, and not clinical frequencies.", "dim")
-    rows = [
-        [each.description, f"{each.value:.3g}", reports.percent(each.if_halved), reports.percent(each.if_doubled)]
-        for each in explanation.sensitivities
-    ]
-    _output.print_rows([["The raw probability rests on", "Now", "With half its odds", "With twice"], *rows])
-    _output.print_report(explanation.report, explanation.revision, explanation.warnings)
+        causes = reports.causes_text(attribution)
+        if reports.is_unexplained(attribution):
+            table.add_row(f"{attribution.name} (unexplained)", causes, style="yellow")
+        else:
+            table.add_row(attribution.name, causes)
+    return table
+
+
+def _typical_table(explanation: Explanation) -> Table:
+    table = _output.table("Typical, and unknown", *_RECORDED, numeric=_RECORDED)
+    for finding in explanation.typical_findings:
+        name = _output.label(finding.id, finding.name)
+        if finding.state != "present":
+            name += f": {finding.state}"
+        table.add_row(name, reports.percent(finding.probability), reports.percent(finding.prior))
+    return table
+
+
+def _print_sensitivities(explanation: Explanation) -> None:
+    rows = [["The raw probability rests on", "Now", "With half its odds", "With twice"]]
+    for number in explanation.sensitivities:
+        halved = reports.percent(number.if_halved)
+        doubled = reports.percent(number.if_doubled)
+        rows.append([number.description, f"{number.value:.3g}", halved, doubled])
+    _output.print_rows(rows)

@@ -13,6 +13,7 @@ from differentia.cli._groups import CaseSource
 from differentia.cli._network import stored_text
 from differentia.messages.notices import Watcher
 from differentia.vocabulary import listed
+from differentia_store.network import Variable
 from differentia_store.revision import check_name
 
 if TYPE_CHECKING:
@@ -41,23 +42,40 @@ class _NewNetwork:
     ] = None
     min_strength: Annotated[float | None, _new("Prune weaker noisy-OR links. Default: 0.01.", min=0, max=1)] = None
 
+    def recipe_fields(self) -> dict[str, Any]:
+        """Return them as a `Recipe` takes them, with None for each that was not given."""
+        return vars(self) | {
+            "types": _options.pairs(self.types, "--type") or None,
+            "units": _options.pairs(self.units, "--unit") or None,
+            "shared_variance": self.shared_variance or None,
+        }
 
-def _print_columns(typed: "Sequence[Typed]") -> None:
-    grid = _output.table("Column", "Type", "States or unit")
-    # With many, the yes/no ones are those least in need of a look.
-    shown = typed if len(typed) <= _COLUMNS_SHOWN else [each for each in typed if each.kind != "binary"]
+
+def _print_columns(columns: "Sequence[Typed]") -> None:
+    shown = columns
+    if len(columns) > _COLUMNS_SHOWN:  # the yes/no ones are those least in need of a look
+        shown = [column for column in columns if column.kind != "binary"]
+    table = _output.table("Column", "Type", "States or unit")
     for kind, variable in shown[:_COLUMNS_SHOWN]:
-        grid.add_row(
-            variable.id,
-            kind,
-            {"categorical": listed(variable.states), "ignore": "(ids, free text, or by --type)"}.get(
-                kind, variable.unit
-            ),
-        )
+        table.add_row(variable.id, kind, _column_details(kind, variable))
     if shown:
-        _output.console().print(grid)
-    counts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(Counter(each.kind for each in typed).items()))
+        _output.console().print(table)
+    kinds = Counter(column.kind for column in columns)
+    counts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(kinds.items()))
     _output.say(f"Columns: {counts}. Change one with --type COLUMN=TYPE.")
+
+
+def _column_details(kind: str, variable: Variable) -> str:
+    if kind == "categorical":
+        return listed(variable.states)
+    if kind == "ignore":
+        return "(ids, free text, or by --type)"
+    return variable.unit
+
+
+def _print_diagnoses(counts: Counter[str]) -> None:
+    diagnoses = [f"{diagnosis} ({count:,})" for diagnosis, count in counts.most_common()]
+    _output.say(f"Diagnoses: {listed(diagnoses)}.")
 
 
 def fit(
@@ -85,23 +103,23 @@ def fit(
     from differentia.app.fitting import Fitting, Recipe
 
     check_name(name)
-    types, units = _options.pairs(new.types, "--type") or None, _options.pairs(new.units, "--unit") or None
-    own: Any = vars(new) | {"types": types, "units": units, "shared_variance": new.shared_variance or None}
+    new_network = new.recipe_fields()
     catalog = _options.open_catalog(db, writes=True)
-    recipe = Recipe(
-        unlisted=unlisted, prior_weight=prior_weight, start=None if start is None else catalog.get(start), **own
-    )
+    adapted = None if start is None else catalog.get(start)
+    recipe = Recipe(unlisted=unlisted, prior_weight=prior_weight, start=adapted, **new_network)
     with _output.watching() as watcher:
         fitting = Fitting(source.cases, source.reading(), recipe, watcher)
     if fitting.columns and not as_json:
         _print_columns(fitting.columns)
-        _output.say(f"Diagnoses: {listed([f'{each} ({count:,})' for each, count in fitting.diagnoses.most_common()])}.")
+        _print_diagnoses(fitting.diagnoses)
+
     network, notices = fitting.network()
     warnings = _output.print_notices(notices, watcher)
-    summary = (
-        fitting.cross_validation(folds, seed, workers, Watcher(_output.warn, spell=_output.spell)) if folds else None
-    )
+    summary = None
+    if folds:
+        summary = fitting.cross_validation(folds, seed, workers, Watcher(_output.warn, spell=_output.spell))
     revision = catalog.store.add(name, network, activate=activate)
+
     if as_json:
         columns = {variable.id: kind for kind, variable in fitting.columns}
         facts = {"revision": revision.reference, "cases": fitting.cases, "columns": columns}

@@ -15,7 +15,8 @@ import typer
 
 from differentia.cli import _options, _output
 from differentia.messages import requests
-from differentia.messages.cases import Case, only_patient
+from differentia.messages.cases import Case
+from differentia.messages.patient import OnePatient, only_patient
 from differentia_store.network import Network
 
 if TYPE_CHECKING:
@@ -30,30 +31,35 @@ _SURELY_FILE = re.compile(
 
 
 def _is_file(name: str) -> bool:
+    if _SURELY_FILE.search(name):
+        return True
     folder = os.path.dirname(name)  # noqa: PTH120
-    return bool(_SURELY_FILE.search(name) or (folder and os.path.isdir(folder)))  # noqa: PTH112
+    return bool(folder) and os.path.isdir(folder)  # noqa: PTH112
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer each group's fields as parameters, and give the command the groups."""
-    parameters = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {each.name: each.annotation for each in parameters if is_dataclass(each.annotation)}
-    flat = [
-        member.replace(kind=member.KEYWORD_ONLY)
-        for each in parameters
-        for member in (inspect.signature(groups[each.name]).parameters.values() if each.name in groups else [each])
-    ]
+    groups: dict[str, Any] = {}
+    flattened: list[inspect.Parameter] = []
+    for parameter in inspect.signature(command).parameters.values():
+        if is_dataclass(parameter.annotation):
+            groups[parameter.name] = parameter.annotation
+            flattened += inspect.signature(groups[parameter.name]).parameters.values()
+        else:
+            flattened.append(parameter)
 
     @functools.wraps(command)
-    def run(**given: Any) -> None:
-        built = {
-            name: group(**{field.name: given.pop(field.name) for field in fields(group)})
-            for name, group in groups.items()
-        }
-        command(**given, **built)
+    def run(**arguments: Any) -> None:
+        built = {}
+        for name, group in groups.items():
+            members = {field.name: arguments.pop(field.name) for field in fields(group)}
+            built[name] = group(**members)
+        command(**arguments, **built)
 
-    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in flat}
+    # As keywords, those with defaults may come before those with none.
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flattened]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in keywords}
     return run
 
 
@@ -70,12 +76,14 @@ class CaseSource:
     def reading(self) -> "Reading":
         from differentia.cases import Reading
 
-        own = {"id_column": self.id_column, "missing": tuple(self.missing or ()), "since": self.since}
-        return Reading(self.label, self.skip_unknown, self.sheet, **own)  # type: ignore[arg-type]
+        missing = tuple(self.missing or ())
+        return Reading(
+            self.label, self.skip_unknown, self.sheet, id_column=self.id_column, missing=missing, since=self.since
+        )
 
 
 @dataclass(frozen=True)
-class Patient:
+class PatientFlags:
     present: Annotated[
         list[str] | None,
         typer.Argument(metavar="FINDING...", help="Findings that are present: ids, names, synonyms or codes."),
@@ -98,25 +106,41 @@ class Patient:
     skip_unknown: _options.SkipUnknown = False
     error_rate: _options.ErrorRate = None
 
+    def settings(self) -> requests.Findings:
+        """Return the settings that hold for every case, with no findings."""
+        return requests.Findings(skip_unknown=self.skip_unknown, error_rate=self.error_rate)
+
     def cases(self) -> list[Case]:
-        """A file may be given in place of a finding."""
-        files = [name for name in self.present or () if _is_file(name)]
-        present = [name for name in self.present or () if name not in files]
-        for option, absent, following in zip(sys.argv, sys.argv[1:], sys.argv[2:], strict=False):
-            if option == "--absent" and following in present:
-                _output.warn(f"--absent takes only {absent!r}, so {following!r} counts as present.")
-        observed = _options.pairs(self.observe, "--observe")
-        named = tuple(present), tuple(self.absent or ()), tuple(observed)
-        own = requests.Findings(*named, self.skip_unknown, error_rate=self.error_rate, genes=tuple(self.gene or ()))
-        paths = [*map(Path, files), *filter(None, [self.case])]
+        """Return the cases of the files, each with the findings given outright. A file may stand for a finding."""
+        arguments = self.present or []
+        paths = [Path(name) for name in arguments if _is_file(name)]
+        if self.case:
+            paths.append(self.case)
+        present = [name for name in arguments if not _is_file(name)]
+        _warn_of_lists_after_absent(present)
+        outright = requests.Findings(
+            present=tuple(present),
+            absent=tuple(self.absent or ()),
+            observations=tuple(_options.pairs(self.observe, "--observe")),
+            skip_unknown=self.skip_unknown,
+            error_rate=self.error_rate,
+            genes=tuple(self.gene or ()),
+        )
         if not (paths or self.since):
-            return [Case("", own)]
+            return [Case("", outright)]
         from differentia.cases import cases_with
 
-        return cases_with(own, paths, self.since)
+        return cases_with(outright, paths, self.since)
 
-    def findings(self) -> requests.Findings:
+    def read(self) -> OnePatient:
         return only_patient(self.cases())
+
+
+def _warn_of_lists_after_absent(present: list[str]) -> None:
+    """`--absent fever cough` looks as if it denied both."""
+    for option, absent, following in zip(sys.argv, sys.argv[1:], sys.argv[2:], strict=False):
+        if option == "--absent" and following in present:
+            _output.warn(f"--absent takes only {absent!r}, so {following!r} counts as present.")
 
 
 def _inference(text: str, **details: Any) -> Any:
@@ -124,7 +148,7 @@ def _inference(text: str, **details: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Inference:
+class InferenceFlags:
     method: Annotated[requests.Method, _inference("auto is exact when that is cheap.", case_sensitive=False)] = (
         requests.Method.AUTO
     )
@@ -156,9 +180,10 @@ class Connection:
     token_file: Annotated[Path | None, _connection("TOKEN_FILE", "A file that holds a bearer token.")] = None
 
     def remote(self, otherwise: str = "") -> "closing[Remote]":
+        """Connect to the server, or to the address `otherwise` if none was given."""
         from differentia.client import Remote
 
-        security = {each.name: getattr(self, each.name) for each in fields(Connection) if each.name != "server"}
+        security = {field.name: getattr(self, field.name) for field in fields(Connection) if field.name != "server"}
         return closing(Remote(self.server or otherwise, **security))
 
 
@@ -175,7 +200,7 @@ class Stored:
 class Target(Connection, Stored):
     @contextmanager
     def backend(self) -> Iterator["Backend"]:
-        """The server if there is one, and otherwise this process."""
+        """Open the server if there is one, and otherwise this process's catalog."""
         if self.server:
             with self.remote() as remote:
                 yield remote
@@ -186,3 +211,9 @@ class Target(Connection, Stored):
     def asking(self, timeout: float | None = None) -> Iterator[requests.Ask]:
         with self.backend() as backend:
             yield backend.asking(self.network, timeout)
+
+    @contextmanager
+    def asking_about(self, patient: OnePatient, timeout: float | None = None) -> Iterator[requests.Ask]:
+        """As `asking`, but on the network that the patient's case was saved for, if none was given."""
+        with self.backend() as backend:
+            yield patient.asking(functools.partial(backend.asking, timeout=timeout), self.network)

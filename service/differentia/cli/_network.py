@@ -22,7 +22,7 @@ def _hpo(*names: str, **details: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Source:
+class _SourceFlags:
     path: Annotated[
         Path,
         typer.Argument(
@@ -55,31 +55,43 @@ class _Source:
     def read(self) -> Network:
         from differentia.app.networks import read_source
 
-        numbers = {"prior": self.prior, "leak": self.leak}
-        of_tables: dict[str, Any] = {
-            key: parse_probability(text, f"--{key}") for key, text in numbers.items() if text is not None
-        }
-        of_tables |= _given(exclusive=self.exclusive, diseases=self.disease)
-        publications = re.findall(r"[^\s,;]+", ",".join(self.exclude_publication or ()))
-        of_hpo = _given(catalogue=self.catalogue, exclude_iea=self.exclude_iea, exclude_publications=publications)
-        of_hpo |= _given(orphapackets=self.orphapackets, solved_cases=self.solved_cases)
+        of_tables = self._table_options()
         with _output.watching() as watcher:
-            return read_source(self.path, of_tables, of_hpo, watcher)
+            return read_source(self.path, of_tables, self._hpo_options(), watcher)
+
+    def _table_options(self) -> dict[str, Any]:
+        options: dict[str, Any] = {}
+        if self.prior is not None:
+            options["prior"] = parse_probability(self.prior, "--prior")
+        if self.leak is not None:
+            options["leak"] = parse_probability(self.leak, "--leak")
+        return options | _those_set(exclusive=self.exclusive, diseases=self.disease)
+
+    def _hpo_options(self) -> dict[str, Any]:
+        publications = re.findall(r"[^\s,;]+", ",".join(self.exclude_publication or ()))
+        return _those_set(
+            catalogue=self.catalogue,
+            exclude_iea=self.exclude_iea,
+            exclude_publications=publications,
+            orphapackets=self.orphapackets,
+            solved_cases=self.solved_cases,
+        )
 
 
-def _given(**options: object) -> dict[str, object]:
+def _those_set(**options: object) -> dict[str, object]:
     return {name: value for name, value in options.items() if value}
 
 
 def stored_text(revision: Revision) -> str:
+    state = "active" if revision.active else "not active"
     size = _show.counts_text(revision.disease_count, revision.variable_count, revision.link_count)
-    return f"{revision.reference} is stored and {'active' if revision.active else 'not active'}: {size}."
+    return f"{revision.reference} is stored and {state}: {size}."
 
 
 @app.command()
 @with_groups
 def load(
-    source: _Source,
+    source: _SourceFlags,
     name: _options.NewName,
     message: Annotated[str, typer.Option("--message", "-m", show_default=False, help="Why, for the history.")] = "",
     activate: _options.Activate = True,
@@ -99,7 +111,7 @@ def load(
 
 @app.command()
 @with_groups
-def validate(source: _Source) -> None:
+def validate(source: _SourceFlags) -> None:
     """Check a network without storing it, and warn of what is legal and probably wrong."""
     from differentia.diagnosis import doubts_about
 
@@ -138,7 +150,8 @@ def score_card(
     """Write a two-class naive Bayes network as the equivalent logistic regression."""
     from differentia.app.networks import write_score_card
 
-    chosen = write_score_card(_options.open_catalog(db).get(reference), disease, output)
+    network = _options.open_catalog(db).get(reference)
+    chosen = write_score_card(network, disease, output)
     _output.say(f"Wrote {output}. Its weights add up to the log odds of {chosen!r}.")
 
 
@@ -151,7 +164,8 @@ def activate(
     reference: Annotated[str, typer.Argument(metavar="NAME@N", help="The revision.")], db: _options.Database = None
 ) -> None:
     """Make a revision the one that the bare name means. Running servers follow."""
-    _output.say(f"{_options.open_catalog(db).store.activate(reference).reference} is active.")
+    revision = _options.open_catalog(db).store.activate(reference)
+    _output.say(f"{revision.reference} is active.")
 
 
 @app.command()
@@ -162,7 +176,7 @@ def delete(
 ) -> None:
     """Delete one revision, or a network with all its revisions."""
     with _options.open_catalog(db).store as store:
-        store.revision(reference)
+        store.revision(reference)  # so that nobody is asked about one that does not exist
         what = reference if "@" in reference else f"{reference} and all its revisions"
         if not yes and sys.stdin.isatty():
             typer.confirm(f"Delete {what}?", abort=True)

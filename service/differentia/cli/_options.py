@@ -73,22 +73,28 @@ Timeout = Annotated[
 
 def pairs(assignments: Sequence[str] | None, option: str) -> list[tuple[str, str]]:
     """Split each NAME=VALUE at its first "=", since states such as ">=7.5" may hold another."""
-    split = [assignment.partition("=") for assignment in assignments or ()]
-    for name, equals, value in split:
-        if not (name.strip() and equals and value.strip()):
-            raise InvalidArgumentError(f"{option} takes NAME=VALUE, not {name + equals + value!r}.")
-    return [(name.strip(), value.strip()) for name, _, value in split]
+    split = []
+    for assignment in assignments or ():
+        name, _, value = assignment.partition("=")
+        if not (name.strip() and value.strip()):
+            raise InvalidArgumentError(f"{option} takes NAME=VALUE, not {assignment!r}.")
+        split.append((name.strip(), value.strip()))
+    return split
 
 
 def priors(assignments: Sequence[str] | None) -> tuple[tuple[str, float], ...]:
-    """Split at the last "=", since a disease's id may hold another."""
-    split = [assignment.rpartition("=") for assignment in assignments or ()]
-    if not all(name.strip() for name, _, _ in split):
-        raise InvalidArgumentError("--prior takes DISEASE=P.")
-    return tuple((name.strip(), parse_probability(value.strip(), f"prior of {name!r}")) for name, _, value in split)
+    """Split each DISEASE=P at its last "=", since a disease's id may hold another."""
+    split = []
+    for assignment in assignments or ():
+        name, _, value = assignment.rpartition("=")
+        if not name.strip():
+            raise InvalidArgumentError("--prior takes DISEASE=P.")
+        split.append((name.strip(), parse_probability(value.strip(), f"prior of {name!r}")))
+    return tuple(split)
 
 
 def open_catalog(url: str | None, writes: bool = False) -> "Catalog":
+    """Open the store's networks. Only a command that `writes` makes a database where there is none."""
     from differentia.app.catalog import Catalog
 
     if url and not writes and is_missing_file(url):

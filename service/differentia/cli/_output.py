@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,11 +14,12 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from differentia.messages.answers import InferenceReport, Quality
+from differentia.messages.answers import InferenceReport, Quality, SamplingReport
 from differentia.messages.notices import Notice, Watcher, warning_fields
 from differentia.reports import percent
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Messages name an option as Python does, such as `skip_unknown=True`. A few flags are not named as their keywords are.
 OPTION = re.compile(r"`([a-z_]+)=([^`]*)`")
 _FLAGS = {"diseases": "disease", "observations": "observe", "start": "from", "types": "type", "units": "unit"}
 
@@ -27,9 +28,12 @@ def spell(message: str) -> str:
     """Write the options that a message names as flags."""
 
     def flag(option: re.Match[str]) -> str:
-        name, value = _FLAGS.get(option[1], option[1].replace("_", "-")), option[2]
-        if value in ("", "True", "False"):
-            return f"--no-{name}" if value == "False" else f"--{name}"
+        keyword, value = option.groups()
+        name = _FLAGS.get(keyword, keyword.replace("_", "-"))
+        if value == "False":
+            return f"--no-{name}"
+        if value in ("", "True"):
+            return f"--{name}"
         return f"--{name} {shlex.quote(value)}"
 
     return OPTION.sub(flag, message)
@@ -74,7 +78,7 @@ def table(*columns: str, numeric: tuple[str, ...] = ()) -> Table:
 
 
 def print_rows(rows: Sequence[Sequence[str]]) -> None:
-    """The first is the header, which alone prints nothing."""
+    """Print a table whose first row is its header. A header alone prints nothing."""
     grid = table(*rows[0])
     for row in rows[1:]:
         grid.add_row(*row)
@@ -83,12 +87,14 @@ def print_rows(rows: Sequence[Sequence[str]]) -> None:
 
 
 def label(id_: str, name: str) -> str:
-    """Show an id that is a code, such as OMIM:147791, since nobody could guess it from the name."""
+    """Return a name, with its id if that is a code such as OMIM:147791, which nobody could guess."""
     return f"{name} ({id_})" if ":" in id_ and id_ != name else name
 
 
 def estimate(probability: float, standard_error: float | None) -> str:
-    return percent(probability) + ("" if standard_error is None else f" ±{percent(standard_error)}")
+    if standard_error is None:
+        return percent(probability)
+    return f"{percent(probability)} ±{percent(standard_error)}"
 
 
 def bar(probability: float) -> ProgressBar:
@@ -97,12 +103,11 @@ def bar(probability: float) -> ProgressBar:
 
 @contextmanager
 def watching() -> Iterator[Watcher]:
+    """Give long work a watcher that prints its warnings, and shows its progress on a terminal."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-    terminal, columns = (
-        console(stderr=True),
-        (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "{task.description}"),
-    )
+    terminal = console(stderr=True)
+    columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "{task.description}")
     # No refresh thread, since workers are forked while the bar is up.
     with Progress(
         *columns, console=terminal, transient=True, auto_refresh=False, disable=not terminal.is_terminal
@@ -116,22 +121,31 @@ def watching() -> Iterator[Watcher]:
 
 
 def print_notices(notices: Sequence[Notice], watcher: Watcher | None = None) -> dict[str, Any]:
-    """Also return them as fields for JSON, after those that the watcher has already said."""
+    """Print the notices, and return them as fields for JSON, after those that the watcher has already said."""
     watcher = watcher or Watcher(warn)
     for notice in notices:
         watcher.notice(*notice)
     return warning_fields(Notice(code, spell(text)) for code, text in watcher.notices)
 
 
-def print_report(report: InferenceReport, revision: str, warnings: tuple[str, ...]) -> None:
-    if report.sampling is None:
-        say(f"Exact answer from {revision}.", "green")
-    else:
-        sampling, sound = report.sampling, report.quality is Quality.ESTIMATED
-        drawn = (
-            f"{sampling.sample_count:,} samples ({sampling.effective_sample_size:,.0f} effective), seed {sampling.seed}"
-        )
-        how = drawn if sampling.sample_count else report.algorithm  # an older server can estimate without samples
-        say(f"{'Estimated' if sound else 'UNRELIABLE'} answer from {revision}: {how}.", "cyan" if sound else "bold red")
+def print_warnings(warnings: Iterable[str]) -> None:
+    """Print an answer's warnings, which are part of the output."""
     for warning in warnings:
         say(warning, "yellow")
+
+
+def print_report(report: InferenceReport, revision: str, warnings: tuple[str, ...]) -> None:
+    """Say how far an answer can be trusted."""
+    if report.sampling is None:
+        say(f"Exact answer from {revision}.", "green")
+    elif report.quality is Quality.ESTIMATED:
+        say(f"Estimated answer from {revision}: {_how_estimated(report.sampling, report.algorithm)}.", "cyan")
+    else:
+        say(f"UNRELIABLE answer from {revision}: {_how_estimated(report.sampling, report.algorithm)}.", "bold red")
+    print_warnings(warnings)
+
+
+def _how_estimated(sampling: SamplingReport, algorithm: str) -> str:
+    if not sampling.sample_count:  # an older server can estimate without samples
+        return algorithm
+    return f"{sampling.sample_count:,} samples ({sampling.effective_sample_size:,.0f} effective), seed {sampling.seed}"

@@ -8,7 +8,7 @@ import typer
 from differentia.cli import _options, _output
 from differentia.cli._batch import SOME_CASES_FAILED
 from differentia.cli._groups import CaseSource, Stored
-from differentia.messages.answers import Group
+from differentia.messages.answers import Group, Prevalence
 from differentia.messages.requests import DiagnosisRequest, Findings
 from differentia.reports import check_page_path, percent, write_page
 
@@ -34,25 +34,37 @@ def prevalence(
     shared = DiagnosisRequest(Findings(skip_unknown=source.skip_unknown, error_rate=error_rate))
     with _output.watching() as watcher:
         reading = replace(source.reading(), by=by)
-        found = population.estimate(catalog.prepared(where.network), source.cases, reading, shared, watcher)
-    found = population.stored(found, catalog, activate) if store else found
-    groups = [Group("All cases", found.cases, found.diseases), *found.groups]
+        shares = population.estimate(catalog.prepared(where.network), source.cases, reading, shared, watcher)
+    if store:
+        shares = population.stored(shares, catalog, activate)
+
+    groups = [Group("All cases", shares.cases, shares.diseases), *shares.groups]
     if report:
-        write_page(report, "prevalence", answer=found, groups=groups, source=source.cases.name)
+        write_page(report, "prevalence", answer=shares, groups=groups, source=source.cases.name)
     if as_json:
-        _output.print_json(found)
-    for group in () if as_json else groups:
-        _output.say(f"\n{group.group or f'No {by}'}: {group.cases:,}", "bold")
-        grid = _output.table("Disease", "Share", "95% interval", "", numeric=("Share",))
-        for each in group.diseases[: top or None]:
-            interval = f"{percent(each.low)} to {percent(each.high)}"
-            grid.add_row(
-                _output.label(each.id, each.name), percent(each.fraction), interval, _output.bar(each.fraction)
-            )
-        _output.console().print(grid)
-    if not as_json:
-        _output.say(f"From {found.revision}." + (f" {found.stored} has these as its priors." if found.stored else ""))
-        for warning in (each for each in found.warnings if each not in [text for _, text in watcher.notices]):
-            _output.say(warning, "yellow")
-    if "SKIPPED_CASE" in found.warning_codes:
+        _output.print_json(shares)
+    else:
+        for group in groups:
+            _print_group(group, by, top)
+        _print_ending(shares, already_said={notice.text for notice in watcher.notices})
+    if "SKIPPED_CASE" in shares.warning_codes:
         raise typer.Exit(SOME_CASES_FAILED)
+
+
+def _print_group(group: Group, by: str, top: int) -> None:
+    heading = group.group or f"No {by}"
+    _output.say(f"\n{heading}: {group.cases:,}", "bold")
+    table = _output.table("Disease", "Share", "95% interval", "", numeric=("Share",))
+    for share in group.diseases[: top or None]:
+        disease = _output.label(share.id, share.name)
+        interval = f"{percent(share.low)} to {percent(share.high)}"
+        table.add_row(disease, percent(share.fraction), interval, _output.bar(share.fraction))
+    _output.console().print(table)
+
+
+def _print_ending(shares: Prevalence, already_said: set[str]) -> None:
+    text = f"From {shares.revision}."
+    if shares.stored:
+        text += f" {shares.stored} has these as its priors."
+    _output.say(text)
+    _output.print_warnings(warning for warning in shares.warnings if warning not in already_said)

@@ -24,11 +24,10 @@ def search(
     if as_json:
         _output.print_json(result)
     elif result.matches:
-        grid = _output.table("Id", "Name", "Kind", "Synonym")
+        table = _output.table("Id", "Name", "Kind", "Synonym")
         for match in result.matches:
-            grid.add_row(
-                match.id, match.name, match.kind, match.matched * (match.matched not in (match.id, match.name))
-            )
-        _output.console().print(grid)
+            synonym = "" if match.matched in (match.id, match.name) else match.matched
+            table.add_row(match.id, match.name, match.kind, synonym)
+        _output.console().print(table)
     else:
         _output.say(f"Nothing in {result.revision} matches.")

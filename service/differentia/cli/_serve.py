@@ -14,12 +14,16 @@ from differentia.cli import _options, _output
 from differentia.cli._groups import Connection
 from differentia.errors import ServerUnavailableError
 from differentia.server import Settings, add_token
+from differentia_store.revision import Revision
 
 if TYPE_CHECKING:
     from differentia_store.database import Store
 
 _DEFAULT = Settings()
-_SECURITY, _CAPACITY, _MONITORING = "Security", "Capacity", "Monitoring"
+# The headings in the help.
+_SECURITY = "Security"
+_CAPACITY = "Capacity"
+_MONITORING = "Monitoring"
 
 
 def _setting(name: str, text: str, panel: str | None = None, **details: Any) -> Any:
@@ -85,6 +89,7 @@ def serve(
     ] = None,
 ) -> None:
     """Answer calls from the store's networks, or from a demo while the store is empty."""
+    # Every parameter but `db` is a setting of the same name.
     settings = Settings(**{name: value for name, value in locals().items() if name != "db"})
     with ExitStack() as starting:
         gc.disable()  # starting makes millions of objects that all stay
@@ -99,20 +104,25 @@ def serve(
 
 
 def _greet(store: "Store", address: str, page: str | None, settings: Settings) -> None:
-    from differentia.app.catalog import Catalog, is_demo
+    from differentia.app.catalog import Catalog
 
     networks = Catalog(store).networks()
-    greeting = f"Serving {', '.join(revision.reference for revision in networks)} on {address}."
+    references = ", ".join(revision.reference for revision in networks)
+    greeting = f"Serving {references} on {address}."
     if page:
         greeting += f" The page is at {page}"
     if not (settings.tls_cert or settings.token_hashes or settings.insecure):
-        command = [sys.argv[0]] if not sys.argv[0].endswith(".py") else [sys.executable, "-m", "differentia"]
-        first = networks[0]
-        question = ["cough", "fever", "--absent", "vomiting"] if is_demo(first) else ["--network", first.network]
-        greeting += (
-            f"\nIn another terminal, try:\n  {shlex.join([*command, 'diagnose', *question, '--server', address])}"
-        )
+        greeting += f"\nIn another terminal, try:\n  {_example_command(networks[0], address)}"
     _output.say(greeting)
+
+
+def _example_command(revision: Revision, address: str) -> str:
+    from differentia.app.catalog import is_demo
+
+    was_run_as_module = sys.argv[0].endswith(".py")
+    program = [sys.executable, "-m", "differentia"] if was_run_as_module else [sys.argv[0]]
+    question = ["cough", "fever", "--absent", "vomiting"] if is_demo(revision) else ["--network", revision.network]
+    return shlex.join([*program, "diagnose", *question, "--server", address])
 
 
 def health(

@@ -6,21 +6,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from differentia.cli import _options, _output
+from differentia.cli._entry import knowledge_text, print_entry
 from differentia.errors import InvalidArgumentError
-from differentia.reports import percent
-from differentia_store.network import Disease, Network, Variable
+from differentia_store.network import Network, Variable
 from differentia_store.network.knowledge import knowledge_of
 from differentia_store.revision import Revision, count_links
 
 if TYPE_CHECKING:
-    from differentia.diagnosis import TextbookEntry
+    from differentia.app.catalog import Catalog
 
-_FINDINGS_SHOWN = 25
+_ROWS_SHOWN = 25
+_STATES_SHOWN = 8
 
 
-def counts_text(*counts: int) -> str:
-    nouns = zip(counts, ("disease", "variable", "link"), strict=True)
-    return ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in nouns)
+def counts_text(diseases: int, variables: int, links: int) -> str:
+    return f"{_counted(diseases, 'disease')}, {_counted(variables, 'variable')}, {_counted(links, 'link')}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def size_text(network: Network) -> str:
@@ -29,12 +33,19 @@ def size_text(network: Network) -> str:
 
 def _print_revisions(revisions: list[Revision]) -> None:
     counts = ("Diseases", "Variables", "Links")
-    grid = _output.table("Revision", "", *counts, "Stored (UTC)", "By", "Why", numeric=counts)
-    for each in revisions:
-        numbers = (f"{count:,}" for count in (each.disease_count, each.variable_count, each.link_count))
-        stored = f"{each.create_time:%Y-%m-%d %H:%M}" if each.number else "packaged"
-        grid.add_row(each.reference, "active" if each.active else "", *numbers, stored, each.author, each.message)
-    _output.console().print(grid)
+    table = _output.table("Revision", "", *counts, "Stored (UTC)", "By", "Why", numeric=counts)
+    for revision in revisions:
+        table.add_row(
+            revision.reference,
+            "active" if revision.active else "",
+            f"{revision.disease_count:,}",
+            f"{revision.variable_count:,}",
+            f"{revision.link_count:,}",
+            f"{revision.create_time:%Y-%m-%d %H:%M}" if revision.number else "packaged",
+            revision.author,
+            revision.message,
+        )
+    _output.console().print(table)
 
 
 def list_networks(as_json: _options.AsJson = False, db: _options.Database = None) -> None:
@@ -61,29 +72,49 @@ def show(
     if disease and finding:
         raise InvalidArgumentError("Give --disease or --finding, and not both.")
     if disease or finding:
-        from differentia.diagnosis import disease_entry, finding_entry
-
-        read, top = disease_entry if disease else finding_entry, 0 if everything or as_json else _FINDINGS_SHOWN
-        (_output.print_json if as_json else _print_entry)(read(catalog.prepared(reference), disease or finding, top))
+        _show_entry(catalog, reference, disease, finding, everything, as_json)
         return
     revision = catalog.revision(reference)
-    network, revisions = catalog.network(revision), catalog.revisions(revision.reference)
+    network = catalog.network(revision)
+    revisions = catalog.revisions(revision.reference)
     if as_json:
-        diseases = [disease.id for disease in network.diseases]
-        _output.print_json(
-            {
-                "revision": revision,
-                "revisions": revisions,
-                "diseases": diseases,
-                "variables": network.variables,
-                "disease_details": {each.id: own for each in network.diseases if (own := knowledge_of(each))},
-                "error_rate": network.error_rate,
-                "temperature": network.temperature,
-                "course": network.course,
-            }
-        )
+        _output.print_json(_description(network, revision, revisions))
         return
     _print_revisions(revisions)
+    _print_facts(network, revision)
+    _print_variables(network, everything)
+    _print_diseases(network, everything)
+
+
+def _show_entry(
+    catalog: "Catalog", reference: str, disease: str, finding: str, everything: bool, as_json: bool
+) -> None:
+    from differentia.diagnosis import disease_entry, finding_entry
+
+    prepared = catalog.prepared(reference)
+    top = 0 if everything or as_json else _ROWS_SHOWN
+    entry = disease_entry(prepared, disease, top) if disease else finding_entry(prepared, finding, top)
+    if as_json:
+        _output.print_json(entry)
+    else:
+        print_entry(entry)
+
+
+def _description(network: Network, revision: Revision, revisions: list[Revision]) -> dict[str, Any]:
+    details = {disease.id: knowledge_of(disease) for disease in network.diseases}
+    return {
+        "revision": revision,
+        "revisions": revisions,
+        "diseases": [disease.id for disease in network.diseases],
+        "variables": network.variables,
+        "disease_details": {disease_id: knowledge for disease_id, knowledge in details.items() if knowledge},
+        "error_rate": network.error_rate,
+        "temperature": network.temperature,
+        "course": network.course,
+    }
+
+
+def _print_facts(network: Network, revision: Revision) -> None:
     _output.say(f"\n{revision.reference}: {size_text(network)}.", "bold")
     for key, text in asdict(network.metadata).items():
         if text:
@@ -92,65 +123,42 @@ def show(
         _output.say(f"Temperature: {network.temperature}")
     if network.error_rate:
         _output.say(f"Error rate: {network.error_rate}")
-    of_diseases = {disease.variable for disease in network.diseases}
-    ordered = sorted(range(len(network.variables)), key=of_diseases.__contains__)
-    grid = _output.table("Variable", "Name and synonyms", "States", "")
-    for position in ordered[: None if everything else _FINDINGS_SHOWN]:
+
+
+def _print_variables(network: Network, everything: bool) -> None:
+    """List the findings, and then the diseases' own variables."""
+    disease_positions = {disease.variable for disease in network.diseases}
+    positions = sorted(range(len(network.variables)), key=lambda position: position in disease_positions)
+    shown = positions if everything else positions[:_ROWS_SHOWN]
+    table = _output.table("Variable", "Name and synonyms", "States", "")
+    for position in shown:
         variable = network.variables[position]
-        states = variable.states if everything or len(variable.states) <= 8 else (*variable.states[:8], "...")
-        role = "disease" if position in of_diseases else _known(variable)
-        grid.add_row(
-            variable.id,
-            ", ".join((variable.name, *variable.synonyms)),
-            ", ".join(states) or f"a number {variable.unit}",
-            role,
-        )
-    _output.console().print(grid)
-    if grid.row_count < len(ordered):
-        _output.say(f"... and {len(ordered) - grid.row_count:,} more; --all lists them.")
-    described = [each for each in network.diseases if knowledge_of(each)]
-    grid = _output.table("Disease", "Name", "")
-    for each in described[: None if everything else _FINDINGS_SHOWN]:
-        grid.add_row(each.id, each.name, _known(each))
-    if described:
-        _output.console().print(grid)
+        names = ", ".join((variable.name, *variable.synonyms))
+        remarks = "disease" if position in disease_positions else _remarks_on(variable)
+        table.add_row(variable.id, names, _states_text(variable, everything), remarks)
+    _output.console().print(table)
+    if len(shown) < len(positions):
+        _output.say(f"... and {len(positions) - len(shown):,} more; --all lists them.")
 
 
-def _known(item: Variable | Disease) -> str:
-    own = knowledge_of(item) | ({"sources": len(item.sources)} if isinstance(item, Variable) and item.sources else {})
-    return _knowledge_text(own)
+def _states_text(variable: Variable, everything: bool) -> str:
+    if not variable.states:
+        return f"a number {variable.unit}"
+    if everything or len(variable.states) <= _STATES_SHOWN:
+        return ", ".join(variable.states)
+    return ", ".join((*variable.states[:_STATES_SHOWN], "..."))
 
 
-def _knowledge_text(own: dict[str, Any]) -> str:
-    return "; ".join(
-        f"{key.replace('_', ' ')}: {'|'.join(value) if isinstance(value, tuple) else value}"
-        for key, value in own.items()
-    )
+def _remarks_on(variable: Variable) -> str:
+    knowledge = knowledge_of(variable)
+    if variable.sources:
+        knowledge = knowledge | {"sources": len(variable.sources)}
+    return knowledge_text(knowledge)
 
 
-def _print_entry(entry: "TextbookEntry") -> None:
-    is_disease = entry.prior is not None
-    _output.say(
-        _output.label(entry.id, entry.name) + ("" if entry.prior is None else f": prior {percent(entry.prior)}"), "bold"
-    )
-    if entry.knowledge:
-        _output.say(_knowledge_text(entry.knowledge))
-    rows = [["Finding" if is_disease else "Disease", "Recorded with it", "LR if seen", "LR if not", "Source"]]
-    for each in entry.associations:
-        name = (each.finding_name if is_disease else each.disease_name) + f": {each.state}" * (
-            each.state not in ("", "present")
-        )
-        if each.frequency is None:
-            rows.append([name, f"{each.mean:.3g} ± {each.standard_deviation:.3g}", "", "", each.source])
-        else:
-            rows.append(
-                [name, percent(each.frequency), f"{each.ratio_if_seen:.3g}", f"{each.ratio_if_not:.3g}", each.source]
-            )
-    _output.print_rows(rows)
-    if entry.unlisted:
-        _output.say(f"... and {entry.unlisted:,} more; --all lists them.")
-    _output.say("These are the network's chances that a finding is recorded, and its likelihood ratios.\n", "dim")
-    others = [[each.name, ", ".join(each.favouring_it), ", ".join(each.against_it)] for each in entry.look_alikes]
-    _output.print_rows([["Look-alike", "Favouring it", f"Favouring {entry.name}"], *others])
-    for warning in entry.warnings:
-        _output.say(warning, "yellow")
+def _print_diseases(network: Network, everything: bool) -> None:
+    """List the diseases of which more is known than their names."""
+    described = [disease for disease in network.diseases if knowledge_of(disease)]
+    shown = described if everything else described[:_ROWS_SHOWN]
+    rows = [[disease.id, disease.name, knowledge_text(knowledge_of(disease))] for disease in shown]
+    _output.print_rows([["Disease", "Name", ""], *rows])

@@ -8,6 +8,8 @@ from differentia.app.structure import d_separated, markov_blanket, parameter_cou
 from differentia.cli import _options, _output
 from differentia.cli._groups import Stored, with_groups
 
+_EXACT_IN_JSON = 2**53  # most readers of JSON hold numbers as doubles, which round larger ones
+
 app = typer.Typer(no_args_is_help=True, help="Ask about a network's graph.")
 
 
@@ -28,7 +30,8 @@ def independent(
         _output.print_json({"independent": separated})
     else:
         relation = "are independent (d-separated)" if separated else "can depend on each other (d-connected)"
-        _output.say(f"{first} and {second} {relation}{' given ' + ', '.join(given) if given else ''}.")
+        condition = f" given {', '.join(given)}" if given else ""
+        _output.say(f"{first} and {second} {relation}{condition}.")
 
 
 @app.command()
@@ -47,17 +50,17 @@ def blanket(variable: str, stored: Stored, as_json: _options.AsJson = False) -> 
 def parameters(stored: Stored, as_json: _options.AsJson = False) -> None:
     """Count the network's free parameters, against those of a full joint distribution."""
     count = parameter_count(stored.get())
-    exact = count.full_joint < 2**53
+    is_small = count.full_joint < _EXACT_IN_JSON
     if as_json:
         _output.print_json(
             {
                 "network": count.network,
-                "full_joint": count.full_joint if exact else None,
+                "full_joint": count.full_joint if is_small else None,
                 "log10_full_joint": count.log10_full_joint,
             }
         )
     else:
-        full = f"{count.full_joint:,}" if exact else f"about 10^{count.log10_full_joint:.1f}"
+        full = f"{count.full_joint:,}" if is_small else f"about 10^{count.log10_full_joint:.1f}"
         _output.say(f"The network has {count.network:,} parameters. A full joint distribution would have {full}.")
 
 
@@ -69,4 +72,5 @@ def graph(
     depth: Annotated[int, typer.Option(min=0, help="How many links to go from it.")] = 1,
 ) -> None:
     """Print the graph around a variable as Graphviz DOT."""
-    print(_output.inert(to_dot(stored.get(), variable, depth)), end="")
+    dot = to_dot(stored.get(), variable, depth)
+    print(_output.inert(dot), end="")

@@ -8,15 +8,15 @@ import typer
 
 from differentia.cli import _options, _output
 from differentia.cli._diagnose import print_triage
-from differentia.cli._groups import Inference, Patient, Target
+from differentia.cli._groups import InferenceFlags, PatientFlags, Target
 from differentia.errors import InvalidArgumentError
-from differentia.messages.answers import SuggestionResult
-from differentia.messages.requests import DEFAULT_RISK, DEFAULT_TOP, Findings, Options, SuggestionRequest
+from differentia.messages.answers import Suggestion, SuggestionResult
+from differentia.messages.requests import DEFAULT_RISK, DEFAULT_TOP, Findings, Numbers, Options, SuggestionRequest
 from differentia.reports import percent
 from differentia_store.text.numbers import parse_number
 
 _DISEASES_SHOWN = 3
-_HEADER_CHARACTERS = 40
+_HEADER_CHARACTERS = 40  # half of a narrow terminal; longer names are replaced by letters
 _REASONS = {
     "CONFIDENT": "The leading disease is all but certain.",
     "LITTLE_GAIN": "No further question would gain much.",
@@ -44,38 +44,42 @@ class Preferences:
     max_questions: _options.MaxQuestions = None
 
     def request(self, findings: Findings, top: int, options: Options) -> SuggestionRequest:
-        costs = []
-        for name, text in _options.pairs(self.cost, "--cost"):
-            if (cost := parse_number(text)) is None:
-                raise InvalidArgumentError(f"The cost of {name!r} must be a plain number, not {text!r}.")
-            costs.append((name, cost))
-        chosen, excluded = tuple(self.candidate or ()), tuple(self.exclude or ())
         return SuggestionRequest(
             findings,
             top,
             options,
-            chosen,
-            _options.priors(self.prior),
-            tuple(costs),
-            excluded,
-            self.risk,
-            self.min_gain,
-            self.max_questions,
+            costs=self._costs(),
+            candidates=tuple(self.candidate or ()),
+            priors=_options.priors(self.prior),
+            exclude=tuple(self.exclude or ()),
+            risk=self.risk,
+            min_gain=self.min_gain,
+            max_questions=self.max_questions,
         )
+
+    def _costs(self) -> Numbers:
+        costs = []
+        for name, text in _options.pairs(self.cost, "--cost"):
+            cost = parse_number(text)
+            if cost is None:
+                raise InvalidArgumentError(f"The cost of {name!r} must be a plain number, not {text!r}.")
+            costs.append((name, cost))
+        return tuple(costs)
 
 
 def suggest(
-    patient: Patient,
+    patient: PatientFlags,
     preferences: Preferences,
-    inference: Inference,
+    inference: InferenceFlags,
     where: Target,
     top: _options.Top = DEFAULT_TOP,
     as_json: _options.AsJson = False,
     timeout: _options.Timeout = None,
 ) -> None:
     """List the findings most worth asking about, and how each answer would move the leading diseases."""
-    request = preferences.request(patient.findings(), top, inference.options())
-    with where.asking(timeout) as ask:
+    only = patient.read()
+    request = preferences.request(only.findings, top, inference.options())
+    with where.asking_about(only, timeout) as ask:
         result = ask(request)
     if as_json:
         _output.print_json(result)
@@ -89,25 +93,38 @@ def print_finish(result: SuggestionResult) -> None:
 
 
 def _print(result: SuggestionResult) -> None:
-    leading = result.diseases[:_DISEASES_SHOWN]
-    names = tuple(each.name for each in leading)
-    if sum(map(len, names)) > _HEADER_CHARACTERS and result.suggestions:
-        names = tuple(ascii_uppercase[: len(leading)])
-        for letter, each in zip(names, leading, strict=True):
-            _output.say(f"{letter}: {_output.label(each.id, each.name)}")
-    grid = _output.table("Ask about", "Bits", "Answer", "Chance", *names, numeric=("Bits", "Chance", *names))
-    grid.add_row("", "", "now", "", *(percent(each.probability) for each in leading), style="bold")
-    for suggestion in result.suggestions:
-        cost = "" if suggestion.cost == 1 else f" (costs {suggestion.cost:g})"
-        name = suggestion.name if suggestion.name != suggestion.id else f"{suggestion.id}: {suggestion.question}"
-        name = suggestion.id if suggestion.question in ("", suggestion.id) else name
-        first = [_output.label(suggestion.id, name) + cost, f"{suggestion.information_gain:.3f}"]
-        for answer in reversed(suggestion.answers):
-            moved = (percent(answer.diseases[each.id]) for each in leading)
-            grid.add_row(*first, answer.state, percent(answer.probability), *moved)
-            first = ["", ""]
     if result.suggestions:
-        _output.console().print(grid)
+        _print_suggestions(result)
     print_triage(result.triage)
     print_finish(result)
     _output.print_report(result.report, result.revision, result.warnings)
+
+
+def _print_suggestions(result: SuggestionResult) -> None:
+    leading = result.diseases[:_DISEASES_SHOWN]
+    headings = [disease.name for disease in leading]
+    if sum(map(len, headings)) > _HEADER_CHARACTERS:
+        headings = list(ascii_uppercase[: len(leading)])
+        for letter, disease in zip(headings, leading, strict=True):
+            _output.say(f"{letter}: {_output.label(disease.id, disease.name)}")
+
+    table = _output.table("Ask about", "Bits", "Answer", "Chance", *headings, numeric=("Bits", "Chance", *headings))
+    table.add_row("", "", "now", "", *(percent(disease.probability) for disease in leading), style="bold")
+    for suggestion in result.suggestions:
+        subject = [_subject(suggestion), f"{suggestion.information_gain:.3f}"]
+        for answer in reversed(suggestion.answers):
+            afterwards = [percent(answer.diseases[disease.id]) for disease in leading]
+            table.add_row(*subject, answer.state, percent(answer.probability), *afterwards)
+            subject = ["", ""]  # only a question's first row names it
+    _output.console().print(table)
+
+
+def _subject(suggestion: Suggestion) -> str:
+    if suggestion.question in ("", suggestion.id):
+        name = suggestion.id
+    elif suggestion.name == suggestion.id:
+        name = f"{suggestion.id}: {suggestion.question}"
+    else:
+        name = suggestion.name
+    cost = "" if suggestion.cost == 1 else f" (costs {suggestion.cost:g})"
+    return _output.label(suggestion.id, name) + cost

@@ -22,6 +22,9 @@ from differentia_store.network import DAYS_IN
 if TYPE_CHECKING:
     from differentia.app.courses import Outcomes
 
+_STAGES_SHOWN = 4
+_LEAST_CHANCE = 0.0005  # of a stage that is shown
+
 
 def track(
     source: VisitSource,
@@ -43,82 +46,111 @@ def track(
     check_page_path(report)
     if output:
         check_output(output, source.visits, [".csv"])
+    settings = Findings(skip_unknown=skip_unknown, error_rate=error_rate)
+    watcher = Watcher(_output.warn, spell=_output.spell)
+    failed: list[str] = []
     with where.backend() as backend:
-        given = source.visits, source.layout(), Watcher(_output.warn, spell=_output.spell)
-        shared = Findings(skip_unknown=skip_unknown, error_rate=error_rate)
-        count, outcomes = track_patients(backend, where.network, *given, tuple(horizon or ()), shared, only)
+        count, outcomes = track_patients(
+            backend, where.network, source.visits, source.layout(), watcher, tuple(horizon or ()), settings, only
+        )
         if report and count > 1:
             raise InvalidArgumentError("A page shows one patient. Choose one with --only.")
-        failed: list[str] = []
-        outcomes = _noting_failures(outcomes, failed, source.layout().time)
+        outcomes = _noting_failures(outcomes, failed, source.time)
         if report:
-            outcomes = iter(kept := list(outcomes))
-            if isinstance(kept[0][1], Track):
-                write_page(report, "course", patient=kept[0][0], track=kept[0][1])
+            outcomes = _plotting(outcomes, report)
         if output:
             write_tracks(output, outcomes)
             _output.say(f"Wrote {count:,} patients to {output}; {len(failed):,} failed.")
         elif as_json:
-            for patient, outcome in outcomes:
-                plain = outcome.to_dict()
-                _output.print_json({"patient": patient, **(plain if isinstance(outcome, Track) else {"error": plain})})
+            _print_json(outcomes)
+        elif count == 1:
+            _print_one(outcomes)
         else:
-            (_print_visits if count == 1 else _print_patients)(outcomes)
+            _print_patients(outcomes)
     if failed:
         raise typer.Exit(SOME_CASES_FAILED)
 
 
 def _noting_failures(outcomes: "Outcomes", failed: list[str], heading: str) -> "Outcomes":
-    named = [unit for unit in DAYS_IN if unit in re.findall("[a-z]+", heading.casefold())]
+    """Pass the outcomes on, reporting each failure and adding its patient to `failed`.
+
+    It is an error if the time column's `heading`, such as "days", names a unit that is not the course's.
+    """
+    words = re.findall("[a-z]+", heading.casefold())
+    units = [unit for unit in DAYS_IN if unit in words]
     for patient, outcome in outcomes:
         if isinstance(outcome, CaseError):
             _output.fail(outcome.message)
             failed.append(patient)
-        elif named and outcome.time_unit not in ("", *named) and not outcome.visits[0].date:
+        elif units and _counts_in_a_unit(outcome) and outcome.time_unit not in units:
             raise InvalidArgumentError(
-                f"The column {heading!r} is in {named[0]}, and the course in {outcome.time_unit}. Convert it."
+                f"The column {heading!r} is in {units[0]}, and the course in {outcome.time_unit}. Convert it."
             )
         yield patient, outcome
 
 
+def _counts_in_a_unit(track: Track) -> bool:
+    """Are its times numbers of a known unit, and not dates?"""
+    return bool(track.time_unit) and not track.visits[0].date
+
+
+def _plotting(outcomes: "Outcomes", report: Path) -> "Outcomes":
+    """Write the page of the only patient, and return their outcome to be read again."""
+    kept = list(outcomes)
+    patient, outcome = kept[0]
+    if isinstance(outcome, Track):
+        write_page(report, "course", patient=patient, track=outcome)
+    return iter(kept)
+
+
+def _print_json(outcomes: "Outcomes") -> None:
+    for patient, outcome in outcomes:
+        if isinstance(outcome, Track):
+            _output.print_json({"patient": patient, **outcome.to_dict()})
+        else:
+            _output.print_json({"patient": patient, "error": outcome.to_dict()})
+
+
 def _leading(by_stage: Mapping[str, float]) -> str:
-    ranked = sorted(by_stage.items(), key=lambda pair: -pair[1])[:4]
-    return ", ".join(f"{stage}: {percent(chance)}" for stage, chance in ranked if chance >= 0.0005)
+    ranked = sorted(by_stage.items(), key=lambda pair: -pair[1])[:_STAGES_SHOWN]
+    return ", ".join(f"{stage}: {percent(chance)}" for stage, chance in ranked if chance >= _LEAST_CHANCE)
 
 
-def _print_visits(outcomes: "Outcomes") -> None:
-    for patient, track in outcomes:
-        if isinstance(track, Track):
-            grid = _output.table(
-                f"Time ({track.time_unit})" if track.time_unit and not track.visits[0].date else "Time",
-                "Stage, as known then",
-                "In hindsight",
-                "Likeliest history",
-            )
-            for visit, stage in zip(track.visits, track.path, strict=True):
-                grid.add_row(visit.date or f"{visit.time:g}", _leading(visit.filtered), _leading(visit.smoothed), stage)
-            for forecast in track.forecasts:
-                grid.add_row(f"+{forecast.horizon:g}", _leading(forecast.stages), style="cyan")
-            _output.console().print(grid)
-            likelihood = "" if track.log_likelihood is None else f" Log-likelihood: {track.log_likelihood:.4f}."
-            chance = percent(track.path_probability)
-            _output.say(f"Patient {patient}, by {track.revision}. That history has probability {chance}.{likelihood}")
-            for warning in track.warnings:
-                _output.say(warning, "yellow")
+def _print_one(outcomes: "Outcomes") -> None:
+    for patient, outcome in outcomes:
+        if isinstance(outcome, Track):
+            _print_visits(patient, outcome)
+
+
+def _print_visits(patient: str, track: Track) -> None:
+    time_heading = f"Time ({track.time_unit})" if _counts_in_a_unit(track) else "Time"
+    table = _output.table(time_heading, "Stage, as known then", "In hindsight", "Likeliest history")
+    for visit, stage in zip(track.visits, track.path, strict=True):
+        table.add_row(visit.date or f"{visit.time:g}", _leading(visit.filtered), _leading(visit.smoothed), stage)
+    for forecast in track.forecasts:
+        table.add_row(f"+{forecast.horizon:g}", _leading(forecast.stages), style="cyan")
+    _output.console().print(table)
+
+    text = f"Patient {patient}, by {track.revision}. That history has probability {percent(track.path_probability)}."
+    if track.log_likelihood is not None:
+        text += f" Log-likelihood: {track.log_likelihood:.4f}."
+    _output.say(text)
+    _output.print_warnings(track.warnings)
 
 
 def _print_patients(outcomes: "Outcomes") -> None:
-    grid = _output.table("Patient", "Visits", "Stage at the last", "Forecast", numeric=("Visits",))
-    warned: dict[str, list[str]] = {}
+    table = _output.table("Patient", "Visits", "Stage at the last", "Forecast", numeric=("Visits",))
+    patients_by_warning: dict[str, list[str]] = {}
     for patient, track in outcomes:
-        if isinstance(track, Track):
-            ahead = "\n".join(f"+{each.horizon:g}  {_leading(each.stages)}" for each in track.forecasts)
-            grid.add_row(patient, f"{len(track.visits):,}", _leading(track.visits[-1].filtered), ahead)
-            for warning in track.warnings:
-                warned.setdefault(warning, []).append(patient)
-    _output.console().print(grid)
-    for warning, patients in warned.items():
-        _output.say(
-            warning if len(patients) == grid.row_count else f"Patient {', '.join(patients)}: {warning}", "yellow"
-        )
+        if not isinstance(track, Track):
+            continue
+        forecasts = [f"+{forecast.horizon:g}  {_leading(forecast.stages)}" for forecast in track.forecasts]
+        table.add_row(patient, f"{len(track.visits):,}", _leading(track.visits[-1].filtered), "\n".join(forecasts))
+        for warning in track.warnings:
+            patients_by_warning.setdefault(warning, []).append(patient)
+    _output.console().print(table)
+
+    for warning, patients in patients_by_warning.items():
+        concerns_all = len(patients) == table.row_count
+        _output.say(warning if concerns_all else f"Patient {', '.join(patients)}: {warning}", "yellow")
     _output.say("--only PATIENT shows each visit, and --output or --json gives every number.")

@@ -21,13 +21,14 @@ _SERVICE_CONFIG = {
     ],
 }
 _OPTIONS = [
-    ("grpc.max_receive_message_length", -1),
+    ("grpc.max_receive_message_length", -1),  # no limit
     ("grpc.max_reconnect_backoff_ms", 2000),
     ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
 ]
 
 
 def bearer(token: str) -> tuple[tuple[str, str], ...]:
+    """Return the headers that present a token."""
     if not re.fullmatch(r"[!-~]+", token.strip()):
         raise InvalidArgumentError("A token must be one line of ASCII with no spaces.")
     return (("authorization", f"Bearer {token.strip()}"),)
@@ -36,12 +37,16 @@ def bearer(token: str) -> tuple[tuple[str, str], ...]:
 def open_channel(
     address: str, tls: bool, server_ca: File | None, client_cert: File | None, client_key: File | None
 ) -> grpc.Channel:
-    # gRPC would otherwise send even these through the proxy that the environment names.
-    options = _OPTIONS + [("grpc.enable_http_proxy", 0)] * is_loopback(host_of(address))
+    options = list(_OPTIONS)
+    if is_loopback(host_of(address)):
+        # gRPC would otherwise send even these through the proxy that the environment names.
+        options.append(("grpc.enable_http_proxy", 0))
     if not tls:
         if server_ca or client_cert or client_key:
             raise InvalidArgumentError("Certificates need TLS, which is turned off.")
         return grpc.insecure_channel(address, options)
-    pair = read_key_pair(client_key, client_cert) if client_cert or client_key else (None, None)
+    key = chain = None
+    if client_cert or client_key:
+        key, chain = read_key_pair(client_key, client_cert)
     authorities = read_authorities(server_ca) if server_ca else None
-    return grpc.secure_channel(address, grpc.ssl_channel_credentials(authorities, *pair), options)
+    return grpc.secure_channel(address, grpc.ssl_channel_credentials(authorities, key, chain), options)

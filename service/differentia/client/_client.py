@@ -1,6 +1,7 @@
 """The Python client of a Differentia server."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, Literal, Self, Unpack
 
 from differentia.cases import Reading, given_cases, question_from, track_request
@@ -15,7 +16,6 @@ from differentia.messages.requests import (
     ExplanationRequest,
     Findings,
     NoteRequest,
-    Observations,
     OptionArguments,
     QueryRequest,
     Question,
@@ -25,6 +25,7 @@ from differentia.messages.requests import (
     SuggestionRequest,
     options_from,
 )
+from differentia.messages.values import Observations
 from differentia.messages.visits import DEFAULT_HORIZONS, Track
 from differentia.system.certificates import File
 from differentia_store.network import Disease, Variable
@@ -51,7 +52,16 @@ class Client:
         token: str | None = None,
         token_file: File | None = None,
     ) -> None:
-        self._remote = Remote(**{name: value for name, value in locals().items() if name != "self"})
+        self._remote = Remote(
+            address,
+            timeout,
+            tls=tls,
+            token=token,
+            token_file=token_file,
+            server_ca=server_ca,
+            client_cert=client_cert,
+            client_key=client_key,
+        )
         self._is_ready = self._remote.is_ready
 
     def close(self) -> None:
@@ -106,12 +116,12 @@ class Client:
         Cases are taken only a little ahead of the results that have been read. A bad case gets a result with an
         `error`. `timeout` is for the whole stream, and there is none by default.
         """
-        read = given_cases(cases, Reading(since=since))
-        own: Any = {"top": top, "candidates": candidates, "priors": priors, "risk": risk}
-        shared = DiagnosisRequest(
-            Findings(skip_unknown=skip_unknown, error_rate=error_rate), options=options_from(options), **own
-        )
-        return self._remote.stream(network or "", read, shared, timeout)
+        decoded = given_cases(cases, Reading(since=since))
+        settings = Findings(skip_unknown=skip_unknown, error_rate=error_rate)
+        # The request checks these, and turns them into its own types.
+        unchecked: Any = {"top": top, "candidates": candidates, "priors": priors, "risk": risk}
+        shared = DiagnosisRequest(settings, options=options_from(options), **unchecked)
+        return self._remote.stream(network or "", decoded, shared, timeout)
 
     def query(
         self,
@@ -211,11 +221,8 @@ class Client:
         timeout: float | None = None,
     ) -> Track:
         """Follow one patient's stage across visits. The arguments are those of `differentia.track_course`."""
-        return self._remote.ask(
-            network or "",
-            track_request(visits, horizons, patient, Findings(skip_unknown=skip_unknown, error_rate=error_rate)),
-            timeout,
-        )
+        settings = Findings(skip_unknown=skip_unknown, error_rate=error_rate)
+        return self._remote.ask(network or "", track_request(visits, horizons, patient, settings), timeout)
 
     def networks(self) -> list[Revision]:
         """Return each network's active revision."""
@@ -231,8 +238,14 @@ class Client:
 
     def diseases(self, network: str | None = None) -> list[Disease]:
         """Return a network's diseases. Each one's `variable` is a position in `variables`."""
-        return list(self._remote.contents(network or "")[2])
+        _, _, diseases = self._remote.contents(network or "")
+        return list(diseases)
 
 
-def _ask(kind: type[Question[Reply]], self: Client, network: str | None, timeout: float | None, **given: Any) -> Reply:
-    return self._remote.ask(network or "", question_from(kind, **given), timeout)
+def _ask(
+    kind: type[Question[Reply]], self: Client, network: str | None, timeout: float | None, **arguments: Any
+) -> Reply:
+    """Ask a question about one patient, from the `locals()` of one of the client's methods."""
+    question, patient = question_from(kind, **arguments)
+    ask = patient.asking(partial(self._remote.asking, timeout=timeout), network or "")
+    return ask(question)

@@ -1,26 +1,26 @@
-"""A server as a backend: calls, pages, streams and errors."""
+"""A server as a backend: calls, pages and streams."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any
 
 import grpc
-from google.rpc.error_details_pb2 import ErrorInfo
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from grpc_status import rpc_status
 from msgspec.structs import replace
 
 from differentia import errors
 from differentia.client._channel import bearer, open_channel
-from differentia.messages.cases import Case, CaseResult
+from differentia.client._failures import error_of
+from differentia.messages.cases import Case, CaseResult, with_notices
 from differentia.messages.requests import Ask, DiagnosisRequest, Findings, Question, Reply
 from differentia.system.addresses import host_of, is_loopback
 from differentia.system.certificates import File, read_file
 from differentia.v1 import network_pb2
-from differentia.v1.diagnosis_pb2 import DiagnoseBatchRequest
+from differentia.v1.diagnosis_pb2 import DiagnoseBatchRequest, DiagnoseBatchResponse
 from differentia.v1.diagnosis_pb2_grpc import DiagnosisServiceStub
 from differentia.v1.network_pb2_grpc import NetworkServiceStub
 from differentia.vocabulary import Lexicon
@@ -31,28 +31,35 @@ from differentia_store.revision import Revision
 DEFAULT_TIMEOUT = 120.0
 _FOR_EVER = 1e8  # seconds
 _PAGE_SIZE = 1000
-_CASES_AHEAD = 64
-_BY_REASON = {kind.reason: kind for name, kind in vars(errors).items() if name.endswith("Error")}
-# For failures that gRPC reports itself, without reaching the service.
-_BY_CODE = {
-    grpc.StatusCode.CANCELLED: errors.CancelledError,
-    grpc.StatusCode.DEADLINE_EXCEEDED: errors.DeadlineExceededError,
-    grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidArgumentError,
-    grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
-    grpc.StatusCode.RESOURCE_EXHAUSTED: errors.ServerBusyError,
-    grpc.StatusCode.UNAUTHENTICATED: errors.UnauthenticatedError,
-}
+_CASES_AHEAD = 64  # sent before their results are read: enough to keep the server busy, and few enough to hold
 
 
 def _finite(timeout: float | None) -> float | None:
-    """gRPC takes a deadline too far off for its clock as already past."""
-    return timeout if timeout is not None and timeout < _FOR_EVER else None
+    """Return None for a deadline too far off for gRPC's clock, which would take it as already past."""
+    if timeout is not None and timeout < _FOR_EVER:
+        return timeout
+    return None
 
 
-def _require_read(findings: Findings | None, answer: Any) -> None:
-    """A server from before records skips the field, and would answer with the priors."""
+def _require_record_read(findings: Findings | None, answer: Any) -> None:
+    """Refuse the answer of a server from before records, which skips the field and would answer with the priors."""
     if findings and findings.record and findings.record.is_whole and "RECORD_USED" not in answer.warning_codes:
         raise errors.DifferentiaError("The server is too old to read a health record. Upgrade it.")
+
+
+def _case_message(network: str, case: Case, shared: DiagnosisRequest) -> DiagnoseBatchRequest:
+    request = replace(shared, findings=case.findings_under(shared.findings))
+    return DiagnoseBatchRequest(id=case.id, request=request_message(network, request))
+
+
+def _case_result(case: Case, shared: DiagnosisRequest, response: DiagnoseBatchResponse) -> CaseResult:
+    """Return the server's result with the case's own notices, since the server sees only its findings."""
+    result = case_result_of(response)
+    if result.diagnosis is None:
+        return result
+    _require_record_read(case.findings, result.diagnosis)
+    notices = case.notices_under(shared.findings, result.diagnosis.revision)
+    return CaseResult(result.id, with_notices(result.diagnosis, notices))
 
 
 class Remote:
@@ -72,11 +79,15 @@ class Remote:
     ) -> None:
         if token and token_file:
             raise errors.InvalidArgumentError("Give a token or a token's file, not both.")
-        self._token, self._token_file = token or os.environ.get("DIFFERENTIA_TOKEN"), token_file
+        self._address = address
+        self._timeout = timeout
+        self._token = token or os.environ.get("DIFFERENTIA_TOKEN")
+        self._token_file = token_file
         token_travels = bool(self._headers()) and not is_loopback(host_of(address))
-        self._tls = (any(certificates.values()) or token_travels) if tls is None else tls
-        self._address, self._timeout = address, timeout
-        self._channel = open_channel(address, self._tls, **certificates)
+        if tls is None:
+            tls = any(certificates.values()) or token_travels
+        self._tls = tls
+        self._channel = open_channel(address, tls, **certificates)
         self._diagnosis = DiagnosisServiceStub(self._channel)
         self._networks = NetworkServiceStub(self._channel)
 
@@ -84,49 +95,39 @@ class Remote:
         self._channel.close()
 
     def ask(self, network: str, question: Question[Reply], timeout: float | None) -> Reply:
-        rpc, message = RPCS[type(question)], request_message(network, question)
-        reply: Reply = rpc.answer_of(self._call(getattr(self._diagnosis, rpc.name), message, timeout))
-        _require_read(getattr(question, "findings", None), reply)
+        rpc = RPCS[type(question)]
+        response = self._call(getattr(self._diagnosis, rpc.name), request_message(network, question), timeout)
+        reply: Reply = rpc.answer_of(response)
+        _require_record_read(getattr(question, "findings", None), reply)
         return reply
 
     def asking(self, network: str, timeout: float | None = None) -> Ask:
-        return lambda question: self.ask(network, question, timeout)
+        return partial(self.ask, network, timeout=timeout)
 
     def pin(self, network: str) -> tuple[Revision, Lexicon]:
+        """Return the revision that a name means now, and its names."""
         revision, variables, diseases = self.contents(network)
         request = network_pb2.ListVariablesRequest(network=revision.reference, page_size=1)
-        first = self._call(self._networks.ListVariables, request, None)
-        terms = Ontology(unused=dict.fromkeys(first.other_terms, ""))  # the server itself reads them
+        first_page = self._call(self._networks.ListVariables, request, None)
+        terms = Ontology(unused=dict.fromkeys(first_page.other_terms, ""))  # the server itself reads them
         return revision, Lexicon(variables, diseases, terms)
 
     def diagnoser(self, revision: Revision, shared: DiagnosisRequest) -> Callable[[list[Case]], Iterator[CaseResult]]:
-        """Each chunk is a stream of its own, so that several keep several of the server's cores busy."""
+        """Return what diagnoses a chunk. Each is a stream of its own, so several keep several server cores busy."""
+        return partial(self._diagnose_chunk, revision.reference, shared)
 
-        def diagnose(cases: list[Case]) -> Iterator[CaseResult]:
-            try:
-                return iter(list(self.stream(revision.reference, iter(cases), shared, None)))
-            except (errors.ServerUnavailableError, errors.CancelledError):  # gRPC repeats no stream that has begun
-                return self.stream(revision.reference, iter(cases), shared, None)
-
-        return diagnose
-
-    def networks(self) -> list[Revision]:
-        pages = self._pages(self._networks.ListNetworks, network_pb2.ListNetworksRequest())
-        return [revision_of(each) for page in pages for each in page.networks]
-
-    def revisions(self, network: str | None) -> list[Revision]:
-        pages = self._pages(self._networks.ListRevisions, network_pb2.ListRevisionsRequest(network=network))
-        return [revision_of(each) for page in pages for each in page.revisions]
-
-    def variables(self, network: str | None) -> list[Variable]:
-        pages = self._pages(self._networks.ListVariables, network_pb2.ListVariablesRequest(network=network))
-        return [answer_of(Variable, each) for page in pages for each in page.variables]
+    def _diagnose_chunk(self, reference: str, shared: DiagnosisRequest, cases: list[Case]) -> Iterator[CaseResult]:
+        try:
+            return iter(list(self.stream(reference, iter(cases), shared, None)))
+        except (errors.ServerUnavailableError, errors.CancelledError):  # gRPC repeats no stream that has begun
+            return self.stream(reference, iter(cases), shared, None)
 
     def stream(
         self, network: str, cases: Iterator[Case], shared: DiagnosisRequest, timeout: float | None
     ) -> Iterator[CaseResult]:
+        """Send the cases a little ahead of their results, and yield those in order."""
         # The caller's iterator is only ever run in the caller's thread, so its errors reach the caller.
-        outbox: SimpleQueue[DiagnoseBatchRequest | None] = SimpleQueue()
+        outbox: SimpleQueue[DiagnoseBatchRequest | None] = SimpleQueue()  # None ends the stream
         responses = self._diagnosis.DiagnoseBatch(
             iter(outbox.get, None), timeout=_finite(timeout), metadata=self._headers()
         )
@@ -136,34 +137,48 @@ class Remote:
                 for case in islice(cases, _CASES_AHEAD - len(waiting)):
                     waiting.append(case)
                     if not case.error:
-                        findings = case.findings.read_as(shared.findings)
-                        request = request_message(network, replace(shared, findings=findings))
-                        outbox.put(DiagnoseBatchRequest(id=case.id, request=request))
+                        outbox.put(_case_message(network, case, shared))
                 if not waiting:
-                    outbox.put(None)
-                    next(responses, None)  # lets the stream end well, and not as cancelled
-                    return
+                    break
                 case = waiting.popleft()
-                result = CaseResult(case.id, error=case.error) if case.error else case_result_of(next(responses))
-                _require_read(case.findings if result.diagnosis else None, result.diagnosis)
-                yield result
+                if case.error:
+                    yield CaseResult(case.id, error=case.error)
+                else:
+                    yield _case_result(case, shared, next(responses))
+            outbox.put(None)
+            next(responses, None)  # lets the stream end well, and not as cancelled
         except grpc.RpcError as failure:
-            raise self._error(failure) from None
+            raise error_of(failure, self._address, self._tls) from None
         finally:
             outbox.put(None)
             responses.cancel()
+
+    def networks(self) -> list[Revision]:
+        pages = self._pages(self._networks.ListNetworks, network_pb2.ListNetworksRequest())
+        return [revision_of(message) for page in pages for message in page.networks]
+
+    def revisions(self, network: str | None) -> list[Revision]:
+        pages = self._pages(self._networks.ListRevisions, network_pb2.ListRevisionsRequest(network=network))
+        return [revision_of(message) for page in pages for message in page.revisions]
+
+    def variables(self, network: str | None) -> list[Variable]:
+        pages = self._pages(self._networks.ListVariables, network_pb2.ListVariablesRequest(network=network))
+        return [answer_of(Variable, message) for page in pages for message in page.variables]
 
     def contents(self, network: str) -> tuple[Revision, Sequence[Variable], Sequence[Disease]]:
         """Return the revision that a name means now, with its variables and diseases."""
         pages = list(self._pages(self._networks.ListDiseases, network_pb2.ListDiseasesRequest(network=network)))
         reference = pages[0].revision
         variables = self.variables(reference)
-        place, diseases = {variable.id: position for position, variable in enumerate(variables)}, []
-        for each in (each for page in pages for each in page.diseases):
-            at = place[each.variable]
-            diseases.append(answer_of(Disease, each, variable=at, state=variables[at].states.index(each.state)))
-        (revision,) = (each for each in self.revisions(reference) if each.reference == reference)
-        return revision, variables, diseases
+        index_of = {variable.id: index for index, variable in enumerate(variables)}
+        diseases = []
+        for page in pages:
+            for message in page.diseases:
+                variable_index = index_of[message.variable]
+                state_index = variables[variable_index].states.index(message.state)
+                diseases.append(answer_of(Disease, message, variable=variable_index, state=state_index))
+        revisions = {revision.reference: revision for revision in self.revisions(reference)}
+        return revisions[reference], variables, diseases
 
     def is_ready(self, timeout: float) -> bool:
         stub: Any = health_pb2_grpc.HealthStub(self._channel)
@@ -185,22 +200,9 @@ class Remote:
             request.page_token = page.next_page_token
 
     def _call(self, method: Callable[..., Any], request: object, timeout: float | None) -> Any:
+        if timeout is None:
+            timeout = self._timeout
         try:
-            return method(
-                request, timeout=_finite(self._timeout if timeout is None else timeout), metadata=self._headers()
-            )
+            return method(request, timeout=_finite(timeout), metadata=self._headers())
         except grpc.RpcError as failure:
-            raise self._error(failure) from None
-
-    def _error(self, failure: Any) -> errors.DifferentiaError:
-        status, info = rpc_status.from_call(failure), ErrorInfo()
-        code, message = failure.code(), failure.details() or ""
-        if status and any(detail.Unpack(info) for detail in status.details) and info.reason in _BY_REASON:
-            error: errors.DifferentiaError = _BY_REASON[info.reason](message)
-            return error
-        if code == grpc.StatusCode.UNAVAILABLE:
-            hint = "and does each side trust the other's certificate" if self._tls else "without TLS"
-            return errors.ServerUnavailableError(
-                f"No server answers at {self._address}. Is `differentia serve` running there, {hint}? ({message})"
-            )
-        return _BY_CODE.get(code, errors.DifferentiaError)(message)
+            raise error_of(failure, self._address, self._tls) from None

@@ -13,7 +13,7 @@ import numpy as np
 
 from differentia.course import _steps
 from differentia.course._chain import Chain, beliefs, likeliest_path
-from differentia.diagnosis import Prepared, with_priors
+from differentia.diagnosis import Patient, Prepared, with_priors
 from differentia.errors import ImpossibleEvidenceError, InvalidArgumentError, NoCourseError
 from differentia.messages.notices import Notice, Notices, warning_fields
 from differentia.messages.requests import UNCERTAIN, Checkpoint, Findings, Method, Options
@@ -167,7 +167,7 @@ def _label(visit: Visit) -> str:
 
 
 class _VisitReader:
-    """Asks the network what one visit's findings say of each stage. Every use of a diagnosis is in this class."""
+    """Asks the network what one visit's findings say of each stage."""
 
     def __init__(self, prepared: Prepared, course: Course, stage_variable: int, checkpoint: Checkpoint) -> None:
         self._course = course
@@ -177,7 +177,7 @@ class _VisitReader:
         self.stages = prepared.variables[stage_variable].states
         self.timed = np.isin(self.stages, course.exactly_timed)
         # Under even priors, a posterior is the likelihood up to a factor.
-        even_priors = [(disease.id, 1 / len(self.stages)) for disease in prepared.diseases]
+        even_priors = tuple((disease.id, 1 / len(self.stages)) for disease in prepared.diseases)
         self._even = with_priors(prepared, even_priors, checkpoint)
         self.revision = self._even.revision
 
@@ -188,8 +188,8 @@ class _VisitReader:
     def read(self, findings: Findings, label: str) -> tuple[FloatArray, FloatArray]:
         """Return, by stage, the visit's log-likelihood and its maximum-entropy score."""
         evidence = self._even.lexicon.evidence(findings)
-        local = self._even.given(evidence)
-        visit_notices = local.notices[: len(local.notices) - len(self._even.notices)]
+        patient = Patient.of(self._even, evidence)
+        visit_notices = patient.notices[: len(patient.notices) - len(self._even.notices)]
         for notice in visit_notices:
             labelled = notice if notice in evidence.warnings else Notice(notice.code, f"{label}: {notice.text}")
             self._warnings.append(labelled)
@@ -197,7 +197,7 @@ class _VisitReader:
         stage_weights = self._stage_weights(evidence)
         if self._course.weights is not None:
             return _steps.log_of(stage_weights), self._scores(evidence)
-        log_likelihoods = self._log_likelihoods(local, evidence.states, stage_weights > 0)
+        log_likelihoods = self._log_likelihoods(patient, evidence.states, stage_weights > 0)
         self._note_pointing_to_timed(log_likelihoods, label)
         return log_likelihoods, np.zeros(len(self.stages))
 
@@ -211,17 +211,17 @@ class _VisitReader:
         weights[evidence.states[self._stage_variable]] = 1
         return weights
 
-    def _log_likelihoods(self, local: Prepared, states: dict[int, int], is_possible: np.ndarray) -> FloatArray:
+    def _log_likelihoods(self, patient: Patient, states: dict[int, int], is_possible: np.ndarray) -> FloatArray:
         """Return log P(findings | stage), which by Bayes' rule is log (posterior * P(findings) / prior)."""
         stages = np.arange(len(self.stages))
         target = np.array([self._stage_variable])
-        inference = local.infer(states, target, _EXACT, self._checkpoint)
-        posterior = inference.of_states(target.repeat(len(stages)), stages, np.zeros(len(stages)))
+        inference = patient.infer(states, target, _EXACT, self._checkpoint)
+        posterior = inference.of_states(target.repeat(len(stages)), stages)
         log_joints = _steps.log_of(posterior) + (inference.report.log_evidence or 0)
         # A stage whose posterior has underflowed may yet be the one, so it is asked about on its own.
         for stage in stages[is_possible & (posterior < _NEAR_UNDERFLOW)].tolist():
             with_stage = dict(sorted((states | {self._stage_variable: stage}).items()))
-            clamped = local.infer_if_possible(with_stage, target, _EXACT, self._checkpoint)
+            clamped = patient.infer_if_possible(with_stage, target, _EXACT, self._checkpoint)
             log_joints[stage] = (clamped.report.log_evidence or 0) if clamped else -np.inf
         return log_joints + math.log(len(stages))
 

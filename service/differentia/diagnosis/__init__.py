@@ -1,17 +1,27 @@
-"""Questions put to a network, as plain functions."""
+"""Questions put to a network, as plain functions.
 
-from differentia.diagnosis._arrays import Arrays, normalised
-from differentia.diagnosis._calibration import tempered, unexplained_notice
+Every differential is made in the same three steps, whoever asks for it:
+
+1. `read_patient` puts a patient's findings on a `Prepared` network, which gives a `Patient`.
+2. The engines, or the network's table of likelihoods, find each disease's probability (`_solution.py`).
+3. `Differentials` calibrates, ranks, triages and warns, over an array with a row for each patient.
+
+`diagnose` takes one patient through them, and `Diagnoser` a chunk of cases.
+"""
+
+from differentia.diagnosis._clues import Clue, ClueColumns, clue_of
 from differentia.diagnosis._cohort import Cohort
-from differentia.diagnosis._differential import TIE, diagnose, posteriors_of
-from differentia.diagnosis._each_case import Diagnoser, case_request, diagnose_case
-from differentia.diagnosis._effects import doubts_about
+from differentia.diagnosis._diagnoser import Diagnoser, diagnose_case
+from differentia.diagnosis._differentials import Differentials, diagnose
+from differentia.diagnosis._doubts import doubts_about
 from differentia.diagnosis._entries import TextbookEntry, disease_entry, finding_entry
 from differentia.diagnosis._explanation import explain
-from differentia.diagnosis._measurements import log_densities, log_densities_of_many
+from differentia.diagnosis._measurements import log_densities
+from differentia.diagnosis._patient import Patient
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._priors import with_priors
 from differentia.diagnosis._query import query
+from differentia.diagnosis._ranking import TIE, Ranking
 from differentia.diagnosis._simulation import Mentions, draw_cases
 from differentia.diagnosis._suggestion import suggest
-from differentia.diagnosis._triage import triage_of
+from differentia.diagnosis._triage import NOT_URGENT

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from differentia.diagnosis._effects import Effects, effects_of
+from differentia.diagnosis._look_alikes import LookAlike, look_alikes
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._query import query
 from differentia.errors import InvalidArgumentError
 from differentia.messages.answers import Answer, QueryResult
 from differentia.messages.notices import Notice, warning_fields
 from differentia.messages.requests import Findings, QueryRequest, deadline_in
+from differentia_store.network import Disease, FloatArray, IntArray, Variable
 from differentia_store.network.knowledge import knowledge_of, source_text
 from differentia_store.network.states import absent_and_present
 
-_LOOK_ALIKES, _SEPARATING = 5, 3
+_ROUNDING = 1e-14  # a chance that is found by subtraction, and is no more than this, is 0
 
 
 class Association(Answer, frozen=True):
@@ -35,13 +37,6 @@ class Association(Answer, frozen=True):
     source: str = ""
 
 
-class LookAlike(Answer, frozen=True):
-    id: str
-    name: str
-    favouring_it: tuple[str, ...]  # findings, by name
-    against_it: tuple[str, ...]
-
-
 class TextbookEntry(Answer, frozen=True):
     id: str
     name: str
@@ -54,119 +49,138 @@ class TextbookEntry(Answer, frozen=True):
     warning_codes: tuple[str, ...]
 
 
-class _Reader:
-    def __init__(self, prepared: Prepared, findings: list[int]) -> None:
-        self._prepared, self._findings = prepared, [prepared.variables[at] for at in findings]
-        self.notices = dict.fromkeys(prepared.notices)
-        self._overall = self._given() if findings else None
-
-    def _given(self, *observations: tuple[str, str]) -> QueryResult:
-        request = QueryRequest(Findings(observations=observations), tuple(each.id for each in self._findings))
-        result = query(self._prepared, request, deadline_in(None))
-        self.notices |= dict.fromkeys(map(Notice, result.warning_codes, result.warnings))
-        return result
-
-    def associations(self, at: int) -> Iterator[Association]:
-        disease, prior = self._prepared.diseases[at], self._prepared.priors[0].item(at)
-        if not (self._overall and 0 < prior < 1):
-            return
-        variable = self._prepared.variables[disease.variable]
-        with_it = self._given((variable.id, variable.states[disease.state]))
-        for finding in self._findings:
-            names = disease.id, disease.name, finding.id, finding.name
-            if own := (with_it.measurements or {}).get(finding.id):
-                yield Association(
-                    *names,
-                    mean=own.mean,
-                    standard_deviation=own.standard_deviation,
-                    source=source_text(finding, disease.id, ""),
-                )
-            absent, _ = absent_and_present(finding.states)
-            for state in (each for place, each in enumerate(finding.states) if place != absent):
-                chance = with_it.marginals[finding.id][state]
-                without = min(max((self._overall.marginals[finding.id][state] - prior * chance) / (1 - prior), 0), 1)
-                ratios = _ratio(chance, without), _ratio(1 - chance, 1 - without)
-                yield Association(*names, state, chance, *ratios, source=source_text(finding, disease.id, state))
-
-
-def _ratio(one: float, other: float) -> float:
-    return one / other if other > 1e-14 else math.inf if one > 1e-14 else 1.0
-
-
-def _strongest(places: np.ndarray, strengths: np.ndarray) -> list[int]:
-    return list(dict.fromkeys(places[np.argsort(-strengths, kind="stable")].tolist()))
-
-
-def _look_alikes(prepared: Prepared, effects: Effects, at: int) -> Iterator[LookAlike]:
-    """Nearness is the cosine of the effects' square roots."""
-    columns = np.flatnonzero(effects.states >= 0)
-    roots, variables = (
-        effects.matrix[:, columns].sqrt(),
-        [prepared.variables[each] for each in effects.variables[columns]],
-    )
-    own, names = roots[[at]].toarray()[0], list[str]()
-    for variable, state in zip(variables, effects.states[columns].tolist(), strict=True):
-        absent, present = absent_and_present(variable.states)
-        is_plain = len(variable.states) == 2 and state == present
-        names.append("" if state == absent else variable.name + ("" if is_plain else f": {variable.states[state]}"))
-    nearness = roots @ own / np.sqrt(roots.power(2).sum(axis=1) + 1e-300)
-    nearness[at], is_named = 0, np.array(names) != ""
-    for other in (each for each in np.argsort(-nearness, kind="stable")[:_LOOK_ALIKES].tolist() if nearness[each] > 0):
-        gaps = (roots[[other]].toarray()[0] - own) * is_named
-        sides = (
-            tuple(names[each] for each in np.argsort(-side)[:_SEPARATING] if side[each] > 1e-9)
-            for side in (gaps, -gaps)
-        )
-        yield LookAlike(prepared.diseases[other].id, prepared.diseases[other].name, *sides)
-
-
 def disease_entry(prepared: Prepared, name: str, top: int) -> TextbookEntry:
-    """List the findings that hang on it, or on a hidden variable that does. `top` is 0 for all."""
-    effects, at = effects_of(prepared.network), prepared.lexicon.diseases.find(name)
-    row, disease = effects.matrix[[at]], prepared.diseases[at]
-    is_absence = [
-        state == absent_and_present(prepared.variables[each].states)[0]
-        for each, state in zip(effects.variables[row.indices], effects.states[row.indices], strict=True)
-    ]
-    reached = _strongest(effects.variables[row.indices], np.where(is_absence, 0, row.data))
-    for each in reached:  # which grows
-        reached += [
-            child for child in prepared.graph.children(each) if prepared.variables[each].hidden and child not in reached
-        ]
-    findings = [each for each in reached if prepared.is_finding[each]]
-    reader = _Reader(prepared, shown := findings[: top or None])
-    rows, others = tuple(reader.associations(at)), tuple(_look_alikes(prepared, effects, at))
-    prior = prepared.priors[0].item(at)
+    """List the findings that hang on a disease, or on a hidden variable that does. `top` is 0 for all."""
+    index = prepared.lexicon.diseases.find(name)
+    disease = prepared.diseases[index]
+    effects = effects_of(prepared.network)
+    findings = _findings_of(prepared, effects, index)
+    shown = findings[: top or None]
+    associations = _Associations(prepared, shown)
+    listed = tuple(associations.with_disease(index))
     return TextbookEntry(
         disease.id,
         disease.name,
         knowledge_of(disease),
-        prior,
-        rows,
-        len(findings) - len(shown),
-        others,
-        **warning_fields(reader.notices),
+        prior=prepared.priors.probabilities.item(index),
+        associations=listed,
+        unlisted=len(findings) - len(shown),
+        look_alikes=tuple(look_alikes(prepared, effects, index)),
+        **warning_fields(associations.notices),
     )
 
 
 def finding_entry(prepared: Prepared, name: str, top: int) -> TextbookEntry:
-    """List the diseases that it hangs on."""
-    effects, at = effects_of(prepared.network), prepared.lexicon.variable(name)
-    if not prepared.is_finding[at]:
+    """List the diseases that a finding hangs on. `top` is 0 for all."""
+    index = prepared.lexicon.variable(name)
+    if not prepared.is_finding[index]:
         raise InvalidArgumentError(f"{name!r} is no finding that a patient can show.")
-    finding = prepared.variables[at]
-    column = effects.matrix[:, np.flatnonzero(effects.variables == at)].tocoo()
-    is_absence = effects.states[effects.variables == at][column.col] == absent_and_present(finding.states)[0]
-    diseases, reader = _strongest(column.row, np.where(is_absence, 0, column.data)), _Reader(prepared, [at])
+    finding = prepared.variables[index]
+    diseases = _diseases_of(prepared, effects_of(prepared.network), index)
     shown = diseases[: top or None]
-    rows = tuple(row for each in shown for row in reader.associations(each))
+    associations = _Associations(prepared, [index])
+    listed: list[Association] = []
+    for disease in shown:
+        listed += associations.with_disease(disease)
     return TextbookEntry(
         finding.id,
         finding.name,
         knowledge_of(finding),
-        None,
-        rows,
-        len(diseases) - len(shown),
-        (),
-        **warning_fields(reader.notices),
+        prior=None,
+        associations=tuple(listed),
+        unlisted=len(diseases) - len(shown),
+        look_alikes=(),
+        **warning_fields(associations.notices),
     )
+
+
+def _findings_of(prepared: Prepared, effects: Effects, disease: int) -> list[int]:
+    """Return a disease's findings: its own, the most frequent first, and then those behind hidden variables."""
+    row = effects.matrix[[disease]]
+    strengths = _but_for_absences(prepared, effects, row.indices, row.data)
+    reached = _strongest_first(effects.variables[row.indices], strengths)
+    for variable in reached:  # which grows
+        if prepared.variables[variable].hidden:
+            reached += [child for child in prepared.graph.children(variable) if child not in reached]
+    return [variable for variable in reached if prepared.is_finding[variable]]
+
+
+def _diseases_of(prepared: Prepared, effects: Effects, finding: int) -> list[int]:
+    columns = np.flatnonzero(effects.variables == finding)
+    cells = effects.matrix[:, columns].tocoo()
+    return _strongest_first(cells.row, _but_for_absences(prepared, effects, columns[cells.col], cells.data))
+
+
+def _but_for_absences(prepared: Prepared, effects: Effects, columns: IntArray, strengths: FloatArray) -> FloatArray:
+    """Return some cells of the effects, with 0 for those that are the chance of a finding's absence."""
+    is_absence = []
+    for variable, state in zip(effects.variables[columns], effects.states[columns], strict=True):
+        absent, _ = absent_and_present(prepared.variables[variable].states)
+        is_absence.append(state == absent)
+    return np.where(is_absence, 0.0, strengths)
+
+
+def _strongest_first(owners: IntArray, strengths: FloatArray) -> list[int]:
+    """Return each owner once, in the order of its strongest cell."""
+    return list(dict.fromkeys(owners[np.argsort(-strengths, kind="stable")].tolist()))
+
+
+class _Associations:
+    """Finds some findings' chances with a disease and without it, by queries, and keeps the queries' warnings."""
+
+    def __init__(self, prepared: Prepared, findings: list[int]) -> None:
+        self._prepared = prepared
+        self._findings = [prepared.variables[finding] for finding in findings]
+        self.notices = dict.fromkeys(prepared.notices)
+        self._overall = self._query() if findings else None
+
+    def _query(self, *observations: tuple[str, str]) -> QueryResult:
+        targets = tuple(finding.id for finding in self._findings)
+        result = query(self._prepared, QueryRequest(Findings(observations=observations), targets), deadline_in(None))
+        self.notices |= dict.fromkeys(map(Notice, result.warning_codes, result.warnings))
+        return result
+
+    def with_disease(self, index: int) -> Iterator[Association]:
+        """Yield nothing for a disease that nobody has, or everybody, since it has no ratios."""
+        disease = self._prepared.diseases[index]
+        prior = self._prepared.priors.probabilities.item(index)
+        if self._overall is None or not 0 < prior < 1:
+            return
+        variable = self._prepared.variables[disease.variable]
+        if_ill = self._query((variable.id, variable.states[disease.state]))
+        measurements = if_ill.measurements or {}
+        for finding in self._findings:
+            if finding.id in measurements:
+                measurement = measurements[finding.id]
+                yield _association(
+                    disease, finding, "", mean=measurement.mean, standard_deviation=measurement.standard_deviation
+                )
+            for state in _states_but_absence(finding):
+                chance = if_ill.marginals[finding.id][state]
+                overall = self._overall.marginals[finding.id][state]
+                # Since overall = prior * chance + (1 - prior) * chance_if_well:
+                chance_if_well = min(max((overall - prior * chance) / (1 - prior), 0), 1)
+                yield _association(
+                    disease,
+                    finding,
+                    state,
+                    frequency=chance,
+                    ratio_if_seen=_ratio(chance, chance_if_well),
+                    ratio_if_not=_ratio(1 - chance, 1 - chance_if_well),
+                )
+
+
+def _association(disease: Disease, finding: Variable, state: str, **numbers: float) -> Association:
+    source = source_text(finding, disease.id, state)
+    return Association(disease.id, disease.name, finding.id, finding.name, state, source=source, **numbers)
+
+
+def _states_but_absence(finding: Variable) -> list[str]:
+    absent, _ = absent_and_present(finding.states)
+    return [state for place, state in enumerate(finding.states) if place != absent]
+
+
+def _ratio(if_ill: float, if_well: float) -> float:
+    if if_well > _ROUNDING:
+        return if_ill / if_well
+    return math.inf if if_ill > _ROUNDING else 1.0

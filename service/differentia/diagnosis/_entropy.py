@@ -4,6 +4,9 @@ import numpy as np
 
 from differentia_store.network import FloatArray
 
+LEAST_CHANCE = 1e-300  # stands in for 0 in a divisor
+LARGEST_EXPONENT = 700  # of those that do not overflow a double
+
 
 def entropy_terms(chances: FloatArray) -> FloatArray:
     """Return -p log p for each chance p, which is 0 where p is."""

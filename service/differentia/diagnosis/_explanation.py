@@ -1,69 +1,98 @@
-"""Why a disease has its probability: each finding's weight of evidence, and what caused the present ones."""
+"""Why a disease has its probability.
+
+A finding's weight of evidence (Good, 1950) is what it adds to the disease's log odds, given all the other findings:
+
+    log odds(disease | all findings) - log odds(disease | all but this one)
+
+An explanation also says what caused the present findings, which typical ones are still unknown, and which of the
+network's numbers matter most.
+"""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
-from differentia.diagnosis._differential import differential
-from differentia.diagnosis._inference import Inference
+from differentia.diagnosis._attribution import attribution, triggered_findings
+from differentia.diagnosis._differentials import Differentials
+from differentia.diagnosis._layout import parents_of_noisy_ors
 from differentia.diagnosis._leaving_out import LeavingOut
 from differentia.diagnosis._measurements import described
+from differentia.diagnosis._patient import Patient, read_patient
 from differentia.diagnosis._prepared import Prepared
-from differentia.diagnosis._priors import with_priors
 from differentia.diagnosis._sensitivity import sensitivities
+from differentia.diagnosis._solution import from_inference
 from differentia.diagnosis._typical import typical_findings
 from differentia.diagnosis._what_if import WhatIf
-from differentia.messages.answers import Attribution, Cause, Explanation, Influence
-from differentia.messages.notices import warning_fields
-from differentia.messages.requests import UNCERTAIN, Checkpoint, DiagnosisRequest, ExplanationRequest
+from differentia.messages.answers import Explanation, Influence, Sensitivity
+from differentia.messages.notices import Notice, warning_fields
+from differentia.messages.requests import UNCERTAIN, Checkpoint, ExplanationRequest
 from differentia.vocabulary import Evidence
 from differentia_store.network import Disease, Variable
 from differentia_store.network.knowledge import source_text
 
-_NO_CHANGE = 1e-11
+_NO_CHANGE = 1e-11  # in log odds; less is rounding error
 
 
 def explain(prepared: Prepared, request: ExplanationRequest, checkpoint: Checkpoint) -> Explanation:
-    given, top = prepared.lexicon.evidence(request.findings), request.top
-    prepared, chosen = with_priors(prepared, request.priors, checkpoint), (request.disease,) * bool(request.disease)
-    leading = DiagnosisRequest(request.findings, 1, request.options, chosen)
-    found = differential(prepared, given, leading, checkpoint)
-    prepared, evidence, (posterior,) = found.prepared, given.states, found.diseases
-    disease, model = prepared.diseases[prepared.lexicon.diseases.by_id[posterior.id]], prepared.model
-    starts = model.tables.scope_start
-    triggered = [
-        each
-        for each, state in evidence.items()
-        if given.stated[each] == model.triggered_state[each]
-        and (state != UNCERTAIN or starts[each] == starts[each + 1])
-    ]
-    parents = [model.link_parent[model.link_start[each] : model.link_start[each + 1]] for each in triggered]
-    targets = np.flatnonzero(np.bincount(np.concatenate([[disease.variable], *parents])))
-    what_if = WhatIf(prepared, evidence, targets, request.options, checkpoint)
+    """Explain the disease that the request names, or else the likeliest."""
+    patient = read_patient(prepared, request.findings, request.priors, checkpoint)
+    named = prepared.lexicon.diseases.among([request.disease] if request.disease else [])
+    inference = patient.infer_diseases(request.options, checkpoint)
+    solution = from_inference(patient, inference, checkpoint, triages=False)
+    differentials = Differentials(patient.prepared, {0: solution}, risk=None)
+    ranking = differentials.ranking(1, named)
+    (posterior,) = differentials.posteriors(0, ranking)
+    disease = prepared.diseases[ranking.diseases.item()]
 
-    leaving_out, influences, attributions = LeavingOut(what_if, disease), [], []
-    for finding in evidence:
-        before, variance = leaving_out.log_odds_without(finding)
-        change = _log_odds_change(before, leaving_out.log_odds)
-        influences.append(_influence(prepared, given, finding, disease, change, variance))
+    triggered = triggered_findings(patient)
+    targets = np.union1d([disease.variable], parents_of_noisy_ors(patient.model, triggered))
+    what_if = WhatIf(patient, patient.evidence.states, targets, request.options, checkpoint)
+    leaving_out = LeavingOut(what_if, disease)
+    influences = []
+    attributions = []
+    for finding in patient.evidence.states:
+        influences.append(_influence(patient, leaving_out, finding, disease))
         if finding in triggered:
-            without = leaving_out.causes_without(finding) or _without(what_if, finding, found.inference)
-            attributions.append(_attribution(prepared, finding, *without, top))
-    typical = typical_findings(what_if, given, disease, top)
-    overridden = [prepared.diseases[prepared.lexicon.diseases.find(name)].variable for name, _ in request.priors]
-    numbers, left_out = sensitivities(what_if, disease, top, overridden) if request.sensitivity else ((), ())
-    report, warnings = what_if.verdict(found.inference)
+            attributions.append(attribution(what_if, leaving_out, inference, finding, request.top))
+    influences.sort(key=lambda influence: (-influence.log_odds_change, influence.id))
+    attributions.sort(key=lambda finding: (-finding.leak, finding.id))
+
+    typical = typical_findings(what_if, disease, request.top)
+    sensitive_numbers: tuple[Sensitivity, ...] = ()
+    left_out: tuple[Notice, ...] = ()
+    if request.sensitivity:
+        overridden = [prepared.diseases[prepared.lexicon.diseases.find(name)].variable for name, _ in request.priors]
+        sensitive_numbers, left_out = sensitivities(what_if, disease, request.top, overridden)
+
+    report, warnings = what_if.verdict(inference)
     return Explanation(
         revision=prepared.revision,
         disease=posterior,
-        findings=tuple(sorted(influences, key=lambda each: (-each.log_odds_change, each.id))),
+        findings=tuple(influences),
         typical_findings=typical,
-        attributions=tuple(sorted(attributions, key=lambda each: (-each.leak, each.id))),
+        attributions=tuple(attributions),
         report=report,
-        **warning_fields(warnings + left_out + found.notices),
-        sensitivities=numbers,
+        **warning_fields(warnings + left_out + differentials.notices(0)),
+        sensitivities=sensitive_numbers,
     )
+
+
+def _influence(patient: Patient, leaving_out: LeavingOut, finding: int, disease: Disease) -> Influence:
+    before, variance = leaving_out.log_odds_without(finding)
+    change = _log_odds_change(before, leaving_out.log_odds)
+    decisive = None
+    if not math.isfinite(change):
+        decisive = "for" if change > 0 else "against"
+
+    variable = patient.prepared.variables[finding]
+    if finding in patient.evidence.by_genes:
+        variable, observation = _as_candidate_genes(variable, patient.evidence, finding, disease)
+    else:
+        observation = _observation(variable, patient.evidence, finding)
+    source = source_text(variable, disease.id, observation) or None
+    standard_error = math.sqrt(variance) or None
+    return Influence(variable.id, variable.name, observation, change, standard_error, decisive, variable.codes, source)
 
 
 def _log_odds_change(before: float, after: float) -> float:
@@ -71,51 +100,22 @@ def _log_odds_change(before: float, after: float) -> float:
     return 0.0 if is_same else after - before
 
 
-def _influence(
-    prepared: Prepared, given: Evidence, finding: int, disease: Disease, change: float, variance: float
-) -> Influence:
-    variable = prepared.variables[finding]
-    if finding in given.by_genes:
-        is_raised = (
-            finding == disease.variable and given.weights[finding][disease.state] == given.weights[finding].max()
-        )
-        name = "Candidate genes" if finding == disease.variable else f"Candidate genes of {variable.name}"
-        variable, seen = replace(variable, name=name, codes=()), "one of its own" if is_raised else "another's"
-    else:
-        seen = _seen(variable, given, finding)
-    decisive = None if math.isfinite(change) else "for" if change > 0 else "against"
-    source = source_text(variable, disease.id, seen)
-    error = math.sqrt(variance) or None
-    return Influence(variable.id, variable.name, seen, change, error, decisive, variable.codes, source or None)
+def _as_candidate_genes(variable: Variable, evidence: Evidence, finding: int, disease: Disease) -> tuple[Variable, str]:
+    """Name the weights that genes put on a disease's variable, and say whether the genes are this disease's."""
+    if finding != disease.variable:
+        return replace(variable, name=f"Candidate genes of {variable.name}", codes=()), "another's"
+    weights = evidence.weights[finding]
+    whose = "one of its own" if weights[disease.state] == weights.max() else "another's"
+    return replace(variable, name="Candidate genes", codes=()), whose
 
 
-def _seen(variable: Variable, given: Evidence, finding: int) -> str:
+def _observation(variable: Variable, evidence: Evidence, finding: int) -> str:
+    """Put what was observed into words: "38.5 C", "yes", "mild or moderate" or "probably yes"."""
     if not variable.states:
-        return described(variable, given.numbers[finding])
-    if given.stated[finding] != UNCERTAIN:
-        return variable.states[given.stated[finding]]
-    weights = given.weights[finding]
-    best = " or ".join(variable.states[state] for state in np.flatnonzero(weights == weights.max()))
-    return best if " or " in best and len(set(weights)) <= 2 else f"probably {best}"
-
-
-def _without(what_if: WhatIf, finding: int, base: Inference) -> tuple[Inference, float]:
-    """Infer with a finding's leak made certain, which leaves it out and yet keeps it present for its children."""
-    without = what_if.given(what_if.evidence, what_if.prepared.with_certain_leak(finding)) or base
-    return without, base.result.log_evidence - without.result.log_evidence
-
-
-def _attribution(prepared: Prepared, finding: int, without: Inference, log_chance: float, top: int) -> Attribution:
-    """A link that fires makes the finding certain, so P(it fired, findings) = P(cause, other findings) * strength."""
-    model = prepared.model
-    links = slice(model.link_start[finding], model.link_start[finding + 1])
-    parents, states = model.link_parent[links], model.link_state[links]
-    with np.errstate(divide="ignore"):
-        logs = np.log(np.append(without.of_states(parents, states, np.zeros(len(states))), 1))
-        logs += np.log(np.append(model.link_strength[links], model.leaks[finding]))
-    fired = np.exp(np.minimum(logs - log_chance, 0))
-    best = np.argsort(-fired[:-1], kind="stable")[: top or None]
-    rows = zip(parents[best].tolist(), states[best].tolist(), fired[best].tolist(), strict=True)
-    causes = [Cause(*prepared.lexicon.name_of(parent, state), chance) for parent, state, chance in rows if chance > 0]
-    variable = prepared.variables[finding]
-    return Attribution(variable.id, variable.name, tuple(causes), float(fired[-1]))
+        return described(variable, evidence.numbers[finding])
+    if evidence.stated[finding] != UNCERTAIN:
+        return variable.states[evidence.stated[finding]]
+    weights = evidence.weights[finding]
+    favoured = " or ".join(variable.states[state] for state in np.flatnonzero(weights == weights.max()))
+    is_plain_choice = " or " in favoured and len(set(weights)) <= 2
+    return favoured if is_plain_choice else f"probably {favoured}"

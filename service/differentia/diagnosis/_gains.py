@@ -1,78 +1,120 @@
-"""What the answer to one question would tell about the diseases."""
+"""What the answer to one question would tell about the diseases, found by inference.
+
+The gain is the fall in the summed entropies of the disease variables. It is computed as the mean divergence of their
+probabilities after an answer from those before. That is the same number, and unlike a difference of two entropies,
+neither rounding nor sampling can swamp it.
+"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from differentia.diagnosis._entropy import divergence_terms
-from differentia.diagnosis._what_if import WhatIf, slots_of
+from differentia.diagnosis._entropy import LARGEST_EXPONENT, LEAST_CHANCE, divergence_terms
+from differentia.diagnosis._layout import all_states
+from differentia.diagnosis._what_if import Outcomes, WhatIf
 from differentia.vocabulary import with_slips
 from differentia_store.network import FloatArray, Gaussian
 
+# A measurement is cut into bins, at each sixth of a standard deviation around each of its mixture's components.
 _EDGES_PER_COMPONENT = np.linspace(-5, 5, 61)
 _MOST_EDGES = 400
+_LEAST_COMPONENT = 1e-6  # beside the likeliest state of the parents; a lighter one gets no edges
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    gain: float  # bits
-    answers: Sequence[str]
+class Answers(NamedTuple):
+    """What a question may be answered with."""
+
+    names: Sequence[str]
     chances: FloatArray  # (answers,)
-    after: FloatArray  # (answers, slots)
+    after: FloatArray  # (answers, slots or diseases): the probabilities that each would lead to
+
+
+class Prospect(NamedTuple):
+    gain: float  # bits
+    answers: Answers
 
 
 class Gains:
-    """Slots are the states of the disease variables. With `chosen` diseases, a variable's other states count as one."""
+    """Finds the prospects of one patient's questions. Its slots are the states of the disease variables.
 
-    def __init__(self, what_if: WhatIf, chosen: Sequence[int], error_rate: float) -> None:
-        self.what_if, self.chosen, self.error_rate, prepared = what_if, chosen, error_rate, what_if.prepared
-        self.slots = slots_of(prepared, np.unique(prepared.disease_variables))
-        self.disease_slots = self.slots[0].searchsorted(prepared.disease_variables) + prepared.disease_states
-        self.now = what_if.base.of_states(*self.slots, np.zeros(len(self.slots[0])))
-        self.apart = np.isin(np.arange(len(self.now)), self.disease_slots[list(chosen)]) | (not chosen)
-        keys = np.where(self.apart, np.arange(len(self.now)), -1 - self.slots[0])
-        self._classes = np.unique(keys, return_inverse=True)[1] if chosen else None
-        self._by_parents: dict[tuple[int, ...], tuple[FloatArray, FloatArray]] = {}
+    With `chosen` diseases, only those are told apart, and a variable's other states count as one.
+    """
 
-    def _bits(self, chances: FloatArray, after: FloatArray) -> float:
-        """The fall in summed entropy, written as a mean divergence, which neither rounding nor sampling can swamp."""
+    def __init__(self, what_if: WhatIf, chosen: Sequence[int]) -> None:
+        self.what_if = what_if
+        self.chosen = chosen
+        prepared = what_if.patient.prepared
+        self._prepared = prepared
+        self.slots = all_states(prepared.model, np.unique(prepared.disease_variables))
+        slot_variables, _ = self.slots
+        self.disease_slots = slot_variables.searchsorted(prepared.disease_variables) + prepared.disease_states
+        self.now = what_if.base.of_states(*self.slots)
+
+        self.is_told_apart = np.ones(len(self.now), bool)
+        self._classes = None  # of the slots, where some count as one
+        if chosen:
+            slot_numbers = np.arange(len(self.now))
+            self.is_told_apart = np.isin(slot_numbers, self.disease_slots[list(chosen)])
+            class_keys = np.where(self.is_told_apart, slot_numbers, -1 - slot_variables)
+            _, self._classes = np.unique(class_keys, return_inverse=True)
+        self._outcomes_by_parents: dict[tuple[int, ...], Outcomes] = {}
+
+    def of(self, variable: int) -> Prospect:
+        if variable in self._prepared.gaussians:
+            return self._of_measurement(self._prepared.gaussians[variable])
+        outcomes = self.what_if.outcomes((variable,), self.slots)
+        error_rate = self.what_if.patient.evidence.error_rate
+        if error_rate and self._prepared.is_finding[variable]:
+            joint = with_slips(outcomes.chances[:, None] * outcomes.after, error_rate)
+            chances = with_slips(outcomes.chances, error_rate)
+            outcomes = Outcomes(chances, joint / chances[:, None])
+        return Prospect(self._bits(outcomes), Answers(self._prepared.variables[variable].states, *outcomes))
+
+    def _bits(self, outcomes: Outcomes) -> float:
+        chances, after = outcomes
         if self._classes is not None:
             after = np.array([np.bincount(self._classes, row) for row in after])
-        divergences = divergence_terms(after, np.maximum(chances @ after, 1e-300)).sum(axis=1)
+        before = np.maximum(chances @ after, LEAST_CHANCE)
+        divergences = divergence_terms(after, before).sum(axis=1)
         return max(float(chances @ divergences) / math.log(2), 0.0)
 
-    def of(self, variable: int) -> Outcome:
-        if gaussian := self.what_if.prepared.gaussians.get(variable):
-            return self._of_measurement(gaussian)
-        chances, after = self.what_if.outcomes((variable,), self.slots)
-        if self.error_rate and self.what_if.prepared.is_finding[variable]:
-            joint, chances = (with_slips(each, self.error_rate) for each in (chances[:, None] * after, chances))
-            after = joint / chances[:, None]
-        return Outcome(self._bits(chances, after), self.what_if.prepared.variables[variable].states, chances, after)
-
-    def _of_measurement(self, gaussian: Gaussian) -> Outcome:
+    def _of_measurement(self, gaussian: Gaussian) -> Prospect:
         """Cut the range into narrow bins for the gain, and into two at the median for the answers."""
-        from scipy.special import ndtr  # slow to load, and only a measurement needs it
-
-        if gaussian.parents not in self._by_parents:
-            self._by_parents[gaussian.parents] = self.what_if.outcomes(gaussian.parents, self.slots)
-        rows, after_row = self._by_parents[gaussian.parents]
-        weights, means, deviations = (
-            each.reshape(len(rows), -1, 1) for each in (gaussian.weights, gaussian.means, gaussian.deviations)
-        )
-        matters = (rows[:, None] * weights[..., 0]) >= 1e-6 * rows.max()
-        edges = np.unique((means + deviations * _EDGES_PER_COMPONENT)[matters])
-        edges = edges[:: math.ceil(len(edges) / _MOST_EDGES)]
-        below = rows[:, None] * (weights * ndtr((edges - means) / deviations)).sum(axis=1)
-
-        def binned(at_edges: FloatArray) -> tuple[FloatArray, FloatArray]:
-            joint = np.maximum(np.diff(at_edges, prepend=0, append=rows[:, None]), 0).T
-            return joint.sum(axis=1), joint @ after_row / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
+        if gaussian.parents not in self._outcomes_by_parents:
+            self._outcomes_by_parents[gaussian.parents] = self.what_if.outcomes(gaussian.parents, self.slots)
+        of_parents = self._outcomes_by_parents[gaussian.parents]
+        edges, below = _chances_below_edges(gaussian, of_parents.chances)
+        gain = self._bits(_binned(of_parents, below))
 
         middle = int(np.abs(below.sum(axis=0) - 0.5).argmin())
-        cut = math.exp(min(edges[middle], 700)) if gaussian.log_scale else edges[middle]
-        return Outcome(
-            self._bits(*binned(below)), (f"below {cut:.4g}", f"above {cut:.4g}"), *binned(below[:, [middle]])
-        )
+        median = edges[middle]
+        if gaussian.log_scale:
+            median = math.exp(min(median, LARGEST_EXPONENT))
+        names = (f"below {median:.4g}", f"above {median:.4g}")
+        return Prospect(gain, Answers(names, *_binned(of_parents, below[:, [middle]])))
+
+
+def _chances_below_edges(gaussian: Gaussian, parent_chances: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Choose the bins' edges. Return them, and P(parents' states, a value below the edge) as (combinations, edges)."""
+    from scipy.special import ndtr  # slow to load, and only a measurement needs it
+
+    shape = (len(parent_chances), -1, 1)  # combinations, components, and room for the edges
+    weights = gaussian.weights.reshape(shape)
+    means = gaussian.means.reshape(shape)
+    deviations = gaussian.deviations.reshape(shape)
+    component_chances = parent_chances[:, None] * weights[..., 0]
+    matters = component_chances >= _LEAST_COMPONENT * parent_chances.max()
+    edges = np.unique((means + deviations * _EDGES_PER_COMPONENT)[matters])
+    edges = edges[:: math.ceil(len(edges) / _MOST_EDGES)]
+    below = (weights * ndtr((edges - means) / deviations)).sum(axis=1)
+    return edges, parent_chances[:, None] * below
+
+
+def _binned(of_parents: Outcomes, below: FloatArray) -> Outcomes:
+    """Return the outcomes of a value's bins, from those of its parents' states."""
+    within = np.diff(below, prepend=0, append=of_parents.chances[:, None])
+    joint = np.maximum(within, 0).T  # (bins, combinations)
+    chances = joint.sum(axis=1)
+    return Outcomes(chances, joint @ of_parents.after / np.maximum(chances[:, None], LEAST_CHANCE))

@@ -1,6 +1,11 @@
-"""The evidence without each finding in turn, among patients with one disease and without it.
+"""A disease's log odds without each finding in turn.
 
-Those are the two sides. The disease's log odds are the difference between the sides' log evidence.
+The problem is solved on two sides: among patients who have the disease, and among those who do not. Then
+
+    log odds = log P(findings, ill) - log P(findings, well)
+
+The engines' pass over a side also gives its evidence without each present finding that has several causes. Any other
+finding takes one more run on each side.
 """
 
 import math
@@ -12,36 +17,81 @@ import numpy as np
 from differentia.diagnosis._inference import Inference
 from differentia.diagnosis._what_if import WhatIf
 from differentia.inference import EVIDENCE, LEFT_OUT, Problem, Result, variance_of_log_ratio
+from differentia.messages.requests import UNCERTAIN
 from differentia_store.network import Disease
 
 
-class _Evidence(NamedTuple):
+class Unobserved(NamedTuple):
+    """How things would stand if one finding had not been observed."""
+
+    inference: Inference  # holds the chances of its causes
+    log_chance: float  # of the finding itself
+
+
+class _SideWithout(NamedTuple):
     """A side's evidence without a finding. As a logarithm, odds far beyond a double's range keep their digits."""
 
-    log: float
-    variance: float  # of its difference from the log with the finding
+    log_evidence: float
+    variance: float  # of its difference from the log evidence with the finding
 
 
 class LeavingOut:
-    """One pass for each side covers all the present findings that have several causes."""
+    """Both sides of one disease. A side that the findings rule out is None."""
 
     def __init__(self, what_if: WhatIf, disease: Disease) -> None:
-        self._what_if, self._disease = what_if, disease
-        ill = self._side(what_if.problem, what_if.evidence, True, None, LEFT_OUT)
-        well = self._side(what_if.problem, what_if.evidence, False, ill, LEFT_OUT)
-        self._sides = {True: ill, False: well}  # by whether the patient has the disease
-        self._place_of = {finding: place for place, finding in enumerate(what_if.problem.findings.tolist())}
-        self.log_odds = _log_evidence(ill) - _log_evidence(well)
+        self._what_if = what_if
+        self._disease = disease
+        problem = what_if.problem
+        self._ill = self._side(problem, what_if.states, is_ill=True, like=None, wanted=LEFT_OUT)
+        self._well = self._side(problem, what_if.states, is_ill=False, like=self._ill, wanted=LEFT_OUT)
+        self._place_of = {finding: place for place, finding in enumerate(problem.findings.tolist())}
+        self.log_odds = _log_evidence(self._ill) - _log_evidence(self._well)
+
+    def log_odds_without(self, finding: int) -> tuple[float, float]:
+        """Return the log odds without a finding, and the variance of their difference from `log_odds`."""
+        if_ill = self._from_pass(self._ill, finding)
+        if_well = self._from_pass(self._well, finding)
+        if not (if_ill and if_well):
+            problem, rest = self._what_if.without(finding)
+            if_ill = if_ill or self._by_inference(problem, rest, is_ill=True)
+            if_well = if_well or self._by_inference(problem, rest, is_ill=False)
+        return if_ill.log_evidence - if_well.log_evidence, if_ill.variance + if_well.variance
+
+    def causes_without(self, finding: int) -> Unobserved | None:
+        """Read the chances of a finding's causes from the two passes, if those covered it.
+
+        Only their ratios are used, which are the chances that links fired. So a sampled pass always serves.
+        """
+        ill = self._ill
+        well = self._well
+        if not (ill and well and self._ratio(ill, finding) and self._ratio(well, finding)):
+            return None
+        problem = self._what_if.problem
+        place = self._place_of[finding]
+        links = np.flatnonzero(problem.link_finding == place)
+        # A pass gives a ratio for each finding, and after those one for each link.
+        wanted = np.append(place, len(problem.leaks) + links)
+        chances_of_sides = np.exp(-np.logaddexp(0, [-self.log_odds, self.log_odds]))
+        ratios = chances_of_sides @ [np.asarray(side.result.left_out)[wanted] for side in (ill, well)]
+        finding_ratio = ratios[0]
+
+        cause_slots = problem.link_start.searchsorted(links, "right") - 1
+        marginals = np.zeros(len(problem.log_weights))
+        marginals[cause_slots] = ratios[1:] / finding_ratio
+        return Unobserved(replace(ill, result=Result("", marginals, 0.0)), -math.log(finding_ratio))
 
     def _side(
-        self, problem: Problem, evidence: dict[int, int], has: bool, like: Inference | None, wanted: int
+        self, problem: Problem, states: dict[int, int], is_ill: bool, like: Inference | None, wanted: int
     ) -> Inference | None:
-        disease, log_weights = self._disease, problem.log_weights.copy()
-        if evidence.get(disease.variable, -1) >= 0 and (evidence[disease.variable] == disease.state) != has:
+        disease = self._disease
+        known_state = states.get(disease.variable, UNCERTAIN)
+        if known_state != UNCERTAIN and (known_state == disease.state) != is_ill:
             return None
-        for place in np.flatnonzero(problem.variables == disease.variable).tolist():
-            own = log_weights[problem.slot_start[place] : problem.slot_start[place + 1]]
-            own[(np.arange(len(own)) == disease.state) != has] = -np.inf
+        log_weights = problem.log_weights.copy()
+        for place in np.flatnonzero(problem.variables == disease.variable).tolist():  # none if it is observed
+            slots = np.arange(problem.slot_start[place], problem.slot_start[place + 1])
+            ruled_out = np.delete(slots, disease.state) if is_ill else slots[disease.state]
+            log_weights[ruled_out] = -np.inf
         return self._what_if.solved(problem._replace(log_weights=log_weights), like, wanted)
 
     def _ratio(self, side: Inference | None, finding: int) -> float | None:
@@ -51,7 +101,7 @@ class LeavingOut:
         ratio: float = side.result.left_out.item(self._place_of[finding])
         return ratio if 0 < ratio < math.inf else None
 
-    def _from_pass(self, side: Inference | None, finding: int) -> _Evidence | None:
+    def _from_pass(self, side: Inference | None, finding: int) -> _SideWithout | None:
         ratio = self._ratio(side, finding)
         if side is None or ratio is None:
             return None
@@ -64,39 +114,13 @@ class LeavingOut:
         model = side.model
         if len(model.log_likelihoods):  # a pass leaves an uncertain finding's weight for "triggered" in the constant
             log_evidence -= model.log_likelihoods.item(model.slot_start[finding] + model.triggered_state[finding])
-        return _Evidence(log_evidence, variance)
+        return _SideWithout(log_evidence, variance)
 
-    def log_odds_without(self, finding: int) -> tuple[float, float]:
-        """Also return the variance of their difference from `log_odds`, which is 0 if both are exact."""
-        if_ill, if_well = (self._from_pass(side, finding) for side in self._sides.values())
-        if not (if_ill and if_well):
-            problem, rest = self._what_if.without(finding)
-            if_ill = if_ill or self._by_inference(problem, rest, True)
-            if_well = if_well or self._by_inference(problem, rest, False)
-        return if_ill.log - if_well.log, if_ill.variance + if_well.variance
-
-    def _by_inference(self, problem: Problem, evidence: dict[int, int], has: bool) -> _Evidence:
-        whole = self._sides[has]
-        side = self._side(problem, evidence, has, whole, EVIDENCE)
+    def _by_inference(self, problem: Problem, states: dict[int, int], is_ill: bool) -> _SideWithout:
+        whole = self._ill if is_ill else self._well
+        side = self._side(problem, states, is_ill, like=whole, wanted=EVIDENCE)
         variance = variance_of_log_ratio(side.result, whole.result) if side and whole else 0.0
-        return _Evidence(_log_evidence(side), variance)
-
-    def causes_without(self, finding: int) -> tuple[Inference, float] | None:
-        """Return the chances of a finding's causes were it unobserved, and the log of its own chance.
-
-        Only their ratios are used, which are the chances that links fired. So a sampled pass always serves.
-        """
-        ill, well = self._sides.values()
-        if not (ill and well and self._ratio(ill, finding) and self._ratio(well, finding)):
-            return None
-        problem, place = self._what_if.problem, self._place_of[finding]
-        links = np.flatnonzero(problem.link_finding == place)
-        wanted = np.append(place, len(problem.leaks) + links)
-        shares = np.exp(-np.logaddexp(0, [-self.log_odds, self.log_odds]))
-        mixed = shares @ [np.asarray(side.result.left_out)[wanted] for side in (ill, well)]
-        marginals = np.zeros(len(problem.log_weights))
-        marginals[problem.link_start.searchsorted(links, "right") - 1] = mixed[1:] / mixed[0]
-        return replace(ill, result=Result("", marginals, 0.0)), -math.log(mixed[0])
+        return _SideWithout(_log_evidence(side), variance)
 
 
 def _log_evidence(side: Inference | None) -> float:

@@ -2,33 +2,41 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from differentia.diagnosis._entropy import entropy_terms
-from differentia.diagnosis._gains import Gains, Outcome
+from differentia.diagnosis._entropy import LEAST_CHANCE, entropy_terms
+from differentia.diagnosis._gains import Answers, Gains, Prospect
+from differentia.diagnosis._inference import Inference
+from differentia.diagnosis._likelihoods import AnswerChances
+from differentia.diagnosis._patient import Patient
 from differentia.diagnosis._prepared import Prepared
-from differentia.diagnosis._profiles import Answers
 from differentia.diagnosis._shortlist import rough_gains
 from differentia.diagnosis._what_if import WhatIf
+from differentia.messages.answers import InferenceReport
+from differentia.messages.notices import Notice
+from differentia.messages.requests import Checkpoint
 from differentia_store.network import FloatArray, IntArray
 from differentia_store.network.knowledge import Gate
 
-_OPERATIONS = 6e6  # for all the shortlist's inferences, beyond those of its least length
-_OPERATIONS_PER_RUN, _OPERATIONS_PER_SLOT = 1.5e5, 100
-_LEAST_SPARE = 5  # the shortlist has at least this many findings more than are wanted
-_PIVOTS = 4
-_ROUNDING = 1e-13
+_MOST_CELLS = 500_000  # of a table that is multiplied whole for every question; a larger one gets a shortlist
+_ROUNDING = 1e-13  # nats
+
+# A shortlist is as long as these operations allow, and has at least a few findings more than are wanted.
+_OPERATIONS = 6e6
+_OPERATIONS_PER_RUN = 1.5e5  # what a run costs outside the engine
+_OPERATIONS_PER_SLOT = 100
+_LEAST_SPARE = 5
 
 
 class Prospects(Protocol):
     def gains(self, findings: IntArray, costs: FloatArray, top: int) -> dict[int, float]:
         """Return the bits of all the findings, or of a shortlist that should hold the `top` and has every gate."""
 
-    def answers(self, finding: int, diseases: list[int]) -> tuple[Sequence[str], FloatArray, FloatArray]:
-        """Return the answers, their chances, and the diseases' probabilities after each."""
+    def answers(self, finding: int, diseases: list[int]) -> Answers:
+        """Return a finding's answers, with these diseases' probabilities after each."""
 
     def opened(self, gate: Gate) -> tuple[float, "Prospects"]:
         """Return the chance of an answer that opens the gate, and the prospects then."""
@@ -36,88 +44,133 @@ class Prospects(Protocol):
     def about(self, diseases: IntArray) -> "Prospects":
         """Count only what is learnt about whether the patient has one of these."""
 
+    def verdict(self, first: Inference) -> tuple[InferenceReport, tuple[Notice, ...]]:
+        """Return the report of all the work so far, and its warnings. `first` is the differential's inference."""
+
+
+def prospects_for(patient: Patient, inference: Inference, chosen: Sequence[int], checkpoint: Checkpoint) -> Prospects:
+    """Choose the method. With `chosen` diseases, only those are told apart, and the rest count as one."""
+    prepared = patient.prepared
+    table = prepared.likelihoods
+    if table is None or table.cell_count > _MOST_CELLS or prepared.gaussians or inference.result.sampling:
+        what_if = WhatIf(patient, patient.evidence.states, prepared.causes_and_diseases, inference.options, checkpoint)
+        return ByInference(Gains(what_if, chosen))
+    now = prepared.disease_probabilities(inference)
+    classes = None
+    if chosen:
+        is_chosen = np.equal.outer(np.arange(len(now)), chosen)
+        classes = np.column_stack([is_chosen, ~is_chosen.any(axis=1)]).astype(float)
+    return ByProduct(prepared, table.answer_chances(patient.evidence.error_rate), now, classes)
+
 
 @dataclass(frozen=True)
 class ByProduct:
+    """Information is mutual, so a gain is also H(answer) - H(answer | disease). Each is one product with the table."""
+
     prepared: Prepared
-    table: Answers
+    table: AnswerChances
     now: FloatArray  # (diseases,)
-    classes: FloatArray | None = None  # (diseases, classes) if some diseases count as one
+    classes: FloatArray | None  # (diseases, classes) with a 1 for each member, if some diseases count as one
 
     def gains(self, findings: IntArray, costs: FloatArray, top: int) -> dict[int, float]:
-        starts, chances = self.table.start[:-1], self.table.chances
+        first_rows = self.table.first_rows[:-1]
+        chances = self.table.chances
+        entropies = np.add.reduceat(entropy_terms(chances @ self.now), first_rows)
         if self.classes is None:
-            left = self.table.entropies @ self.now
-        else:
+            conditional_entropies = self.table.entropies @ self.now
+        else:  # H(answer | class) = H(answer, class) - H(class)
             by_class = self.now[:, None] * self.classes
-            joint_entropies = np.add.reduceat(entropy_terms(chances @ by_class).sum(axis=1), starts)
-            left = joint_entropies - entropy_terms(by_class.sum(axis=0)).sum()
-        nats = (np.add.reduceat(entropy_terms(chances @ self.now), starts) - left)[findings]
-        return dict(zip(findings.tolist(), (nats * (nats > _ROUNDING) / math.log(2) + 0).tolist(), strict=True))
+            joint_entropies = np.add.reduceat(entropy_terms(chances @ by_class).sum(axis=1), first_rows)
+            conditional_entropies = joint_entropies - entropy_terms(by_class.sum(axis=0)).sum()
+        nats = (entropies - conditional_entropies)[findings]
+        bits = np.where(nats > _ROUNDING, nats / math.log(2), 0.0)
+        return dict(zip(findings.tolist(), bits.tolist(), strict=True))
 
     def _rows(self, finding: int) -> FloatArray:
-        return self.table.chances[self.table.start[finding] : self.table.start[finding + 1]]
+        first_rows = self.table.first_rows
+        return self.table.chances[first_rows[finding] : first_rows[finding + 1]]
 
-    def answers(self, finding: int, diseases: list[int]) -> tuple[Sequence[str], FloatArray, FloatArray]:
+    def answers(self, finding: int, diseases: list[int]) -> Answers:
         joint = self._rows(finding) * self.now
         chances = joint.sum(axis=1)
-        return self.prepared.variables[finding].states, chances, joint[:, diseases] / (chances[:, None] + 1e-300)
+        after = joint[:, diseases] / (chances[:, None] + LEAST_CHANCE)
+        return Answers(self.prepared.variables[finding].states, chances, after)
 
     def opened(self, gate: Gate) -> tuple[float, Prospects]:
         joint = self._rows(gate.variable)[list(gate.states)].sum(axis=0) * self.now
-        return (chance := float(joint.sum())), ByProduct(self.prepared, self.table, joint / (chance or 1), self.classes)
+        chance = float(joint.sum())
+        return chance, replace(self, now=joint / (chance or 1))
 
     def about(self, diseases: IntArray) -> Prospects:
-        classes = np.tile([0.0, 1.0], (len(self.now), 1))
-        classes[diseases] = 1, 0
-        return replace(self, classes=classes)
+        is_member = np.isin(np.arange(len(self.now)), diseases)
+        return replace(self, classes=np.column_stack([is_member, ~is_member]).astype(float))
+
+    def verdict(self, first: Inference) -> tuple[InferenceReport, tuple[Notice, ...]]:
+        return first.report, ()
 
 
-@dataclass(frozen=True)
 class ByInference:
-    own: Gains
-    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    def __init__(self, gains: Gains) -> None:
+        self._gains = gains
+        self._what_if = gains.what_if
+        self._prepared = gains.what_if.patient.prepared
+        self._found: dict[int, Prospect] = {}
 
-    def _of(self, finding: int) -> Outcome:
-        return self.outcomes.get(finding) or self.outcomes.setdefault(finding, self.own.of(finding))
+    def _of(self, finding: int) -> Prospect:
+        if finding not in self._found:
+            self._found[finding] = self._gains.of(finding)
+        return self._found[finding]
 
     def gains(self, findings: IntArray, costs: FloatArray, top: int) -> dict[int, float]:
-        result, each_run = self.own.what_if.base.result, _OPERATIONS_PER_RUN + _OPERATIONS_PER_SLOT * len(self.own.now)
-        length = max(int(_OPERATIONS / (result.operations + each_run)) * bool(result.plan), top + _LEAST_SPARE)
+        length = max(self._affordable_runs(), top + _LEAST_SPARE)
         if top and length < len(findings):
-            scores = rough_gains(self.own, findings, _PIVOTS) / costs[findings]
-            scores[np.isin(findings, [gate.variable for gate in self.own.what_if.prepared.follow_ups])] = np.inf
-            findings = findings[np.argsort(-scores, kind="stable")[: length + int(np.isinf(scores).sum())]]
+            scores = rough_gains(self._gains, findings) / costs[findings]
+            gates = [gate.variable for gate in self._prepared.follow_ups]
+            scores[np.isin(findings, gates)] = np.inf
+            length += int(np.isinf(scores).sum())  # those are always scored, and take nobody's place
+            findings = findings[np.argsort(-scores, kind="stable")[:length]]
         return {finding: self._of(finding).gain for finding in findings.tolist()}
 
-    def answers(self, finding: int, diseases: list[int]) -> tuple[Sequence[str], FloatArray, FloatArray]:
-        outcome = _as_diagnosed(self.own, finding, self._of(finding))
-        return outcome.answers, outcome.chances, outcome.after[:, self.own.disease_slots[diseases]]
+    def _affordable_runs(self) -> int:
+        result = self._what_if.base.result
+        if not result.plan:
+            return 0
+        per_run = result.operations + _OPERATIONS_PER_RUN + _OPERATIONS_PER_SLOT * len(self._gains.now)
+        return int(_OPERATIONS / per_run)
+
+    def answers(self, finding: int, diseases: list[int]) -> Answers:
+        answers = self._of(finding).answers
+        after = self._as_diagnosed(finding, answers.after)
+        return answers._replace(after=after[:, self._gains.disease_slots[diseases]])
+
+    def _as_diagnosed(self, finding: int, after: FloatArray) -> FloatArray:
+        """Infer again where, on an ontology, an answer makes an earlier finding redundant. Diagnose would drop that."""
+        what_if = self._what_if
+        hierarchy = self._prepared.lexicon.hierarchy
+        has_uncertain_findings = len(what_if.patient.model.log_likelihoods) > 0
+        if hierarchy is None or has_uncertain_findings or not hierarchy.is_related(finding, what_if.states):
+            return after
+        after = after.copy()
+        for state in range(self._prepared.state_counts[finding]):
+            kept, dropped = hierarchy.prune([*what_if.states.items(), (finding, state)], str)
+            inference = what_if.afresh(dict(kept)) if dropped else None
+            if inference:
+                after[state] = inference.of_states(*self._gains.slots, self._gains.now)
+        return after
 
     def opened(self, gate: Gate) -> tuple[float, Prospects]:
-        what_if, chances = self.own.what_if, self.own.what_if.outcomes((gate.variable,), self.own.slots)[0]
-        if not (chance := float(chances[list(gate.states)].sum())):
+        what_if = self._what_if
+        chances = what_if.outcomes((gate.variable,), self._gains.slots).chances
+        chance = float(chances[list(gate.states)].sum())
+        if not chance:
             return 0.0, self
-        evidence = what_if.evidence | {gate.variable: max(gate.states, key=chances.item)}
-        inner = WhatIf(what_if.prepared, evidence, what_if.targets, what_if.options, what_if.checkpoint)
-        return chance, ByInference(Gains(inner, self.own.chosen, self.own.error_rate))
+        likeliest_opening = max(gate.states, key=chances.item)
+        states = what_if.states | {gate.variable: likeliest_opening}
+        once_open = WhatIf(what_if.patient, states, what_if.targets, what_if.options, what_if.checkpoint)
+        return chance, ByInference(Gains(once_open, self._gains.chosen))
 
     def about(self, diseases: IntArray) -> Prospects:
-        return ByInference(Gains(self.own.what_if, diseases.tolist(), self.own.error_rate))
+        return ByInference(Gains(self._what_if, diseases.tolist()))
 
-
-def _as_diagnosed(gains: Gains, finding: int, outcome: Outcome) -> Outcome:
-    """On an ontology an answer can make an earlier finding redundant, and Diagnose would then drop that."""
-    what_if, hierarchy, after = gains.what_if, gains.what_if.prepared.lexicon.hierarchy, outcome.after
-    if (
-        hierarchy is None
-        or len(what_if.prepared.model.log_likelihoods)
-        or not hierarchy.is_related(finding, what_if.evidence)
-    ):
-        return outcome
-    for state in range(len(what_if.prepared.variables[finding].states)):
-        kept, dropped = hierarchy.prune([*what_if.evidence.items(), (finding, state)], str)
-        if dropped and (inference := what_if.given(dict(kept))):
-            after = after.copy()
-            after[state] = inference.of_states(*gains.slots, gains.now)
-    return replace(outcome, after=after)
+    def verdict(self, first: Inference) -> tuple[InferenceReport, tuple[Notice, ...]]:
+        return self._what_if.verdict(first)

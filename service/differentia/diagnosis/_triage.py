@@ -1,102 +1,98 @@
-"""How urgent a patient is: the chance of a disease at least as urgent as each level, and the red flags."""
+"""How urgent each patient is.
 
-import math
+A patient goes to the most urgent level whose chance reaches the risk, or that one of their red flags has. Level 1 is
+the most urgent, and a level's chance is that of some disease at least so urgent.
+"""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from differentia.diagnosis._inference import Inference
+from differentia.diagnosis._levels import summed_level_chances
 from differentia.diagnosis._prepared import Prepared
-from differentia.errors import NoEstimateError, TooExpensiveError
-from differentia.inference import EVIDENCE, solve, variance_of_log_ratio
+from differentia.diagnosis._solution import Solution
 from differentia.messages.answers import Concern, Triage
 from differentia.messages.notices import Notice
-from differentia.messages.requests import Checkpoint
-from differentia.vocabulary import Evidence
 from differentia_store.network import FloatArray
-from differentia_store.network.knowledge import present_states
+from differentia_store.network.knowledge import LEAST_URGENT
 
-_ERRORS = 3  # standard errors, within which a sampled probability may be on either side of the risk
-_UNRELIABLE_MARGIN = 0.02
+NOT_URGENT = LEAST_URGENT + 1  # in place of a level, for a patient who reaches none
 _LEAST_SHARE = 0.01  # of a level's probability, for a disease to be listed
 
 
-def triage_of(
-    prepared: Prepared,
-    evidence: Evidence,
-    inference: Inference,
-    chances: FloatArray,
-    risk: float,
-    checkpoint: Checkpoint,
-) -> tuple[Triage | None, tuple[Notice, ...]]:
-    if not (prepared.levels or prepared.red_flags):
-        return None, ()
-    flags, probabilities, margins, chance = _red_flags(prepared, evidence), {}, {}, 0.0
-    for level, chosen in prepared.levels.items():
-        found, margins[level] = _any_of(prepared, inference, chances, chosen, checkpoint)
-        probabilities[level] = chance = min(max(found, chance), 1.0)  # a sampler's error could make them fall
-    reached = [level for level, chance in probabilities.items() if 0 < chance + margins[level] >= risk]
-    urgency = min([*reached, *(each.urgency for each in flags)], default=None)
-    if urgency is None:
-        return Triage(None, probabilities, (), ()), ()
-    notices, diseases = [], list[Concern]()
-    if urgency in reached:
-        chance, chosen = probabilities[urgency], prepared.levels[urgency]
-        for at in chosen[np.argsort(-chances[chosen], kind="stable")].tolist():
-            if chances[at] < _LEAST_SHARE * chance and diseases:
+class Triages:
+    """The triage of a chunk of patients. `chances` is (patients, diseases), and `solutions` go by its rows."""
+
+    def __init__(self, prepared: Prepared, chances: FloatArray, solutions: Mapping[int, Solution], risk: float) -> None:
+        self._prepared = prepared
+        self._chances = chances
+        self._solutions = solutions
+        self._risk = risk
+        self._levels = list(prepared.levels)
+
+        level_chances = summed_level_chances(prepared, chances)
+        self._margins = np.zeros(level_chances.shape)
+        for row, solution in solutions.items():
+            for column, inferred in enumerate(solution.level_chances):
+                level_chances[row, column] = inferred.chance
+                self._margins[row, column] = inferred.margin
+        # Each level includes those before it, though a sampler's error could make its chance fall.
+        self._level_chances = np.minimum(np.maximum.accumulate(level_chances, axis=1), 1.0)
+
+        # Where sampling cannot tell which side of the risk a level is on, it counts as reached.
+        upper = self._level_chances + self._margins
+        is_reached = (upper > 0) & (upper >= risk)
+        reached_levels = np.where(is_reached, np.array(self._levels, np.int32), NOT_URGENT)
+        self._by_diseases = reached_levels.min(axis=1, initial=NOT_URGENT)
+
+        self.urgencies = self._by_diseases.copy()
+        for row, solution in solutions.items():
+            for flag in solution.red_flags:
+                self.urgencies[row] = min(self.urgencies[row], prepared.red_flags[flag])
+
+    def of(self, row: int) -> Triage:
+        """Return the triage of a patient who has a solution, with the diseases and findings behind it."""
+        urgency = self.urgencies.item(row)
+        probabilities = dict(zip(self._levels, self._level_chances[row].tolist(), strict=True))
+        if urgency == NOT_URGENT:
+            return Triage(None, probabilities, (), ())
+        diseases: tuple[Concern, ...] = ()
+        if self._is_due_to_diseases(row):
+            diseases = self._urgent_diseases(row, urgency, probabilities[urgency])
+        return Triage(urgency, probabilities, diseases, self._red_flags(row, urgency))
+
+    def notices(self, row: int) -> tuple[Notice, ...]:
+        if not self._is_due_to_diseases(row):
+            return ()
+        urgency = self.urgencies.item(row)
+        column = self._levels.index(urgency)
+        lower = self._level_chances[row, column] - self._margins[row, column]
+        if lower >= self._risk:
+            return ()
+        text = f"The sampled probability of urgency {urgency} is too near the risk to tell, so triage errs toward it."
+        return (Notice("TRIAGE_NEAR_THRESHOLD", text),)
+
+    def _is_due_to_diseases(self, row: int) -> bool:
+        urgency = self.urgencies.item(row)
+        return bool(urgency != NOT_URGENT and urgency == self._by_diseases.item(row))
+
+    def _urgent_diseases(self, row: int, urgency: int, level_chance: float) -> tuple[Concern, ...]:
+        """List the level's likeliest disease, and then any other that has a fair share of its chance."""
+        chances = self._chances[row]
+        members = self._prepared.levels[urgency]
+        likeliest_first = members[np.argsort(-chances[members], kind="stable")]
+        concerns: list[Concern] = []
+        for index in likeliest_first.tolist():
+            if concerns and chances[index] < _LEAST_SHARE * level_chance:
                 break
-            disease = prepared.diseases[at]
-            diseases.append(Concern(disease.id, disease.name, disease.urgency or 0, float(chances[at])))
-        if chance - margins[urgency] < risk:
-            text = (
-                f"The sampled probability of urgency {urgency} is too near the risk to tell, so triage errs toward it."
-            )
-            notices.append(Notice("TRIAGE_NEAR_THRESHOLD", text))
-    findings = tuple(each for each in flags if each.urgency == urgency)
-    return Triage(urgency, probabilities, tuple(diseases), findings), tuple(notices)
+            disease = self._prepared.diseases[index]
+            concerns.append(Concern(disease.id, disease.name, disease.urgency or 0, float(chances[index])))
+        return tuple(concerns)
 
-
-def _red_flags(prepared: Prepared, evidence: Evidence) -> list[Concern]:
-    variables, flags, hierarchy = prepared.variables, prepared.red_flags, prepared.lexicon.hierarchy
-    given = [at for at in evidence.states if at in flags or (hierarchy and flags and variables[at].states)]
-    present = {at for at in given if evidence.favours(at, present_states(variables[at].states))}
-    if hierarchy:
-        present = present.union(*map(hierarchy.ancestors, present))
-    return [Concern(variables[at].id, variables[at].name, flags[at]) for at in sorted(present) if at in flags]
-
-
-def _any_of(
-    prepared: Prepared, inference: Inference, chances: FloatArray, chosen: np.ndarray, checkpoint: Checkpoint
-) -> tuple[float, float]:
-    """Return the probability of at least one of the diseases, and how far off sampling may have left it.
-
-    That is 1 less the ratio of the evidence with them all absent to the evidence itself.
-    """
-    problem, sampling = inference.problem, inference.result.sampling
-    if prepared.sole_variable is not None and not sampling:
-        return float(chances[chosen].sum()), 0.0
-    variables, states = prepared.disease_variables[chosen], prepared.disease_states[chosen]
-    by_variable = np.minimum(np.bincount(variables, chances[chosen], len(prepared.model.depth)), 1)
-    first_slot = np.full(len(by_variable), -1)
-    first_slot[problem.variables] = problem.slot_start[:-1]
-    none_outside = float((1 - by_variable[first_slot < 0]).prod())  # these are observed, or roots that nothing touches
-    inside, errors = by_variable[problem.variables], inference.errors_of_states(variables, states)
-    least, most = float(inside.max(initial=0)), min(float(inside.sum()), 1.0)
-    chance, margin = most, 0.0 if errors is None else _ERRORS * float(errors.sum())
-    if least < most:
-        log_weights = problem.log_weights.copy()
-        log_weights[(first_slot[variables] + states)[first_slot[variables] >= 0]] = -np.inf
-        without, plan = problem._replace(log_weights=log_weights), inference.result.plan
-        checkpoint()
-        try:
-            result = plan.run(without, checkpoint, EVIDENCE) if plan else None
-            result = result or solve(without, inference.options, checkpoint, wanted=EVIDENCE)
-        except (NoEstimateError, TooExpensiveError):  # so little is left that it underflows
-            result = None
-        chance = -math.expm1(min(result.log_evidence - inference.result.log_evidence, 0)) if result else 1.0
-        chance = min(max(chance, least), most)
-        if sampling or (result and result.sampling):
-            error = (1 - chance) * math.sqrt(variance_of_log_ratio(result, inference.result)) if result else 0.0
-            margin = min(_ERRORS * error, most - least + margin)
-    if sampling and sampling.doubt:
-        margin = max(margin, most - chance, _UNRELIABLE_MARGIN)
-    return chance + (1 - chance) * (1 - none_outside), margin * none_outside
+    def _red_flags(self, row: int, urgency: int) -> tuple[Concern, ...]:
+        concerns = []
+        for flag in self._solutions[row].red_flags:
+            variable = self._prepared.variables[flag]
+            if variable.urgency == urgency:
+                concerns.append(Concern(variable.id, variable.name, urgency))
+        return tuple(concerns)

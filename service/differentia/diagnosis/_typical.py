@@ -1,67 +1,121 @@
-"""A disease's typical findings that are still unknown in a patient."""
+"""A disease's typical findings that are still unknown in a patient.
+
+A state is typical if it is both common with the disease and rare otherwise. Its score is p log(p / q), where p is its
+chance with the disease and q its chance overall: its term in the Kullback-Leibler divergence.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from differentia.diagnosis._entropy import LEAST_CHANCE
+from differentia.diagnosis._layout import noisy_leaves
 from differentia.diagnosis._marginals import marginals_of
+from differentia.diagnosis._patient import Patient
+from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._what_if import WhatIf
 from differentia.errors import ImpossibleEvidenceError
+from differentia.inference import Model
 from differentia.messages.answers import TypicalFinding
-from differentia.vocabulary import Evidence
-from differentia_store.network import Disease
+from differentia_store.network import Disease, IntArray
 from differentia_store.network.states import absent_and_present
 
-_SPARE_CANDIDATES = 20
+_SPARE_CANDIDATES = 20  # since the rough score and the true one differ a little
+_LEAST_LEAK = 1e-6  # keeps the rough score finite
+_LEAST_RISE = 1 + 1e-9  # less is rounding error
 
 
-def _candidates(what_if: WhatIf, given: Evidence, disease: Disease, top: int) -> list[int]:
+class _TypicalState(NamedTuple):
+    score: float
+    finding: int
+    state: int
+    chance: float  # with the disease
+    usual_chance: float
+
+
+def typical_findings(what_if: WhatIf, disease: Disease, top: int) -> tuple[TypicalFinding, ...]:
+    patient = what_if.patient
+    candidates = _candidates(patient, disease, top)
+    has_disease = {disease.variable: disease.state}
+    try:
+        with_disease = marginals_of(patient, has_disease, candidates, what_if.options, what_if.checkpoint)
+        overall = marginals_of(patient, {}, candidates, what_if.options, what_if.checkpoint)
+    except ImpossibleEvidenceError:  # nobody has the disease
+        return ()
+    what_if.note(with_disease.inference)
+    what_if.note(overall.inference)
+
+    ranked = []
+    for finding, chances, usual in zip(candidates, with_disease.probabilities, overall.probabilities, strict=True):
+        typical = _most_typical_state(patient.prepared, finding, chances, usual)
+        if typical:
+            ranked.append(typical)
+    ranked.sort(key=lambda typical: (-typical.score, typical.finding))
+    return _without_vaguer_terms(patient.prepared, ranked)[: top or None]
+
+
+def _candidates(patient: Patient, disease: Disease, top: int) -> list[int]:
     """Return the disease's descendants. Of its own noisy-OR findings, which can be thousands, only the most telling."""
-    prepared, model = what_if.prepared, what_if.prepared.model
-    askable = prepared.askable(given) & (prepared.state_counts > 0)
-    is_leaf = np.diff(model.tables.scope_start)[: len(askable)] == 0
+    prepared = patient.prepared
+    askable = patient.askable() & (prepared.state_counts > 0)
+    is_leaf = noisy_leaves(patient.model)[: len(askable)]
+    linked = _linked_by_rough_score(patient.model, disease)
+    candidates: list[int] = linked[askable[linked] & is_leaf[linked]].tolist()
+    if top:
+        del candidates[2 * top + _SPARE_CANDIDATES :]
+
+    visited = set(candidates)
+    children = np.array(prepared.graph.children(disease.variable), np.int64)
+    waiting = children[~is_leaf[children]].tolist()
+    while waiting:
+        variable = waiting.pop()
+        if variable in visited:
+            continue
+        visited.add(variable)
+        if askable[variable]:
+            candidates.append(variable)
+        waiting += prepared.graph.children(variable)
+    return candidates
+
+
+def _linked_by_rough_score(model: Model, disease: Disease) -> IntArray:
+    """Return the disease's noisy-ORs, best first, as scored with the link's strength for p and the leak for q."""
     links = np.flatnonzero(model.link_state == disease.state)
     links = links[model.link_parent[links] == disease.variable]
-    linked, strengths = model.link_start.searchsorted(links, "right") - 1, model.link_strength[links]
-    linked = linked[np.argsort(-strengths * np.log1p(strengths / (model.leaks[linked] + 1e-6)), kind="stable")]
-    found: list[int] = linked[askable[linked] & is_leaf[linked]][
-        : 2 * top + _SPARE_CANDIDATES if top else None
-    ].tolist()
-    children = np.array(prepared.graph.children(disease.variable), np.int64)
-    further, seen = children[~is_leaf[children]].tolist(), set(found)
-    while further:
-        if (variable := further.pop()) not in seen:
-            seen.add(variable)
-            found += [variable] * int(askable[variable])
-            further += prepared.graph.children(variable)
-    return found
+    findings = model.link_start.searchsorted(links, "right") - 1
+    strengths = model.link_strength[links]
+    scores = strengths * np.log1p(strengths / (model.leaks[findings] + _LEAST_LEAK))
+    best_first: IntArray = findings[np.argsort(-scores, kind="stable")]
+    return best_first
 
 
-def typical_findings(what_if: WhatIf, given: Evidence, disease: Disease, top: int) -> tuple[TypicalFinding, ...]:
-    """Rank by p log(p / q), where p is the finding's chance with the disease, and q its chance overall."""
-    prepared, candidates = what_if.prepared, _candidates(what_if, given, disease, top)
-    try:
-        with_it, overall = (
-            marginals_of(prepared, known, candidates, what_if.options, what_if.checkpoint)
-            for known in ({disease.variable: disease.state}, {})
+def _most_typical_state(
+    prepared: Prepared, finding: int, chances: list[float], usual_chances: list[float]
+) -> _TypicalState | None:
+    """Return None if the disease makes no state likelier, other than the finding's absence."""
+    absent, _ = absent_and_present(prepared.variables[finding].states)
+    raised = []
+    for state, (chance, usual_chance) in enumerate(zip(chances, usual_chances, strict=True)):
+        if state != absent and chance > usual_chance * _LEAST_RISE:
+            score = chance * math.log(chance / max(usual_chance, LEAST_CHANCE))
+            raised.append(_TypicalState(score, finding, state, chance, usual_chance))
+    return max(raised, default=None)
+
+
+def _without_vaguer_terms(prepared: Prepared, ranked: list[_TypicalState]) -> tuple[TypicalFinding, ...]:
+    """List the findings, but for an ontology's terms that one listed earlier implies."""
+    hierarchy = prepared.lexicon.hierarchy
+    implied: set[int] = set()
+    listed = []
+    for typical in ranked:
+        if typical.finding in implied:
+            continue
+        variable = prepared.variables[typical.finding]
+        state = variable.states[typical.state]
+        listed.append(
+            TypicalFinding(variable.id, variable.name, state, typical.chance, typical.usual_chance, variable.codes)
         )
-    except ImpossibleEvidenceError:
-        return ()
-    for marginals in (with_it, overall):
-        what_if.noted(marginals.inference)
-    ranked = []
-    for finding, own, usual in zip(candidates, with_it.probabilities, overall.probabilities, strict=True):
-        absent, _ = absent_and_present(prepared.variables[finding].states)
-        raised = [at for at in range(len(own)) if at != absent and own[at] > usual[at] * (1 + 1e-9)]
-        if scores := [(own[at] * math.log(own[at] / max(usual[at], 1e-300)), at) for at in raised]:
-            score, state = max(scores)
-            ranked.append((-score, finding, state, own[state], usual[state]))
-    listed, vaguer = [], set[int]()
-    for _, finding, state, chance, usual_chance in sorted(ranked):
-        if finding not in vaguer:
-            variable, hierarchy = prepared.variables[finding], prepared.lexicon.hierarchy
-            listed.append(
-                TypicalFinding(variable.id, variable.name, variable.states[state], chance, usual_chance, variable.codes)
-            )
-            vaguer |= hierarchy.ancestors(finding) if hierarchy else set()
-    return tuple(listed[: top or None])
+        if hierarchy:
+            implied |= hierarchy.ancestors(typical.finding)
+    return tuple(listed)

@@ -1,146 +1,217 @@
-"""Many inferences that each differ a little from one patient's. Where only weights change, the plan is used again."""
+"""Many inferences that each differ a little from one patient's.
+
+Planning costs more than running a plan. So a question is put, where it can be, as a change to the weights of the
+patient's own problem, and the plan for that is run again. A noisy-OR's absence is such a change, since it factorises:
+
+    P(absent | causes) = (1 - leak) * the product over the active causes of (1 - strength)
+
+Its presence is then what is left: P(x | present) = (P(x) - P(absent) P(x | absent)) / (1 - P(absent)).
+"""
 
 import math
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from differentia.diagnosis._inference import Inference
-from differentia.diagnosis._prepared import Prepared, as_arrays
-from differentia.inference import MARGINALS, REWEIGHING, Problem, reduce, samples_for_marginals, slot_owners, solve
-from differentia.messages.answers import InferenceReport, Quality
+from differentia.diagnosis._inference import Inference, as_arrays, least_certain
+from differentia.diagnosis._layout import first_slots, is_noisy_leaf, link_span
+from differentia.diagnosis._patient import Patient
+from differentia.inference import MARGINALS, REWEIGHING, Problem, reduce, samples_for_marginals, solve
+from differentia.messages.answers import InferenceReport
 from differentia.messages.notices import Notice
 from differentia.messages.requests import UNCERTAIN, Checkpoint, Options
 from differentia_store.network import FloatArray, IntArray
 
+# Subtraction divides rounding errors by the chance that is left. With less than this, they would show.
 _LEAST_BY_SUBTRACTION = 1e-4
+
+Slots = tuple[IntArray, IntArray]  # variables, and a state of each
+
+
+class Outcomes(NamedTuple):
+    """What observing some variables could show."""
+
+    chances: FloatArray  # of each combination of their states
+    after: FloatArray  # (combinations, slots): the probabilities that each would lead to
+
+
+class _Absence(NamedTuple):
+    """What a noisy-OR's absence adds to a problem."""
+
+    slots: IntArray  # of its unobserved causes
+    log_keeps: FloatArray  # added to those slots' log weights
+    log_constant: float  # from its leak and its observed causes
 
 
 class WhatIf:
-    """`targets` must include the parents of every finding that will be asked about."""
+    """Variations on a patient's `states`. `targets` must include the parents of every finding that is asked about."""
 
     def __init__(
-        self, prepared: Prepared, evidence: dict[int, int], targets: IntArray, options: Options, checkpoint: Checkpoint
+        self, patient: Patient, states: dict[int, int], targets: IntArray, options: Options, checkpoint: Checkpoint
     ) -> None:
-        self.prepared, self.evidence, self.targets = prepared, evidence, targets
-        self.options, self.checkpoint = options, checkpoint
-        self._observed, self._weakest = as_arrays(evidence), list[Inference]()
-        self.problem = reduce(prepared.model, *self._observed, targets)
-        self._first_slot, self._state_of = np.full((2, len(prepared.model.depth)), -1)
-        self._first_slot[self.problem.variables] = self.problem.slot_start[:-1]
-        self._state_of[self._observed[0]] = self._observed[1]
+        self.patient = patient
+        self.states = states
+        self.targets = targets
+        self.options = options
+        self.checkpoint = checkpoint
+        self._observed, self._observed_states = as_arrays(states)
+        self.problem = reduce(patient.model, self._observed, self._observed_states, targets)
+        self._first_slot = first_slots(patient.model, self.problem)
+        self._state_of = np.full(len(patient.model.depth), -1)
+        self._state_of[self._observed] = self._observed_states
+        self._weakest: Inference | None = None  # among the sampled runs
 
     @cached_property
     def base(self) -> Inference:
-        return self.solved(self.problem, None, REWEIGHING) or self.prepared.infer(
-            self.evidence, self.targets, self.options, self.checkpoint
-        )
-
-    def noted(self, inference: Inference) -> Inference:
-        if inference.result.sampling and (not self._weakest or inference.result.sampling.doubt):
-            self._weakest = [inference]
+        """The inference with nothing changed."""
+        inference = self.solved(self.problem, None, REWEIGHING)
+        if inference is None:  # the patient's own inference then says which findings conflict
+            return self.patient.infer(self.states, self.targets, self.options, self.checkpoint)
         return inference
 
-    def verdict(self, first: Inference) -> tuple[InferenceReport, tuple[Notice, ...]]:
-        """Return the report and the warnings of the least certain inference, with the evidence of the `first`."""
-        weakest = max([first, *self._weakest], key=lambda each: list(Quality).index(each.report.quality))
-        return msgspec.structs.replace(weakest.report, log_evidence=first.report.log_evidence), weakest.warnings
+    def note(self, inference: Inference) -> None:
+        """Count an inference towards the `verdict`."""
+        sampling = inference.result.sampling
+        if sampling and (self._weakest is None or sampling.doubt):
+            self._weakest = inference
 
-    def given(self, evidence: dict[int, int], prepared: Prepared | None = None) -> Inference | None:
-        """Infer afresh. None if the evidence is impossible."""
-        inference = (prepared or self.prepared).infer_if_possible(evidence, self.targets, self.options, self.checkpoint)
-        return inference and self.noted(inference)
+    def verdict(self, first: Inference) -> tuple[InferenceReport, tuple[Notice, ...]]:
+        """Return the report and the warnings of the least certain inference, with the log evidence of the `first`."""
+        weakest = least_certain([first, self._weakest or first])
+        report = msgspec.structs.replace(weakest.report, log_evidence=first.report.log_evidence)
+        return report, weakest.warnings
+
+    def afresh(
+        self, states: dict[int, int], patient: Patient | None = None, targets: IntArray | None = None
+    ) -> Inference | None:
+        """Infer from other states, with no plan to start from. Return None if they are impossible."""
+        if targets is None:
+            targets = self.targets
+        inference = (patient or self.patient).infer_if_possible(states, targets, self.options, self.checkpoint)
+        if inference:
+            self.note(inference)
+        return inference
 
     def solved(self, problem: Problem, like: Inference | None, wanted: int = MARGINALS) -> Inference | None:
-        """Use the plan of another inference again, if only the weights differ."""
+        """Solve a problem, by the plan of the inference that it is `like` if only the weights differ."""
         self.checkpoint()
-        plan = like.result.plan if like and _differs_only_in_weights(like.problem, problem) else None
-        if result := plan.run(problem, self.checkpoint, wanted) if plan else None:
-            result.plan = plan
-        result = result or solve(problem, self.options, self.checkpoint, wanted=wanted)
+        result = None
+        if like and like.result.plan and _differs_only_in_weights(like.problem, problem):
+            result = like.result.plan.run(problem, self.checkpoint, wanted)
+            if result:
+                result.plan = like.result.plan
+        if result is None:
+            result = solve(problem, self.options, self.checkpoint, wanted=wanted)
         if result is None:
             return None
-        return self.noted(Inference(self.prepared.model, *self._observed, problem, result, self.options))
-
-    def is_gate_leaf(self, variable: int) -> bool:
-        starts = self.prepared.model.tables.scope_start
-        return bool(starts[variable] == starts[variable + 1])
-
-    def _absence(self, finding: int) -> tuple[IntArray, FloatArray, float]:
-        """Return what a noisy-OR's absence adds to the log weights of slots, and to the constant."""
-        model = self.prepared.model
-        links = slice(model.link_start[finding], model.link_start[finding + 1])
-        parents, states, log_keep = model.link_parent[links], model.link_state[links], model.link_log_keep[links]
-        is_open, leak = self._state_of[parents] < 0, model.leaks[finding]
-        log_constant = (math.log1p(-leak) if leak < 1 else -math.inf) + log_keep[
-            self._state_of[parents] == states
-        ].sum()
-        return (self._first_slot[parents] + states)[is_open], log_keep[is_open], float(log_constant)
+        inference = Inference(self.patient.model, self._observed, self._observed_states, problem, result, self.options)
+        self.note(inference)
+        return inference
 
     def without(self, finding: int) -> tuple[Problem, dict[int, int]]:
-        """Return the problem without a finding, and the evidence that is left.
+        """Return the problem without a finding, and the states that are left.
 
         An absent noisy-OR's leak stays in the constant.
         """
-        rest, model = {each: state for each, state in self.evidence.items() if each != finding}, self.prepared.model
-        if self.evidence[finding] == 1 - model.triggered_state[finding] and self.is_gate_leaf(finding):
-            (slots, log_keep, _), log_weights = self._absence(finding), self.problem.log_weights.copy()
-            if np.isfinite(log_keep).all():
-                log_weights[slots] -= log_keep
+        model = self.patient.model
+        rest = {variable: state for variable, state in self.states.items() if variable != finding}
+        quiet_state = 1 - model.triggered_state[finding]
+        if self.states[finding] == quiet_state and is_noisy_leaf(model, finding):
+            absence = self._absence(finding)
+            if np.isfinite(absence.log_keeps).all():
+                log_weights = self.problem.log_weights.copy()
+                log_weights[absence.slots] -= absence.log_keeps
                 return self.problem._replace(log_weights=log_weights), rest
-        return reduce(model, *as_arrays(rest), np.append(self.problem.variables, self.targets)), rest
+        targets = np.append(self.problem.variables, self.targets)
+        return reduce(model, *as_arrays(rest), targets), rest
 
-    def outcomes(self, variables: tuple[int, ...], slots: tuple[IntArray, IntArray]) -> tuple[FloatArray, FloatArray]:
+    def outcomes(self, variables: tuple[int, ...], slots: Slots) -> Outcomes:
         """Return the chance of each combination of the variables' states, and the slots' probabilities after each."""
-        now = self.base.of_states(*slots, np.zeros(len(slots[0])))
-        if len(variables) == 1 and self.base.result.plan and (quick := self._by_subtraction(variables[0], slots, now)):
-            return quick
-        choices = [[(each, state) for state in range(len(self.prepared.variables[each].states))] for each in variables]
-        found = [self._observing(dict(combination)) for combination in product(*choices)]
-        logs = np.array([each.result.log_evidence if each else -np.inf for each in found])
-        after = np.array([each.of_states(*slots, now) if each else now for each in found])
-        return np.exp(logs - np.logaddexp.reduce(logs)), after
+        now = self.base.of_states(*slots)
+        if len(variables) == 1 and self.base.result.plan:
+            quick = self._by_subtraction(variables[0], slots, now)
+            if quick:
+                return quick
+        state_ranges = [range(self.patient.prepared.state_counts[variable]) for variable in variables]
+        log_evidence = []
+        after = []
+        for states in product(*state_ranges):
+            inference = self._observing(dict(zip(variables, states, strict=True)))
+            log_evidence.append(inference.result.log_evidence if inference else -np.inf)
+            after.append(inference.of_states(*slots, now) if inference else now)
+        chances = np.exp(np.array(log_evidence) - np.logaddexp.reduce(log_evidence))
+        return Outcomes(chances, np.array(after))
 
     def _observing(self, more: dict[int, int]) -> Inference | None:
-        if any(self.evidence.get(variable, state) not in (state, UNCERTAIN) for variable, state in more.items()):
-            return None
-        if not self.base.result.plan or (self._first_slot[list(more)] < 0).any():
-            return self.given(self.evidence | more)
+        for variable, state in more.items():
+            if self.states.get(variable, UNCERTAIN) not in (state, UNCERTAIN):
+                return None
+        are_in_problem = (self._first_slot[list(more)] >= 0).all()
+        if not self.base.result.plan or not are_in_problem:
+            return self.afresh(self.states | more)
         log_weights = self.problem.log_weights.copy()
         for variable, state in more.items():
-            own = log_weights[self._first_slot[variable] :][: len(self.prepared.variables[variable].states)]
-            own[:state] = own[state + 1 :] = -np.inf
+            first = self._first_slot[variable]
+            end = first + self.patient.prepared.state_counts[variable]
+            log_weights[first : first + state] = -np.inf
+            log_weights[first + state + 1 : end] = -np.inf
+        return self._reweighed(log_weights)
+
+    def _reweighed(self, log_weights: FloatArray) -> Inference | None:
         return self.solved(self.problem._replace(log_weights=log_weights), self.base)
 
-    def _by_subtraction(
-        self, variable: int, slots: tuple[IntArray, IntArray], now: FloatArray
-    ) -> tuple[FloatArray, FloatArray] | None:
-        """Absence factorises, and presence is what is left. None if so little is left that errors would show."""
-        log_weights, log_constant, present = self.problem.log_weights.copy(), 0.0, 1
-        if self._first_slot[variable] >= 0 and self.prepared.state_counts[variable] == 2:
-            log_weights[self._first_slot[variable] + 1] = -np.inf
-        elif self.is_gate_leaf(variable):
-            (linked, log_keep, log_constant), present = (
-                self._absence(variable),
-                self.prepared.model.triggered_state[variable],
-            )
-            log_weights[linked] += log_keep
+    def _absence(self, finding: int) -> _Absence:
+        model = self.patient.model
+        links = link_span(model, finding)
+        parents = model.link_parent[links]
+        states = model.link_state[links]
+        log_keeps = model.link_log_keep[links]
+        leak = model.leaks[finding]
+        log_no_leak = math.log1p(-leak) if leak < 1 else -math.inf
+        is_active = self._state_of[parents] == states
+        is_open = self._state_of[parents] < 0
+        slots = self._first_slot[parents] + states
+        return _Absence(slots[is_open], log_keeps[is_open], float(log_no_leak + log_keeps[is_active].sum()))
+
+    def _by_subtraction(self, variable: int, slots: Slots, now: FloatArray) -> Outcomes | None:
+        """Find both outcomes of a two-state variable from one run. Return None if that cannot be done accurately."""
+        model = self.patient.model
+        log_weights = self.problem.log_weights.copy()
+        if self._first_slot[variable] >= 0 and self.patient.prepared.state_counts[variable] == 2:
+            present_state = 1
+            log_weights[self._first_slot[variable] + present_state] = -np.inf
+            log_constant = 0.0
+        elif is_noisy_leaf(model, variable):
+            present_state = model.triggered_state[variable]
+            absence = self._absence(variable)
+            log_weights[absence.slots] += absence.log_keeps
+            log_constant = absence.log_constant
         else:
             return None
-        absent = self.solved(self.problem._replace(log_weights=log_weights), self.base)
-        if absent and absent.result.sampling and absent.result.plan is not self.base.result.plan:
+
+        absent = self._reweighed(log_weights)
+        if absent is None:
+            chance_absent = 0.0
+            if_absent = now
+        elif absent.result.sampling and absent.result.plan is not self.base.result.plan:
             return None  # the difference between two runs' samples would be mostly noise
-        chance = math.exp(absent.result.log_evidence + log_constant - self.base.result.log_evidence) if absent else 0.0
-        if 1 - chance < self._least_by_subtraction():
+        else:
+            chance_absent = math.exp(absent.result.log_evidence + log_constant - self.base.result.log_evidence)
+            if_absent = absent.of_states(*slots, now)
+
+        chance_present = 1 - chance_absent
+        if chance_present < self._least_by_subtraction():
             return None
-        if_absent = absent.of_states(*slots, now) if absent else now
-        after = np.array([if_absent, np.clip((now - chance * if_absent) / (1 - chance), 0, 1)])
-        order = slice(None, None, 1 if present else -1)
-        return np.array([chance, 1 - chance])[order], after[order]
+        if_present = np.clip((now - chance_absent * if_absent) / chance_present, 0, 1)
+        if present_state == 1:
+            return Outcomes(np.array([chance_absent, chance_present]), np.array([if_absent, if_present]))
+        return Outcomes(np.array([chance_present, chance_absent]), np.array([if_present, if_absent]))
 
     def _least_by_subtraction(self) -> float:
+        """When sampling, what is left must hold as many effective samples as a run of its own would."""
         sampling = self.base.result.sampling
         if sampling is None:
             return _LEAST_BY_SUBTRACTION
@@ -148,13 +219,10 @@ class WhatIf:
 
 
 def _differs_only_in_weights(one: Problem, other: Problem) -> bool:
-    shapes = ((each.variables, *each[4:8], *each.factors) for each in (one, other))
-    return all(own is twin or np.array_equal(own, twin) for own, twin in zip(*shapes, strict=True))
+    pairs = zip(_all_but_weights(one), _all_but_weights(other), strict=True)
+    return all(first is second or np.array_equal(first, second) for first, second in pairs)
 
 
-def slots_of(prepared: Prepared, variables: IntArray) -> tuple[IntArray, IntArray]:
-    """Return every state of the variables, as two arrays: whose it is, and which."""
-    sizes = prepared.model.slot_start[variables + 1] - prepared.model.slot_start[variables]
-    starts = np.append(0, np.cumsum(sizes))
-    owners = slot_owners(starts)
-    return variables[owners], np.arange(len(owners)) - starts[owners]
+def _all_but_weights(problem: Problem) -> tuple[np.ndarray, ...]:
+    links = (problem.link_start, problem.link_finding, problem.link_strength)
+    return (problem.variables, *links, problem.leaks, *problem.factors)

@@ -18,35 +18,40 @@ from differentia_store.network.states import fold
 
 def assign_folds(labels: Sequence[Labels], folds: int, seed: int) -> IntArray:
     """Deal the cases of each diagnosis round the folds, in a random order. One with no label gets -1."""
-    labelled = np.flatnonzero([each is not None for each in labels])
+    labelled = np.flatnonzero([label is not None for label in labels])
     if len(labelled) < folds:
         raise InvalidArgumentError(f"{folds} folds need as many cases with a diagnosis, and there are {len(labelled)}.")
     shuffled = np.random.default_rng(seed).permutation(labelled).tolist()
+    by_diagnosis = sorted(shuffled, key=lambda case: sorted(map(fold, labels[case] or ())))
     assigned = np.full(len(labels), -1)
-    assigned[sorted(shuffled, key=lambda at: sorted(map(fold, labels[at] or ())))] = np.arange(len(labelled)) % folds
+    assigned[by_diagnosis] = np.arange(len(labelled)) % folds
     return assigned
 
 
 def held_out_scores(
     learner: Learner, read_again: Callable[[], Iterator[Case]], folds: int, seed: int, workers: int
 ) -> Iterator[list[Score] | Skipped]:
-    assigned, observed = assign_folds(learner.labels, folds, seed), learner.observed
+    """Fit without each fold in turn, and score it. `read_again` gives the learner's cases, in their order."""
+    assigned = assign_folds(learner.labels, folds, seed)
+    shared = DiagnosisRequest(Findings(), top=0, options=Options(seed=seed))
+    for number in range(folds):
+        network = learner.fit(assigned != number)
+        scorer = Scorer([Local(Prepared(network), shared)])
+        with on_this_machine(scorer, workers) as run:
+            for outcomes in run(chunked(_held_out(learner, read_again(), assigned == number))):
+                yield from outcomes
+
+
+def _held_out(learner: Learner, cases: Iterator[Case], is_held_out: np.ndarray) -> Iterator[Case]:
+    """Yield a fold's cases, with only the findings that the learner made use of."""
+    observed = learner.observed
 
     def is_used(name: str) -> bool:
         return observed.records.position(name) in observed.columns
 
-    def held_out(own: int) -> Iterator[Case]:
-        for case, labels, its_fold in zip(read_again(), learner.labels, assigned, strict=True):
-            if its_fold == own:
-                present, absent = (
-                    tuple(filter(is_used, each)) for each in (case.findings.present, case.findings.absent)
-                )
-                observations = tuple(pair for pair in case.findings.observations if is_used(pair[0]))
-                yield Case(case.id, Findings(present, absent, observations), labels)
-
-    shared = DiagnosisRequest(Findings(), 0, Options(seed=seed))
-    for own in range(folds):
-        scorer = Scorer([Local(Prepared(learner.fit(assigned != own)), shared)])
-        with on_this_machine(scorer, workers) as run:
-            for chunk in run(chunked(held_out(own))):
-                yield from chunk
+    for case, labels, is_wanted in zip(cases, learner.labels, is_held_out, strict=True):
+        if is_wanted:
+            present = tuple(filter(is_used, case.findings.present))
+            absent = tuple(filter(is_used, case.findings.absent))
+            observations = tuple((name, value) for name, value in case.findings.observations if is_used(name))
+            yield Case(case.id, Findings(present, absent, observations), labels)

@@ -7,7 +7,8 @@ from differentia.errors import ImpossibleEvidenceError, InvalidArgumentError
 from differentia.evaluation._subjects import Subject
 from differentia.messages.cases import Case
 from differentia.messages.interview import Interview
-from differentia.messages.requests import Findings, SuggestionRequest, Value
+from differentia.messages.requests import Findings, SuggestionRequest
+from differentia.messages.values import Value
 from differentia.vocabulary import Lexicon
 from differentia_store.network.knowledge import lacking_state, present_states
 
@@ -18,54 +19,70 @@ class Played(NamedTuple):
     urgency: int | None
 
 
-def _answers(lexicon: Lexicon, findings: Findings) -> dict[int, tuple[str, Value]]:
-    given = [*((name, True) for name in findings.present), *findings.observations]
-    given += [(name, False) for name in findings.absent]
-    return {
-        lexicon.variable(name): (name, value)
-        for name, value in given
-        if lexicon.knows(name) or not (findings.skip_unknown or value is None)
-    }
+class _Said(NamedTuple):
+    name: str  # as the case spells it
+    value: Value
 
 
 @dataclass(frozen=True)
 class Player:
     max_questions: int | None = None
-    denies_unlisted: bool = True
+    denies_unlisted: bool = True  # or else says that it does not know
 
     def play(self, subject: Subject, case: Case) -> Played:
-        lexicon, shared = subject.lexicon, subject.shared
-        answers = _answers(lexicon, lexicon.without_record(case.findings.read_as(shared.findings))[0])
-        opening = Findings(observations=(self._complaint(lexicon, case, answers),)).read_as(shared.findings)
+        """Open with the case's complaint, and answer each question from the case until the interview ends."""
+        lexicon = subject.lexicon
+        shared = subject.shared
+        with_settings = case.findings_under(shared.findings)
+        findings, _ = lexicon.without_record(with_settings)
+        statements = _statements(lexicon, findings)
+        complaint = _complaint(lexicon, case, statements)
+        opening = Findings(observations=((complaint.name, complaint.value),)).read_as(with_settings)
         request = SuggestionRequest(opening, 1, shared.options, risk=shared.risk, max_questions=self.max_questions)
         interview = Interview(subject.suggest, request)  # type: ignore[arg-type]
         while question := interview.question():
-            variable = lexicon.variables.items[at := lexicon.variables.by_id[question.id]]
-            denial = lacking_state(variable.states) if self.denies_unlisted else None
-            otherwise = None if denial is None else variable.states[denial]
             try:
-                interview.answer(question.id, answers[at][1] if at in answers else otherwise)
+                interview.answer(question.id, self._answer(lexicon, statements, question.id))
             except ImpossibleEvidenceError:  # an interviewer would doubt that answer, and go on
                 interview.answer(question.id, None)
-        request, result = interview.steps[-1]
-        return Played(request.findings, len(interview.steps) - 1, result.triage.urgency if result.triage else None)
+        last_request, last_result = interview.steps[-1]
+        urgency = last_result.triage.urgency if last_result.triage else None
+        return Played(last_request.findings, len(interview.steps) - 1, urgency)
 
-    def _complaint(self, lexicon: Lexicon, case: Case, answers: dict[int, tuple[str, Value]]) -> tuple[str, Value]:
-        """Take the case's own, or else its first finding that is present and no follow-up."""
-        if case.complaint:
-            at = lexicon.variable(case.complaint)
-            return (
-                answers[at]
-                if at in answers and len(lexicon.variables.items[at].states) != 2
-                else (case.complaint, True)
-            )
-        of_diseases = {each.variable for each in lexicon.diseases.items}
-        for at, pair in sorted(answers.items(), key=lambda each: each[0] in lexicon.gates):
-            evidence = lexicon.evidence(Findings(observations=(pair,)))
-            if (
-                at not in of_diseases
-                and not lexicon.variables.items[at].hidden
-                and evidence.favours(at, present_states(lexicon.variables.items[at].states))
-            ):
-                return pair
-        raise InvalidArgumentError("No finding is present, so there is no complaint to start an interview from.")
+    def _answer(self, lexicon: Lexicon, statements: dict[int, _Said], finding_id: str) -> Value:
+        finding = lexicon.variables.by_id[finding_id]
+        if finding in statements:
+            return statements[finding].value
+        states = lexicon.variables.items[finding].states
+        denial = lacking_state(states) if self.denies_unlisted else None
+        return None if denial is None else states[denial]
+
+
+def _statements(lexicon: Lexicon, findings: Findings) -> dict[int, _Said]:
+    """Return what the case says of each variable."""
+    pairs: list[tuple[str, Value]] = [(name, True) for name in findings.present]
+    pairs += findings.observations
+    pairs += [(name, False) for name in findings.absent]
+    statements = {}
+    for name, value in pairs:
+        may_skip = findings.skip_unknown or value is None
+        if lexicon.knows(name) or not may_skip:
+            statements[lexicon.variable(name)] = _Said(name, value)
+    return statements
+
+
+def _complaint(lexicon: Lexicon, case: Case, statements: dict[int, _Said]) -> _Said:
+    """Take the case's own, or else its first finding that is present. A follow-up is the last resort."""
+    variables = lexicon.variables.items
+    if case.complaint:
+        finding = lexicon.variable(case.complaint)
+        is_graded = len(variables[finding].states) != 2
+        return statements[finding] if is_graded and finding in statements else _Said(case.complaint, True)
+    disease_variables = {disease.variable for disease in lexicon.diseases.items}
+    for finding in sorted(statements, key=lambda finding: finding in lexicon.gates):
+        evidence = lexicon.evidence(Findings(observations=(statements[finding],)))
+        variable = variables[finding]
+        can_be_seen = finding not in disease_variables and not variable.hidden
+        if can_be_seen and evidence.favours(finding, present_states(variable.states)):
+            return statements[finding]
+    raise InvalidArgumentError("No finding is present, so there is no complaint to start an interview from.")

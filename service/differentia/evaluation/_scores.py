@@ -7,16 +7,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from differentia.cases import present_in, with_diagnoses_withheld
 from differentia.diagnosis import TIE
 from differentia.errors import UnknownFindingError
 from differentia.evaluation._playing import Played, Player
-from differentia.evaluation._subjects import Subject
+from differentia.evaluation._subjects import Chances, Subject
 from differentia.evaluation._temperature import log_losses
 from differentia.jobs import Chunk
 from differentia.messages.answers import Quality
-from differentia.messages.cases import CASE_ERRORS, Case
+from differentia.messages.cases import CASE_ERRORS, Case, CaseError
 from differentia.messages.notices import Notice, Notices
 from differentia.vocabulary import Lexicon
 from differentia_store.network import FloatArray, IntArray, case_mark
@@ -28,12 +29,14 @@ INTERVIEW_METRICS = {
     "urgent_sent_too_low": "Sent too low, of urgency 1 or 2",
     "sent_too_high": "Sent too high",
 }
+_LEAST_URGENT_COUNTED = 2  # in "urgent_sent_too_low"
 _LEAST_PROBABILITY = 1e-15  # so that one confident miss does not make the log loss infinite
+_LONGEST_SHOWN = 80  # characters of a diagnosis, in a message
 
 
 class Score(NamedTuple):
     id: str
-    diseases: tuple[str, ...]  # the true ones, by id
+    diseases: tuple[str, ...]  # the true ones, by id, the likeliest first
     ranks: tuple[float, ...]  # of each, among the diseases that the patient does not have
     rank: float  # the best of those; NaN for a patient with no disease
     probability: float  # of that one
@@ -51,26 +54,16 @@ class Score(NamedTuple):
     interview: tuple[float, ...] = ()  # INTERVIEW_METRICS; NaN for one that does not apply
 
 
-def _judged(played: Played, urgencies: list[int | None]) -> tuple[float, ...]:
-    """No urgency at all is lower than any level."""
-    true, sent = min(filter(None, urgencies), default=np.inf), played.urgency or np.inf
-    if true == sent == np.inf and urgencies:
-        return played.questions, np.nan, np.nan, np.nan
-    return played.questions, sent > true, sent > true if true <= 2 else np.nan, sent < true
-
-
-def _holds(marks: Sequence[str], mark: str) -> bool:
-    return mark in marks[(at := bisect_left(marks, mark)) : at + 1]
-
-
-@lru_cache(maxsize=2)
-def _variables_of(lexicon: Lexicon) -> IntArray:
-    return np.array([each.variable for each in lexicon.diseases.items])
-
-
 class Skipped(NamedTuple):
     why: str
     example: str
+
+
+class _Truth(NamedTuple):
+    """A case's diagnoses, in a network's terms."""
+
+    is_true: np.ndarray  # by disease
+    notices: tuple[Notice, ...]
 
 
 @dataclass(frozen=True)
@@ -79,67 +72,132 @@ class Scorer:
 
     subjects: Sequence[Subject]
     raw: bool = False  # ignore the revisions' temperatures
-    fitting: bool = False
+    fitting: bool = False  # a temperature
     player: Player | None = None
 
     def __call__(self, chunk: Chunk) -> list[list[Score] | Skipped]:
-        scored: list[list[Score] | Skipped] = []
-        for case in chunk:
-            outcomes = [self.score(subject, case) for subject in self.subjects]
-            skipped = [each for each in outcomes if isinstance(each, Skipped)]
-            scored.append(skipped[0] if skipped else [each for each in outcomes if isinstance(each, Score)])
-        return scored
+        return [self._on_every_subject(case) for case in chunk]
+
+    def _on_every_subject(self, case: Case) -> list[Score] | Skipped:
+        scores = []
+        for subject in self.subjects:
+            outcome = self.score(subject, case)
+            if isinstance(outcome, Skipped):
+                return outcome
+            scores.append(outcome)
+        return scores
 
     def score(self, subject: Subject, case: Case) -> Score | Skipped:
-        diseases, case = subject.lexicon.diseases.items, with_diagnoses_withheld(case, subject.lexicon)
-        if case.error:
-            return Skipped(FAILED, f"case {case.id}: {case.error.message}")
-        if case.diagnosis is None:
-            return Skipped("no diagnosis", f"case {case.id}")
-        has, partly = np.zeros(len(diseases), bool), Notices()
-        for name in case.diagnosis:
+        case = with_diagnoses_withheld(case, subject.lexicon)
+        truth = _truth_of(subject, case)
+        if isinstance(truth, Skipped):
+            return truth
+        played = None
+        if self.player:
             try:
-                positions = subject.lexicon.diseases.every(name)
-            except UnknownFindingError as error:
-                return Skipped(FAILED, f"case {case.id}: {error}")
-            has[positions] = True
-            if not positions:
-                partly.add("DOUBTFUL_LABEL", f"The network lacks {name[:80]!r}, so only the other diagnoses count.")
-        if partly and not has.any():
-            return Skipped("a diagnosis that the network lacks", f"case {case.id}: {case.diagnosis[0][:80]!r}.")
-        if subject.built_from and _holds(subject.built_from, case_mark(case.diagnosis, present_in(case))):
-            partly.add("SEEN_CASE", "The network was built from a case just like this, so the figures flatter it.")
-        try:
-            played = self.player and self.player.play(subject, case)
-            raw, calibrated, quality, notices, triage = subject.chances(
-                Case(case.id, played.findings) if played else case
-            )
-        except CASE_ERRORS as error:
-            return Skipped(FAILED, f"case {case.id}: {error}")
-        chances = raw if calibrated is None or self.raw else calibrated
+                played = self.player.play(subject, case)
+            except CASE_ERRORS as error:
+                return _failed(case, str(error))
+            case = replace(case, findings=played.findings)
+        answer = subject.chances(case)
+        if isinstance(answer, CaseError):
+            return _failed(case, answer.message)
+        return self._compared(subject.lexicon, case.id, truth, answer, played)
 
-        # Each variable's true choice is one of its diseases, or else none of them.
-        variables, true = _variables_of(subject.lexicon), sorted(np.flatnonzero(has).tolist(), key=lambda at: -raw[at])
-        of_truth, of_any = np.bincount(variables, chances * has), np.bincount(variables, chances)
-        truths = np.where(np.bincount(variables, has) > 0, of_truth, 1 - of_any)
-        ranks = [1 + ((raw[~has] * TIE > raw[at]).sum() + (raw[~has] >= raw[at] * TIE).sum()) / 2 for at in true]
+    def _compared(self, lexicon: Lexicon, case_id: str, truth: _Truth, answer: Chances, played: Played | None) -> Score:
+        diseases = lexicon.diseases.items
+        raw = answer.raw
+        chances = raw if self.raw else answer.calibrated
+        is_true = truth.is_true
+        true = sorted(np.flatnonzero(is_true).tolist(), key=lambda disease: -raw[disease])
+        ranks = [_rank(raw[disease], raw[~is_true]) for disease in true]
+        urgencies = tuple(diseases[disease].urgency or np.inf for disease in true)
         leaders = np.flatnonzero(raw >= raw.max() * TIE).tolist()
+        # That the leader explains little is what the scores measure, and says nothing of how the case was read.
+        notices = tuple(notice for notice in answer.notices if notice.code != "UNEXPLAINED_FINDINGS")
+        sent_to = answer.triage.urgency if answer.triage else None
         return Score(
-            id=case.id,
-            diseases=tuple(diseases[at].id for at in true),
-            ranks=tuple(map(float, ranks)),
-            rank=float(ranks[0]) if true else np.nan,
+            id=case_id,
+            diseases=tuple(diseases[disease].id for disease in true),
+            ranks=tuple(ranks),
+            rank=ranks[0] if true else np.nan,
             probability=float(chances[true[0]]) if true else np.nan,
-            leader=min(diseases[at].id for at in leaders),
+            leader=min(diseases[leader].id for leader in leaders),
             confidence=float(chances.max()),
-            correct=float(has[leaders].mean()),
-            log_loss=float(-np.log(np.clip(truths, _LEAST_PROBABILITY, 1)).sum()),
-            brier=float(((chances - has) ** 2).sum()),
-            unreliable=quality is Quality.UNRELIABLE,
-            notices=notices + tuple(partly),
+            correct=float(is_true[leaders].mean()),
+            log_loss=_log_loss(_disease_variables(lexicon), chances, is_true),
+            brier=float(((chances - is_true) ** 2).sum()),
+            unreliable=answer.quality is Quality.UNRELIABLE,
+            notices=notices + truth.notices,
             raw=tuple(raw[true].tolist()),
-            urgencies=tuple(diseases[at].urgency or np.inf for at in true),
-            sent_to=(triage and triage.urgency) or np.inf,
-            by_temperature=log_losses(raw, has) if self.fitting and true else None,
-            interview=_judged(played, [diseases[at].urgency for at in true]) if played else (),
+            urgencies=urgencies,
+            sent_to=sent_to or np.inf,
+            by_temperature=log_losses(raw, is_true) if self.fitting and true else None,
+            interview=_interview_metrics(played, urgencies) if played else (),
         )
+
+
+def _failed(case: Case, message: str) -> Skipped:
+    return Skipped(FAILED, f"case {case.id}: {message}")
+
+
+def _truth_of(subject: Subject, case: Case) -> _Truth | Skipped:
+    if case.error:
+        return _failed(case, case.error.message)
+    if case.diagnosis is None:
+        return Skipped("no diagnosis", f"case {case.id}")
+    diseases = subject.lexicon.diseases
+    is_true = np.zeros(len(diseases.items), bool)
+    notices = Notices()
+    for name in case.diagnosis:
+        try:
+            meant = diseases.every(name)
+        except UnknownFindingError as error:
+            return _failed(case, str(error))
+        is_true[meant] = True
+        if not meant:
+            text = f"The network lacks {name[:_LONGEST_SHOWN]!r}, so only the other diagnoses count."
+            notices.add("DOUBTFUL_LABEL", text)
+    if notices and not is_true.any():
+        example = f"case {case.id}: {case.diagnosis[0][:_LONGEST_SHOWN]!r}."
+        return Skipped("a diagnosis that the network lacks", example)
+    if subject.built_from and _is_among(case_mark(case.diagnosis, present_in(case)), subject.built_from):
+        notices.add("SEEN_CASE", "The network was built from a case just like this, so the figures flatter it.")
+    return _Truth(is_true, tuple(notices))
+
+
+def _is_among(mark: str, sorted_marks: Sequence[str]) -> bool:
+    place = bisect_left(sorted_marks, mark)
+    return place < len(sorted_marks) and sorted_marks[place] == mark
+
+
+def _rank(probability: float, rivals: FloatArray) -> float:
+    """Return a disease's rank among the rivals. A tie counts as half ahead."""
+    ahead = np.count_nonzero(rivals * TIE > probability)
+    ahead_or_tied = np.count_nonzero(rivals >= probability * TIE)
+    return float(1 + (ahead + ahead_or_tied) / 2)
+
+
+@lru_cache(maxsize=2)
+def _disease_variables(lexicon: Lexicon) -> IntArray:
+    return np.array([disease.variable for disease in lexicon.diseases.items])
+
+
+def _log_loss(variables: IntArray, chances: FloatArray, is_true: np.ndarray) -> float:
+    """Sum over the disease variables. Each one's true choice is one of its diseases, or else none of them."""
+    has_a_true_disease = np.bincount(variables, is_true) > 0
+    chance_of_true = np.bincount(variables, np.where(is_true, chances, 0.0))
+    chance_of_none = 1 - np.bincount(variables, chances)
+    truths = np.where(has_a_true_disease, chance_of_true, chance_of_none)
+    return float(-np.log(np.clip(truths, _LEAST_PROBABILITY, 1)).sum())
+
+
+def _interview_metrics(played: Played, urgencies: tuple[float, ...]) -> tuple[float, ...]:
+    """Return INTERVIEW_METRICS in order. No urgency at all is infinite, and so lower than any level."""
+    needed = min(urgencies, default=np.inf)
+    sent_to = played.urgency or np.inf
+    if urgencies and needed == sent_to == np.inf:  # the network does not say where this patient belongs
+        return played.questions, np.nan, np.nan, np.nan
+    sent_too_low = float(sent_to > needed)
+    urgent_sent_too_low = sent_too_low if needed <= _LEAST_URGENT_COUNTED else np.nan
+    return played.questions, sent_too_low, urgent_sent_too_low, float(sent_to < needed)

@@ -1,14 +1,15 @@
 """What is being evaluated: a network in this process, or a revision on a server."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from msgspec.structs import replace
 
-from differentia.diagnosis import Diagnoser, case_request, posteriors_of, suggest, tempered, triage_of
+from differentia.diagnosis import Diagnoser, Prepared, suggest
 from differentia.messages.answers import Quality, SuggestionResult, Triage
-from differentia.messages.cases import Case
+from differentia.messages.cases import Case, CaseError, CaseResult
 from differentia.messages.notices import Notice
 from differentia.messages.requests import Ask, DiagnosisRequest, SuggestionRequest, deadline_in
 from differentia.vocabulary import Lexicon
@@ -16,8 +17,10 @@ from differentia_store.network import FloatArray
 
 
 class Chances(NamedTuple):
-    raw: FloatArray  # by disease
-    calibrated: FloatArray | None
+    """One case's differential, with the diseases in the network's order."""
+
+    raw: FloatArray
+    calibrated: FloatArray  # the same, if the network has no temperature
     quality: Quality
     notices: tuple[Notice, ...]
     triage: Triage | None
@@ -28,17 +31,27 @@ class Subject(Protocol):
     def lexicon(self) -> Lexicon: ...
 
     @property
-    def shared(self) -> DiagnosisRequest: ...
+    def shared(self) -> DiagnosisRequest:
+        """The settings for every case."""
 
     @property
-    def built_from(self) -> tuple[str, ...]: ...
+    def built_from(self) -> tuple[str, ...]:
+        """The marks of the cases that it was built from, in order."""
 
-    def chances(self, case: Case) -> Chances: ...
+    def chances(self, case: Case) -> Chances | CaseError: ...
 
     def suggest(self, request: SuggestionRequest) -> SuggestionResult: ...
 
 
-class Local(Diagnoser):
+@dataclass(frozen=True)
+class Local:
+    prepared: Prepared
+    shared: DiagnosisRequest
+
+    @cached_property
+    def _diagnoser(self) -> Diagnoser:
+        return Diagnoser(self.prepared, self.shared)
+
     @property
     def lexicon(self) -> Lexicon:
         return self.prepared.lexicon
@@ -47,14 +60,17 @@ class Local(Diagnoser):
     def built_from(self) -> tuple[str, ...]:
         return self.prepared.network.built_from or ()
 
-    def chances(self, case: Case) -> Chances:
-        evidence, request = case_request(self.prepared, case, self.shared)
-        prepared, temperature = self.prepared.given(evidence), self.prepared.network.temperature
-        inference, raw = posteriors_of(prepared, evidence.states, request.options, deadline_in(None))
-        calibrated = tempered(raw, temperature) if temperature else None
-        chances = raw if calibrated is None else calibrated
-        triage, _ = triage_of(prepared, evidence, inference, chances, request.risk, deadline_in(None))
-        return Chances(raw, calibrated, inference.report.quality, prepared.notices, triage)
+    def chances(self, case: Case) -> Chances | CaseError:
+        differentials = self._diagnoser.differentials([case])
+        if differentials.errors:
+            return differentials.errors[0]
+        return Chances(
+            differentials.probabilities[0],
+            differentials.chances[0],
+            differentials.solutions[0].report.quality,
+            differentials.notices(0),
+            differentials.triage(0),
+        )
 
     def suggest(self, request: SuggestionRequest) -> SuggestionResult:
         return suggest(self.prepared, request, deadline_in(None))
@@ -65,23 +81,24 @@ class Served:
     lexicon: Lexicon
     shared: DiagnosisRequest
     ask: Ask
+    diagnose: Callable[[list[Case]], Iterable[CaseResult]]  # which must list every disease
     built_from: tuple[str, ...] = ()
 
-    def chances(self, case: Case) -> Chances:
-        answer = self.ask(replace(self.shared, top=0, findings=case.findings.read_as(self.shared.findings)))
-        diseases = sorted(answer.diseases, key=lambda each: self.lexicon.diseases.by_id[each.id])
-        calibrated = [each.calibrated_probability for each in diseases]
-        notices = (
-            each for each in map(Notice, answer.warning_codes, answer.warnings) if each.code != "UNEXPLAINED_FINDINGS"
-        )
-        raw = np.array([each.probability for each in diseases])
-        return Chances(
-            raw,
-            None if None in calibrated else np.array(calibrated),
-            answer.report.quality,
-            tuple(notices),
-            answer.triage,
-        )
+    def chances(self, case: Case) -> Chances | CaseError:
+        (result,) = self.diagnose([case])
+        answer = result.diagnosis
+        if answer is None:
+            assert result.error
+            return result.error
+        raw = np.empty(len(answer.diseases))
+        calibrated = np.empty(len(answer.diseases))
+        for disease in answer.diseases:
+            index = self.lexicon.diseases.by_id[disease.id]
+            raw[index] = disease.probability
+            is_calibrated = disease.calibrated_probability is not None
+            calibrated[index] = disease.calibrated_probability if is_calibrated else disease.probability
+        notices = tuple(map(Notice, answer.warning_codes, answer.warnings))
+        return Chances(raw, calibrated, answer.report.quality, notices, answer.triage)
 
     def suggest(self, request: SuggestionRequest) -> SuggestionResult:
         return self.ask(request)

@@ -1,8 +1,9 @@
 """A new revision against an older one, on patients simulated from the older."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from differentia.evaluation._scores import Score, Scorer
 from differentia.evaluation._subjects import Local
 from differentia.jobs import Chunk
 from differentia.messages.cases import Case
-from differentia_store.network import Network
-from differentia_store.network.difference import Change
 
 _ROUNDS = (16, 64, 400)  # of patients; a disease has the next only while it is suspect, and not yet proved worse
-_MOST_BLAMED = 3
-_LEAST_BLAME = 0.05  # of the most blamed edit's
+
+
+class Tried(NamedTuple):
+    disease: str
+    loss: Loss
+    mentioned: Counter[str]  # how many of its patients mentioned each finding
 
 
 @dataclass(frozen=True)
@@ -28,58 +31,38 @@ class Trial:
     mentions: Mentions
 
     def add(self, losses: Losses, cases: Iterable[Case]) -> int:
-        """Return how many cases the older revision could not score."""
-        scorer, skipped = Scorer((), raw=True), 0
+        """Score cases on both revisions, into `losses`. Return how many the older could not score."""
+        scorer = Scorer((), raw=True)
+        skipped = 0
         for case in cases:
-            new, old = (scorer.score(each, case) for each in (self.new, self.old))
+            old = scorer.score(self.old, case)
             if isinstance(old, Score):
+                new = scorer.score(self.new, case)
                 losses.add(new if isinstance(new, Score) else None, old)
-            skipped += not isinstance(old, Score)
+            else:
+                skipped += 1
         return skipped
 
-    def __call__(self, chunk: Chunk) -> list[tuple[str, Loss, Counter[str]]]:
-        """Each case's id is a disease to try. Return its loss, and how many of its patients mentioned each finding."""
-        return [(each.id, *self._tried(each.id)) for each in chunk]
+    def __call__(self, chunk: Chunk) -> list[Tried]:
+        """Try some diseases, in a worker. Each comes as a case with the disease's id."""
+        return [self._tried(case.id) for case in chunk]
 
-    def _tried(self, disease: str) -> tuple[Loss, Counter[str]]:
-        diseases, at = self.old.prepared.diseases, self.old.lexicon.diseases.by_id[disease]
-        rng, losses, mentioned = np.random.default_rng([self.old.shared.options.seed, at]), Losses(), Counter[str]()
+    def _tried(self, disease_id: str) -> Tried:
+        diseases = self.old.prepared.diseases
+        index = self.old.lexicon.diseases.by_id[disease_id]
+        rng = np.random.default_rng([self.old.shared.options.seed, index])
+        losses = Losses()
+        loss = losses[disease_id]
+        mentioned = Counter[str]()
         for count in _ROUNDS:
             try:
-                patients = list(self.mentions.draw(diseases[at], count, rng))
+                patients = list(self.mentions.draw(diseases[index], count, rng))
             except InvalidArgumentError:  # it is impossible, so it was never found
                 break
-            self.add(losses, (Case("", each, (disease,)) for each in patients))
-            mentioned.update(name for each in patients for name, _ in each.observations)
-            if not losses[disease].is_suspect or (count > _ROUNDS[0] and losses[disease].is_worse(len(diseases))):
+            self.add(losses, (Case("", findings, (disease_id,)) for findings in patients))
+            for findings in patients:
+                mentioned.update(name for name, _ in findings.observations)
+            is_proved = count > _ROUNDS[0] and loss.is_worse(among=len(diseases))
+            if is_proved or not loss.is_suspect:
                 break
-        return losses[disease], mentioned
-
-
-def to_blame(
-    disease: str, loss: Loss, mentioned: Counter[str], changes: Sequence[Change], networks: Sequence[Network]
-) -> list[Change]:
-    """Weigh each edit by its size, its direction, and the share of the disease's patients that it touches."""
-    rivals = {each: min(2 * count / loss.cases, 1) for each, count in loss.rivals.most_common(2)}
-    meanings = {
-        each.id: (network.variables[each.variable].id, network.variables[each.variable].states[each.state])
-        for network in networks
-        for each in network.diseases
-        if each.id == disease or each.id in rivals
-    }
-
-    def blame(change: Change) -> float:
-        share = mentioned[change.subject] / loss.cases if mentioned else 1.0
-        if not (size := change.log_ratio):
-            is_its_own = change.subject == disease and change.field not in ("name", "synonyms", "codes", "genes")
-            return (
-                5.0 * is_its_own + rivals.get(change.subject, 0) + share * (change.field in ("", "states", "urgency"))
-            )
-        for each, (variable, state) in meanings.items():
-            if change.concerns(variable, state):
-                harm = -size if each == disease else size * rivals[each]
-                return max(harm, abs(harm) / 10) * (1 if change.subject == variable else share)
-        return abs(size) * share / (2 if change.field == "leak" else 20)
-
-    ranked = sorted(((blame(each), each) for each in changes), key=lambda each: -each[0])[:_MOST_BLAMED]
-    return [change for weight, change in ranked if weight >= _LEAST_BLAME * ranked[0][0]]
+        return Tried(disease_id, loss, mentioned)

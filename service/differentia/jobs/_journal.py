@@ -26,8 +26,8 @@ _LOCK_SECONDS = 5.0  # long enough for the workers of a killed job to notice, an
 
 
 class Progress(msgspec.Struct):
-    size: int = 0
-    outcomes: dict[str, int] = {}
+    size: int = 0  # bytes of the results that count
+    outcomes: dict[str, int] = {}  # how many cases had each quality, or each error's reason
     warnings: WarningCounts = msgspec.field(default_factory=WarningCounts)
 
     @property
@@ -36,14 +36,18 @@ class Progress(msgspec.Struct):
 
 
 class Journal:
+    """Opens where the last save left off, and drops any results that were written after it."""
+
     def __init__(self, results: Path, file: BinaryIO) -> None:
-        self.results, self._file, self._state = results, file, results.with_suffix(".json")
-        self.others_saved = any(each != self._state for each in results.parent.glob("*.json"))
+        self.results = results
+        self._file = file
+        self._state = results.with_suffix(".json")
+        self.others_saved = any(state != self._state for state in results.parent.glob("*.json"))
         try:
             self.progress = msgspec.json.decode(self._state.read_bytes(), type=Progress)
         except (FileNotFoundError, msgspec.DecodeError):
             self.progress = Progress()
-        if self.progress.size > results.stat().st_size:
+        if self.progress.size > results.stat().st_size:  # results were lost, so start again
             self.progress = Progress()
             self.save()
         file.truncate(self.progress.size)
@@ -51,10 +55,12 @@ class Journal:
 
     def append(self, lines: Lines) -> None:
         self._file.write(lines.text)
-        old, warnings = self.progress, WarningCounts(dict(self.progress.warnings.counts))
+        # The progress is replaced in one step, so that an interrupt cannot save half of a change.
+        warnings = WarningCounts(dict(self.progress.warnings.counts))
         for code, (count, text) in lines.warnings.counts.items():
             warnings.add(code, text, count)
-        self.progress = Progress(old.size + len(lines.text), dict(lines.outcomes + Counter(old.outcomes)), warnings)
+        outcomes = dict(lines.outcomes + Counter(self.progress.outcomes))
+        self.progress = Progress(self.progress.size + len(lines.text), outcomes, warnings)
         if time.monotonic() - self._saved_at > _SAVE_SECONDS:
             self.save()
 
@@ -72,7 +78,7 @@ class Journal:
 
 @contextmanager
 def journal_for(output: Path, fingerprint: str) -> Iterator[Journal]:
-    """The folder goes once the body has finished without an error."""
+    """Open and lock an output's journal. Its folder goes once the body has finished without an error."""
     folder = output.with_name(f"{output.name}.progress")
     folder.mkdir(exist_ok=True)
     try:

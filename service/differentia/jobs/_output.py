@@ -12,6 +12,8 @@ from differentia.errors import InvalidArgumentError
 from differentia_store.text.files import format_suffix, is_gzipped, replacing
 from differentia_store.text.sheets import write_rows
 
+Row = tuple[Any, ...]  # a value for each of COLUMNS
+
 _ROWS_PER_GROUP = 50_000
 COLUMNS = {
     "id": "string",
@@ -36,6 +38,7 @@ COLUMNS = {
 
 
 def check_output(path: Path, cases: Path, suffixes: Sequence[str] = (*JSON_LINES, ".csv", ".parquet")) -> None:
+    """Refuse an output that could not be written, before the work is done."""
     suffix = format_suffix(path)
     if suffix not in suffixes or (suffix == ".parquet" and is_gzipped(path)):
         raise InvalidArgumentError(f"{path}: The output must end in {' or '.join(suffixes)}.")
@@ -45,33 +48,59 @@ def check_output(path: Path, cases: Path, suffixes: Sequence[str] = (*JSON_LINES
         raise InvalidArgumentError(f"{path}: The output would replace the cases. Name another file.")
 
 
-def rows_of(result: dict[str, Any], revision: str) -> Iterator[tuple[Any, ...]]:
-    """A row for each listed disease of a case, or one row for its error."""
-    if error := result.get("error"):
-        yield result["id"], *[None] * 10, revision, None, error["reason"], error["message"], *[None] * 3
+def error_row(case_id: str, reason: str, message: str, revision: str) -> Row:
+    values = {"id": case_id, "revision": revision, "error_reason": reason, "error_message": message}
+    return tuple(values.get(name) for name in COLUMNS)
+
+
+def _rows_of(result: dict[str, Any], revision: str) -> Iterator[Row]:
+    """Yield a row for each listed disease of a case, or one row for its error."""
+    error = result.get("error")
+    if error:
+        yield error_row(result["id"], error["reason"], error["message"], revision)
         return
-    report, urgency = result["report"], result.get("triage", {}).get("urgency")
-    warnings, codes = (" ".join(result.get(key, ())) or None for key in ("warnings", "warning_codes"))
+    report = result["report"]
     seed = report.get("sampling", {}).get("seed")
-    shared = (report["quality"], report.get("log_evidence"), seed, revision, warnings, None, None, codes)
-    for rank, each in enumerate(result["diseases"], start=1):
-        numbers = map(each.get, ("probability", "calibrated_probability", "prior", "standard_error"))
-        own_codes = "|".join(each.get("codes", ())) or None
-        yield result["id"], rank, each["id"], each["name"], *numbers, *shared, own_codes, urgency
+    warnings = " ".join(result.get("warnings", ())) or None
+    warning_codes = " ".join(result.get("warning_codes", ())) or None
+    urgency = result.get("triage", {}).get("urgency")
+    for rank, disease in enumerate(result["diseases"], start=1):
+        yield (  # in the order of COLUMNS; naming them would slow a job of millions of rows
+            result["id"],
+            rank,
+            disease["id"],
+            disease["name"],
+            disease["probability"],
+            disease.get("calibrated_probability"),
+            disease.get("prior"),
+            disease.get("standard_error"),
+            report["quality"],
+            report.get("log_evidence"),
+            seed,
+            revision,
+            warnings,
+            None,  # error_reason
+            None,  # error_message
+            warning_codes,
+            "|".join(disease.get("codes", ())) or None,
+            urgency,
+        )
 
 
-def as_table(rows: Sequence[tuple[Any, ...]]) -> Any:
-    import pyarrow
+def as_table(rows: Sequence[Row]) -> Any:
+    import pyarrow  # slow to load, and most jobs do without it
 
-    columns = [list(column) for column in zip(*rows, strict=True)] or [[]] * len(COLUMNS)
+    columns: list[list[Any]] = [[] for _ in COLUMNS]
+    if rows:
+        columns = [list(column) for column in zip(*rows, strict=True)]
     return pyarrow.table(columns, pyarrow.schema(COLUMNS.items()))
 
 
-def _row_groups(results: Path, revision: str) -> Iterator[list[tuple[Any, ...]]]:
-    rows: list[tuple[Any, ...]] = []
+def _row_groups(results: Path, revision: str) -> Iterator[list[Row]]:
+    rows: list[Row] = []
     with results.open("rb") as lines:
         for result in map(msgspec.json.decode, lines):
-            rows += rows_of(result, revision)
+            rows += _rows_of(result, revision)
             if len(rows) >= _ROWS_PER_GROUP:
                 yield rows
                 rows = []
@@ -80,7 +109,7 @@ def _row_groups(results: Path, revision: str) -> Iterator[list[tuple[Any, ...]]]
 
 
 def publish(results: Path, output: Path, revision: str) -> None:
-    """The output appears in one step, once it is whole."""
+    """Write the output from a job's results. It appears in one step, once it is whole."""
     suffix = format_suffix(output)
     if suffix in JSON_LINES and not is_gzipped(output):
         results.replace(output)

@@ -22,8 +22,13 @@ Chunk = list[Case]
 Work = Callable[[Chunk], Outcome]
 Runner = Callable[[Iterator[Chunk]], Iterator[Outcome]]
 
+_SMALLEST_CHUNK = 2
 _LARGEST_CHUNK = 256
+_CASES_PER_STEP = 16  # a chunk grows by one for every so many cases that are done
 _FINDINGS_PER_CHUNK = 50_000
+CHUNKS_PER_WORKER = 4  # under way at once, so that none waits behind a slow chunk
+_CHUNKS_PER_THREAD = 2
+
 _work: Work[Any]  # in a worker process
 
 
@@ -32,14 +37,16 @@ class Pending(Protocol[Outcome]):
 
 
 def chunked(cases: Iterator[Case]) -> Iterator[Chunk]:
-    """Chunks start small, so that a short file of slow cases still spreads over the workers."""
+    """Cut cases into chunks. They start small, so that a short file of slow cases still spreads over the workers."""
     done = 0
     while True:
-        chunk, findings = [], 0
-        for case in islice(cases, min(2 + done // 16, _LARGEST_CHUNK)):
+        size = min(_SMALLEST_CHUNK + done // _CASES_PER_STEP, _LARGEST_CHUNK)
+        chunk = []
+        finding_count = 0
+        for case in islice(cases, size):
             chunk.append(case)
-            findings += case.findings.size
-            if findings > _FINDINGS_PER_CHUNK:
+            finding_count += case.findings.size
+            if finding_count > _FINDINGS_PER_CHUNK:
                 break
         if not chunk:
             return
@@ -48,7 +55,7 @@ def chunked(cases: Iterator[Case]) -> Iterator[Chunk]:
 
 
 def in_order(submit: Callable[[Chunk], Pending[Outcome]], chunks: Iterable[Chunk], window: int) -> Iterator[Outcome]:
-    """Keep at most `window` chunks under way, which is what holds memory flat."""
+    """Yield the chunks' outcomes in order. At most `window` are under way, which is what holds memory flat."""
     pending: deque[Pending[Outcome]] = deque()
     for chunk in chunks:
         pending.append(submit(chunk))
@@ -71,7 +78,7 @@ def _run_in_worker(chunk: Chunk) -> Any:
 
 @contextmanager
 def _holding_interrupts() -> Iterator[None]:
-    """Python swallows a Ctrl-C that arrives during a fork, so keep it until afterwards."""
+    """Keep a Ctrl-C until afterwards, since Python swallows one that arrives during a fork."""
     if threading.current_thread() is not threading.main_thread():  # which alone is interrupted
         yield
         return
@@ -100,7 +107,7 @@ def on_this_machine(work: Work[Outcome], workers: int) -> Iterator[Runner[Outcom
 
     def run(chunks: Iterator[Chunk]) -> Iterator[Outcome]:
         yield from map(work, islice(chunks, 1))
-        yield from in_order(submit, chunks, 4 * workers)
+        yield from in_order(submit, chunks, CHUNKS_PER_WORKER * workers)
 
     try:
         yield run
@@ -114,6 +121,6 @@ def on_this_machine(work: Work[Outcome], workers: int) -> Iterator[Runner[Outcom
 def in_threads(work: Work[Outcome], count: int) -> Iterator[Runner[Outcome]]:
     threads = ThreadPoolExecutor(count)
     try:
-        yield lambda chunks: in_order(lambda chunk: threads.submit(work, chunk), chunks, 2 * count)
+        yield lambda chunks: in_order(lambda chunk: threads.submit(work, chunk), chunks, _CHUNKS_PER_THREAD * count)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)

@@ -19,14 +19,18 @@ class Lines(NamedTuple):
 
 
 def as_lines(diagnose: Diagnose, spell: Callable[[str], str], chunk: list[Case]) -> Lines:
-    """`spell` puts the options that an error names into the front end's words."""
-    lines, outcomes, warnings = [], Counter[str](), WarningCounts()
+    """Diagnose a chunk, and return it as JSON Lines. `spell` puts an error's options into the front end's words."""
+    lines = []
+    outcomes = Counter[str]()
+    warnings = WarningCounts()
     for result in diagnose(chunk):
-        if result.diagnosis:
-            outcomes[result.diagnosis.report.quality.value] += 1
-            warnings.add_case(result.id, zip(result.diagnosis.warning_codes, result.diagnosis.warnings, strict=False))
-        elif error := result.error:
-            outcomes[error.reason] += 1
-            result = CaseResult(result.id, error=CaseError(error.reason, spell(error.message)))
-        lines.append(result.line())
+        diagnosis = result.diagnosis
+        if diagnosis:
+            outcomes[diagnosis.report.quality.value] += 1
+            warnings.add_case(result.id, zip(diagnosis.warning_codes, diagnosis.warnings, strict=False))
+            lines.append(result.line())
+        elif result.error:
+            outcomes[result.error.reason] += 1
+            spelt = CaseError(result.error.reason, spell(result.error.message))
+            lines.append(CaseResult(result.id, error=spelt).line())
     return Lines(msgspec.json.Encoder().encode_lines(lines), outcomes, warnings)

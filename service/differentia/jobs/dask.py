@@ -4,10 +4,11 @@ import uuid
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from differentia.errors import DifferentiaError
-from differentia.jobs._runners import Chunk, Outcome, Runner, Work, in_order
+from differentia.jobs._runners import CHUNKS_PER_WORKER, Chunk, Outcome, Runner, Work, in_order
 
 try:
     import distributed
@@ -16,6 +17,7 @@ except ImportError:
     raise DifferentiaError("`dask=` needs an extra. In Differentia's folder, run: pip install '.[dask]'") from None
 
 _CONNECT_SECONDS = 15
+_FEWEST_WORKERS = 2  # that are counted on, since more may join
 
 
 class _HoldWork(distributed.WorkerPlugin):
@@ -33,7 +35,7 @@ def _run_on_worker(plugin_name: str, chunk: Chunk) -> Any:
 
 @contextmanager
 def on_dask(work: Work[Outcome], address: str) -> Iterator[Runner[Outcome]]:
-    """Tasks only compute, so one that runs twice after a worker's death does no harm."""
+    """Run chunks on a cluster. Tasks only compute, so one that runs twice after a worker's death does no harm."""
     name = f"differentia-{uuid.uuid4().hex}"
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -42,10 +44,9 @@ def on_dask(work: Work[Outcome], address: str) -> Iterator[Runner[Outcome]]:
     with client:
         try:
             client.register_plugin(_HoldWork(work), name=name)
-            window = 4 * max(sum(client.nthreads().values()), 2)
-            yield lambda chunks: in_order(
-                lambda chunk: client.submit(_run_on_worker, name, chunk, pure=False), chunks, window
-            )
+            window = CHUNKS_PER_WORKER * max(sum(client.nthreads().values()), _FEWEST_WORKERS)
+            submit = partial(client.submit, _run_on_worker, name, pure=False)
+            yield partial(in_order, submit, window=window)
         except (distributed.KilledWorker, CommClosedError, CancelledError, ImportError) as error:
             raise DifferentiaError(
                 f"The cluster failed ({type(error).__name__}). Its workers need this release of Differentia."

@@ -1,9 +1,10 @@
 """One patient of many, and what became of them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from differentia.errors import DifferentiaError, InvalidArgumentError, NoEstimateError, TooExpensiveError
 from differentia.messages.answers import Answer, Diagnosis
@@ -11,6 +12,8 @@ from differentia.messages.notices import Notice
 from differentia.messages.requests import Findings
 
 CASE_ERRORS = (InvalidArgumentError, TooExpensiveError, NoEstimateError)  # faults of one case, and not of the job
+
+Warned = TypeVar("Warned", bound=Answer)  # an answer that has `warnings` and `warning_codes`
 
 
 class CaseError(Answer, frozen=True):
@@ -28,6 +31,7 @@ class CaseResult(Answer, frozen=True):
     error: CaseError | None = None
 
     def line(self) -> dict[str, Any]:
+        """Return the fields of a line of a batch's output."""
         if self.diagnosis is None:
             return {"id": self.id, "error": self.error}
         line = {"id": self.id, **msgspec.structs.asdict(self.diagnosis)}
@@ -43,6 +47,8 @@ class CaseResult(Answer, frozen=True):
 
 
 class Case(msgspec.Struct, frozen=True, array_like=True):
+    """One patient as they were read, from any format."""
+
     id: str
     findings: Findings = Findings()
     diagnosis: tuple[str, ...] | None = None  # None: not labelled
@@ -51,17 +57,51 @@ class Case(msgspec.Struct, frozen=True, array_like=True):
     complaint: str = ""  # the finding that an interview starts from
     group: str = ""  # its value in the column that a population is split by
 
+    saved_error_rate: float | None = None
+    saved_network: str = ""  # a name, or a revision such as "flu@3"
+    notices: tuple[Notice, ...] = ()  # about how it was decoded
+
+    @property
+    def has_saved_settings(self) -> bool:
+        return self.saved_error_rate is not None or self.saved_network != ""
+
     def read_as(self, shared: Findings, revision: str) -> tuple[Findings, tuple[Notice, ...]]:
         """Return the findings under a job's settings, and notices about the settings that the case was saved with."""
-        return self.findings.read_as(shared), ()
+        if self.saved_error_rate is None and not self.saved_network:
+            return self.findings.read_as(shared), self.notices
+        return self.findings_under(shared), self.notices_under(shared, revision)
+
+    def findings_under(self, shared: Findings) -> Findings:
+        """Return the findings with the caller's settings, and with the saved `error_rate` if the caller gave none."""
+        if shared.error_rate is None and self.saved_error_rate is not None:
+            return replace(self.findings, skip_unknown=shared.skip_unknown, error_rate=self.saved_error_rate)
+        return self.findings.read_as(shared)
+
+    def notices_under(self, shared: Findings, revision: str) -> tuple[Notice, ...]:
+        """Return the case's notices, with what became of its saved settings when `revision` answered."""
+        notices = list(self.notices)
+        if self.saved_error_rate not in (None, shared.error_rate):
+            saved = f"The case was saved with an error_rate of {self.saved_error_rate:g}"
+            if shared.error_rate is None:
+                notices.append(Notice("SAVED_SETTING", f"{saved}, which is used."))
+            else:
+                notices.append(Notice("SAVED_SETTING_UNUSED", f"{saved}, and {shared.error_rate:g} is used instead."))
+        name, _, _ = revision.partition("@")
+        if self.saved_network not in ("", revision, name):
+            saved = f"The case was saved for the network {self.saved_network}"
+            answering = revision or "a network that is not stored"
+            notices.append(Notice("SAVED_SETTING_UNUSED", f"{saved}, and is answered by {answering}."))
+        return tuple(notices)
 
 
-def only_patient(cases: Sequence[Case]) -> Findings:
-    if errors := [case.error.message for case in cases if case.error]:
-        raise InvalidArgumentError(errors[0])
-    if len(cases) != 1:
-        raise InvalidArgumentError(f"This takes one patient, and was given {len(cases)}.")
-    return cases[0].findings
+def with_notices(answer: Warned, notices: Sequence[Notice]) -> Warned:
+    """Return the answer with a case's notices before its own warnings."""
+    if not notices:
+        return answer
+    fields: Any = answer
+    warnings = (*(notice.text for notice in notices), *fields.warnings)
+    codes = (*(notice.code for notice in notices), *fields.warning_codes)
+    return replace(answer, warnings=warnings, warning_codes=codes)
 
 
 def case_error(error: DifferentiaError, place: str = "") -> CaseError:

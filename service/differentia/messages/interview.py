@@ -1,26 +1,37 @@
 """An interview: the best next question, again and again."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
-from differentia.messages.answers import Suggestion
-from differentia.messages.requests import Ask, Findings, SuggestionRequest, Value
+from differentia.messages.answers import Suggestion, SuggestionResult
+from differentia.messages.requests import Ask, Findings, SuggestionRequest
+from differentia.messages.values import Value
+
+
+class InterviewStep(NamedTuple):
+    request: SuggestionRequest
+    result: SuggestionResult
 
 
 class Interview:
-    """The request's `max_questions` counts those after its own findings."""
+    """Keeps a step for the opening findings, and one for each answer. `max_questions` counts only the answers."""
 
     def __init__(self, ask: Ask, request: SuggestionRequest) -> None:
         if request.max_questions is not None:
-            given = request.findings.present + request.findings.absent + request.findings.observations
-            request = replace(request, max_questions=request.max_questions + len(given))
-        self._ask, self.steps = ask, [(request, ask(request))]
+            findings = request.findings
+            opening_count = len(findings.present) + len(findings.absent) + len(findings.observations)
+            request = replace(request, max_questions=request.max_questions + opening_count)
+        self._ask = ask
+        self.steps = [InterviewStep(request, ask(request))]
 
     def question(self) -> Suggestion | None:
-        result = self.steps[-1][1]
+        """Return the best next question, or None if the interview is over."""
+        result = self.steps[-1].result
         return None if result.finished or not result.suggestions else result.suggestions[0]
 
     def answer(self, finding: str, value: Value) -> None:
-        """None is "not known". An answer that is refused changes nothing."""
-        request = self.steps[-1][0]
-        request = replace(request, findings=Findings(observations=((finding, value),)).joined(request.findings))
-        self.steps.append((request, self._ask(request)))
+        """Take an answer, or None for "not known". One that is refused changes nothing."""
+        before = self.steps[-1].request
+        request = replace(before, findings=Findings(observations=((finding, value),)).joined(before.findings))
+        self.steps.append(InterviewStep(request, self._ask(request)))

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+_NOT_SUMMED_UP = ("DEMO_NETWORK", "UNRELIABLE", "RECORD_USED")
+
 
 class Notice(NamedTuple):
     code: str
@@ -45,17 +47,20 @@ class WarningCounts(msgspec.Struct):
     counts: dict[str, tuple[int, str]] = {}
 
     def add(self, code: str, text: str, count: int = 1) -> None:
-        before, first = self.counts.get(code, (0, text))
-        self.counts[code] = before + count, first
+        count_before, first_text = self.counts.get(code, (0, text))
+        self.counts[code] = count_before + count, first_text
 
-    def add_case(self, case: str, notices: Iterable[tuple[str, str]]) -> None:
-        for code, text in dict(reversed(list(notices))).items():
-            self.add(code, f"case {case}: {text}")
+    def add_case(self, case_id: str, notices: Iterable[tuple[str, str]], alike: int = 1) -> None:
+        """Count each of a case's codes once, or once for each of the cases that are `alike`."""
+        first_texts = dict(reversed(list(notices)))
+        for code, text in first_texts.items():
+            self.add(code, f"case {case_id}: {text}", alike)
 
     def notices(self) -> list[Notice]:
-        """Leave out what says nothing of how the cases were read."""
-        return [
-            Notice(code, f"{count:,} of the cases {'has' if count == 1 else 'have'} the warning {code}, such as {text}")
-            for code, (count, text) in self.counts.items()
-            if code not in ("DEMO_NETWORK", "UNRELIABLE", "RECORD_USED")
-        ]
+        """Sum up each code in a sentence, but for those that say nothing of how the cases were read."""
+        notices = []
+        for code, (count, text) in self.counts.items():
+            if code not in _NOT_SUMMED_UP:
+                have = "has" if count == 1 else "have"
+                notices.append(Notice(code, f"{count:,} of the cases {have} the warning {code}, such as {text}"))
+        return notices

@@ -3,12 +3,12 @@
 import math
 import numbers
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from enum import StrEnum
 from functools import partial
 from os import PathLike
-from typing import Any, Generic, Literal, Protocol, TypeAlias, TypedDict, TypeVar, cast
+from typing import Any, Generic, Literal, Protocol, TypeAlias, TypedDict, TypeVar
 
 import msgspec
 from msgspec.structs import force_setattr
@@ -16,12 +16,20 @@ from msgspec.structs import force_setattr
 from differentia.errors import DeadlineExceededError, InvalidArgumentError
 from differentia.messages.answers import Diagnosis, Explanation, Note, QueryResult, SearchResult, SuggestionResult
 from differentia.messages.records import Record
+from differentia.messages.values import (
+    LONGEST_SHOWN,
+    Value,
+    names_from,
+    observations_from,
+    pairs_from,
+    require_below,
+    require_whole_number,
+)
 from differentia_store.limits import TEXT_LENGTH, require_at_most
 
 MOST_FINDINGS = 50_000
 MOST_REQUEST_BYTES = 16 * 2**20
 LONGEST_NOTE = 200_000  # characters, or some sixty pages
-MOST_WEIGHTS = 100_000  # of one finding
 FEWEST_SAMPLES = 256
 MOST_SAMPLES = 100_000_000
 MOST_JOINT_STATES = 1024
@@ -29,11 +37,9 @@ UNCERTAIN = -2  # in place of a state, for a variable that has a likelihood for 
 DEFAULT_TOP = 10
 DEFAULT_STANDARD_ERROR = 0.004
 DEFAULT_RISK = 0.02
+_LARGEST_COUNT = 2**31 - 1  # that the wire holds
 
-# None is asked and unknown, a sequence one of several states, and a mapping a likelihood or a range.
-Value: TypeAlias = str | float | bool | Sequence[str | float] | Mapping[str, Any] | None
 Numbers: TypeAlias = tuple[tuple[str, float], ...]
-Observations: TypeAlias = Mapping[str, Value] | Iterable[tuple[str, Value]]
 # A file, or the JSON of a case, a phenopacket, a FHIR Bundle, or FHIR resources.
 CaseArgument: TypeAlias = str | PathLike[str] | Mapping[str, Any] | list[Mapping[str, Any]] | None
 Since: TypeAlias = str | date | None
@@ -47,7 +53,9 @@ class Question(msgspec.Struct, Generic[Reply], frozen=True):
 
     def __post_init__(self) -> None:
         for name in self.__struct_fields__:
-            if name in _CHECKS and not (type(value := getattr(self, name)) is tuple and not value):
+            value = getattr(self, name)
+            is_empty = type(value) is tuple and not value
+            if name in _CHECKS and not is_empty:
                 force_setattr(self, name, _CHECKS[name](value))
 
 
@@ -72,12 +80,6 @@ class OptionArguments(TypedDict, total=False):
     max_samples: int | None
 
 
-def require_whole_number(value: object, name: str, least: int, most: int) -> int:
-    if not (isinstance(value, int | numbers.Integral) and least <= int(value) <= most):
-        raise InvalidArgumentError(f"`{name}=` must be a whole number from {least:,} to {most:,}, not {value!r}.")
-    return int(value)
-
-
 class Options(msgspec.Struct, frozen=True):
     method: Method = Method.AUTO
     seed: int = 0
@@ -100,9 +102,10 @@ DEFAULT_OPTIONS = Options()
 
 
 def options_from(arguments: Mapping[str, Any]) -> Options:
+    """Take None as the default. An unknown name is kept, so that it is refused."""
     known = Options.__struct_fields__
-    given = {name: value for name, value in arguments.items() if value is not None or name not in known}
-    return Options(**given) if given else DEFAULT_OPTIONS
+    chosen = {name: value for name, value in arguments.items() if value is not None or name not in known}
+    return Options(**chosen) if chosen else DEFAULT_OPTIONS
 
 
 class Findings(msgspec.Struct, frozen=True):
@@ -117,11 +120,11 @@ class Findings(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         force_setattr(self, "present", names_from(self.present))
         force_setattr(self, "absent", names_from(self.absent))
-        force_setattr(self, "observations", _observations(self.observations))
+        force_setattr(self, "observations", observations_from(self.observations))
         force_setattr(self, "genes", names_from(self.genes))
         force_setattr(self, "skip_unknown", bool(self.skip_unknown))
         if self.error_rate is not None:
-            force_setattr(self, "error_rate", _share("error_rate", 0.5, self.error_rate))
+            force_setattr(self, "error_rate", require_below(self.error_rate, "error_rate", 0.5))
         require_at_most(self.size, MOST_FINDINGS, "findings in one request")
 
     @property
@@ -130,100 +133,35 @@ class Findings(msgspec.Struct, frozen=True):
         return named + (len(self.record.entries) if self.record else 0)
 
     def joined(self, other: "Findings") -> "Findings":
-        named = self.present + other.present, self.absent + other.absent, self.observations + other.observations
+        """Return the findings of both, with the other's settings."""
         return Findings(
-            *named, other.skip_unknown, self.record or other.record, other.error_rate, self.genes + other.genes
+            present=self.present + other.present,
+            absent=self.absent + other.absent,
+            observations=self.observations + other.observations,
+            skip_unknown=other.skip_unknown,
+            record=self.record or other.record,
+            error_rate=other.error_rate,
+            genes=self.genes + other.genes,
         )
 
     def read_as(self, shared: "Findings") -> "Findings":
-        """Take a job's settings."""
+        """Return these findings with a job's settings."""
         if (self.skip_unknown, self.error_rate) == (shared.skip_unknown, shared.error_rate):
             return self  # a copy would check every finding again
         return msgspec.structs.replace(self, skip_unknown=shared.skip_unknown, error_rate=shared.error_rate)
 
 
-def _share(name: str, end: float, given: object) -> float:
-    if not (isinstance(given, float | numbers.Real) and 0 <= float(given) < end):
-        raise InvalidArgumentError(f"`{name}=` must be at least 0 and below {end:g}, not {given!r}.")
-    return float(given)
-
-
-def _has_values(given: Any) -> bool:
-    """Going through a mapping, a table or one of its rows would lose either the names or their values."""
-    is_row = hasattr(given, "keys") and any(isinstance(key, str) for key in given.keys())  # noqa: SIM118
-    return is_row or isinstance(given, Mapping) or hasattr(given, "columns")
-
-
-def names_from(names: Iterable[str]) -> tuple[str, ...]:
-    """A lone string is one name, and not a name for each of its letters."""
-    if not isinstance(names, list | tuple | str) and _has_values(names):
-        kind = type(names).__name__
-        raise InvalidArgumentError(f"Names must be a list, not a {kind}. Findings with values go in `observations`.")
-    listed = (names,) if isinstance(names, str) else () if names is None else tuple(names)
-    try:
-        "".join(listed)  # far quicker than a loop, on thousands of absent findings
-    except TypeError:
-        other = next(name for name in listed if not isinstance(name, str))
-        raise InvalidArgumentError(f"Names must be text, not {other!r}.") from None
-    return listed
-
-
-def _pairs(given: Any) -> tuple[tuple[str, Any], ...]:
-    if type(given) is tuple and not given:
-        return ()
-    pairs = () if given is None else tuple(given.items() if hasattr(given, "items") else given)
-    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
-        raise InvalidArgumentError(f"Give a dict of names and their values, not a {type(given).__name__}.")
-    return pairs
-
-
-def _observations(observations: Observations) -> tuple[tuple[str, Value], ...]:
-    pairs = _pairs(observations)
-    if all(type(name) is str and type(value) in (str, bool, int, float) and value == value for name, value in pairs):
-        return pairs
-    return tuple((name, checked_value(name, value)) for name, value in pairs)
-
-
-def _is_number(value: Any) -> bool:
-    return bool(
-        isinstance(value, float | numbers.Real) and not isinstance(value, bool) and -1e308 < cast(float, value) < 1e308
-    )
-
-
-def checked_value(name: str, value: Any) -> Value:
-    if not isinstance(name, str):
-        raise InvalidArgumentError(f"Names must be text, not {name!r}.")
-    value, shown = value.tolist() if hasattr(value, "dtype") else value, repr(name[:80])  # NumPy's
-    if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and math.isnan(value)):
-        return None  # a frame's gaps
-    if value is None or isinstance(value, str | numbers.Real):
-        return value  # type: ignore[return-value]
-    if isinstance(value, list | tuple | set | frozenset):
-        require_at_most(len(value), MOST_WEIGHTS, f"states for {shown}")
-        if not value or not all(isinstance(each, str | numbers.Real) for each in value):
-            raise InvalidArgumentError(f"The list for {shown} must hold one of its states or more.")
-        return tuple(value)
-    given = {key: each for key, each in value.items() if each is not None} if isinstance(value, Mapping) else {}
-    if given.keys() == {"likelihood"} and isinstance(weights := given["likelihood"], Mapping):
-        require_at_most(len(weights), MOST_WEIGHTS, f"states for {shown}")
-        if not (all(_is_number(each) and each >= 0 for each in weights.values()) and any(weights.values())):
-            raise InvalidArgumentError(f"The likelihoods of {shown} must be finite, at least 0, and not all 0.")
-        return {"likelihood": {str(state): float(weight) for state, weight in weights.items()}}
-    if given and given.keys() <= {"above", "below"} and all(_is_number(each) for each in given.values()):
-        return {end: float(number) for end, number in given.items()}
-    raise InvalidArgumentError(
-        f"The observation {shown} needs a state, a number, True, False, None, a list of states, "
-        'a range like {"above": 4, "below": 8}, or {"likelihood": {STATE: WEIGHT, ...}}.'
-    )
-
-
-def _numbers(what: str, rule: str, fits: Callable[[float], bool], given: Mapping[str, float] | Numbers) -> Numbers:
-    pairs = _pairs(given)
+def _numbers(what: str, rule: str, fits: Callable[[float], bool], named: Mapping[str, float] | Numbers) -> Numbers:
+    pairs = pairs_from(named)
     require_at_most(len(pairs), MOST_FINDINGS, f"{what}s in one request")
     for name, number in pairs:
         if not (isinstance(name, str) and isinstance(number, numbers.Real) and fits(float(number))):
-            raise InvalidArgumentError(f"The {what} of {str(name)[:80]!r} must be {rule}, not {number!r}.")
+            raise InvalidArgumentError(f"The {what} of {str(name)[:LONGEST_SHOWN]!r} must be {rule}, not {number!r}.")
     return pairs
+
+
+def _count(name: str, value: object) -> int:
+    return require_whole_number(value, name, 0, _LARGEST_COUNT)
 
 
 def _distinct_names(names: Iterable[str]) -> tuple[str, ...]:
@@ -234,14 +172,14 @@ def _distinct_names(names: Iterable[str]) -> tuple[str, ...]:
 
 _CHECKS: dict[str, Callable[[Any], object]] = {
     **dict.fromkeys(("candidates", "targets", "joint", "exclude"), _distinct_names),
-    "top": lambda top: require_whole_number(top, "top", 0, 2**31 - 1),
+    "top": partial(_count, "top"),
     "priors": partial(_numbers, "prior", "between 0 and 1", lambda prior: 0 <= prior <= 1),
     "costs": partial(_numbers, "cost", "above 0 and finite", lambda cost: 0 < cost < math.inf),
     "disease": lambda name: names_from([name or ""])[0],
     "most_probable_explanation": bool,
-    "risk": lambda risk: DEFAULT_RISK if risk is None else _share("risk", 1, risk),
-    "min_gain": lambda gain: gain if gain is None else _share("min_gain", math.inf, gain),
-    "max_questions": lambda most: most if most is None else require_whole_number(most, "max_questions", 0, 2**31 - 1),
+    "risk": lambda risk: DEFAULT_RISK if risk is None else require_below(risk, "risk", 1),
+    "min_gain": lambda gain: gain if gain is None else require_below(gain, "min_gain", math.inf),
+    "max_questions": lambda most: most if most is None else _count("max_questions", most),
 }
 
 

@@ -21,6 +21,7 @@ MOST_VISITS = 100_000
 _MOST_HORIZONS = 1000
 _LONGEST_HORIZON = 1e9
 _LATEST_TIME = 1e15
+_SECONDS_PER_DAY = 86_400
 DEFAULT_HORIZONS = (1.0,)
 
 Time: TypeAlias = float | datetime  # with no zone, or else turned into UTC
@@ -117,10 +118,12 @@ def in_order(times: Sequence[Any], unit: str) -> tuple[list[int], list[float]]:
     if len({isinstance(time, datetime) for time in times}) > 1:
         raise InvalidArgumentError("Some times are dates, and some numbers. Use one kind.")
     order = sorted(range(len(times)), key=times.__getitem__)
-    ordered = [times[at] for at in order]
+    ordered = [times[place] for place in order]
     for time, following in pairwise(ordered):
         if time == following:
             raise InvalidArgumentError(f"There are two visits at {time_text(time)}. Merge them, or correct one.")
-    if isinstance(first := ordered[0], datetime):
-        return order, [(time - first).total_seconds() / (86_400 * DAYS_IN[unit]) for time in ordered]
+    first = ordered[0]
+    if isinstance(first, datetime):
+        seconds_per_unit = _SECONDS_PER_DAY * DAYS_IN[unit]
+        return order, [(time - first).total_seconds() / seconds_per_unit for time in ordered]
     return order, ordered

@@ -4,19 +4,21 @@ import math
 
 from differentia.messages.answers import Attribution, Explanation, Influence, Posterior
 
-_LEAST_CAUSE = 0.05
+_LEAST_CAUSE = 0.05  # a less likely cause is not listed, unless it is the likeliest
 _MOST_GENES = 4
 
 
 def percent(probability: float) -> str:
-    """Never round the merely likely up to 100%, or the merely unlikely down to 0%."""
+    """Round a probability, but never the merely likely up to 100%, or the merely unlikely down to 0%."""
     if probability in (0, 1):
         return f"{probability:.0%}"
     if probability > 0.9995:
         return ">99.9%"
     if probability < 1e-6:
         return "<0.0001%"
-    return f"{probability:.1%}" if probability >= 0.01 else f"{100 * probability:.2g}%"
+    if probability < 0.01:
+        return f"{100 * probability:.2g}%"
+    return f"{probability:.1%}"
 
 
 def best_chance(disease: Posterior) -> float:
@@ -24,14 +26,17 @@ def best_chance(disease: Posterior) -> float:
 
 
 def genes_text(disease: Posterior) -> str:
-    more = f" and {len(disease.genes) - _MOST_GENES} more" * (len(disease.genes) > _MOST_GENES)
-    return ", ".join(disease.genes[:_MOST_GENES]) + more
+    text = ", ".join(disease.genes[:_MOST_GENES])
+    if len(disease.genes) > _MOST_GENES:
+        text += f" and {len(disease.genes) - _MOST_GENES} more"
+    return text
 
 
 def bar_lengths(explanation: Explanation) -> list[float]:
     """Return each bar's length, from -1 to 1."""
-    changes = [each.log_odds_change for each in explanation.findings]
-    longest = max([1.0, *(abs(change) for change in changes if math.isfinite(change))])
+    changes = [influence.log_odds_change for influence in explanation.findings]
+    finite_sizes = [abs(change) for change in changes if math.isfinite(change)]
+    longest = max([1.0, *finite_sizes])
     return [max(min(change / longest, 1), -1) for change in changes]
 
 
@@ -43,11 +48,14 @@ def factor_text(influence: Influence) -> str:
 
 
 def is_unexplained(attribution: Attribution) -> bool:
+    """Is the finding more likely than not to have arisen with no listed cause?"""
     return attribution.leak > 0.5
 
 
 def causes_text(attribution: Attribution) -> str:
-    chances = [(each.probability, each.name) for each in attribution.causes] + [(attribution.leak, "no listed cause")]
-    best, *others = sorted(chances, reverse=True)
-    shown = [best, *(each for each in others if each[0] >= _LEAST_CAUSE)]
+    causes = [(cause.probability, cause.name) for cause in attribution.causes]
+    causes.append((attribution.leak, "no listed cause"))
+    likeliest, *others = sorted(causes, reverse=True)
+    shown = [likeliest]
+    shown += [(chance, name) for chance, name in others if chance >= _LEAST_CAUSE]
     return ", ".join(f"{name} {percent(chance)}" for chance, name in shown)

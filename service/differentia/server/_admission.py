@@ -1,4 +1,8 @@
-"""Who may hold a thread, and who may compute."""
+"""Who may hold a thread, and who may compute.
+
+There are two bounds. A call holds a *seat* from its first byte to its last, and with none free it is refused at once.
+It holds a *turn* only while it computes, and with none free it waits. So a slow caller costs a seat, but no core.
+"""
 
 import math
 import threading
@@ -10,12 +14,14 @@ from typing import Protocol
 
 from differentia.errors import CancelledError, ServerBusyError
 
-_IDLE_SECONDS = 1.0
-_POLL_SECONDS = 0.25
+_IDLE_SECONDS = 1.0  # a call that has waited this long for its own caller may lose its seat
+_POLL_SECONDS = 0.25  # how often a waiting call checks that it is still wanted
 _BUSY = "The server is busy. Try again shortly."
 
 
 class Caller(Protocol):
+    """The other end of a call, as gRPC's context presents it."""
+
     def is_active(self) -> bool: ...
 
     def cancel(self) -> object: ...
@@ -51,7 +57,7 @@ class Seats:
     def take(self, call: Call) -> None:
         with self._lock:
             if len(self._calls) >= self.count:
-                idlest = min(self._calls, key=lambda each: each.idle_since)
+                idlest = min(self._calls, key=lambda seated: seated.idle_since)
                 if not _cancel_if_idle(idlest):
                     raise ServerBusyError(_BUSY)
                 self._calls.remove(idlest)
@@ -68,10 +74,10 @@ class Seats:
 
 
 def _cancel_if_idle(call: Call) -> bool:
-    idle = time.monotonic() - call.idle_since > _IDLE_SECONDS
-    if idle:
+    is_idle = time.monotonic() - call.idle_since > _IDLE_SECONDS
+    if is_idle:
         call.caller.cancel()
-    return idle
+    return is_idle
 
 
 class Turns:
@@ -85,11 +91,14 @@ class Turns:
     def take_if_free(self, call: Call) -> bool:
         with self._lock:
             call.has_turn = self._free > 0
-            self._free -= call.has_turn
+            if call.has_turn:
+                self._free -= 1
         return call.has_turn
 
     def wait(self, call: Call, patience: float) -> None:
-        ticket, deadline = threading.Event(), time.monotonic() + patience
+        """Wait for a turn, or raise ServerBusyError after `patience` seconds."""
+        ticket = threading.Event()  # set when the turn is this call's
+        deadline = time.monotonic() + patience
         with self._lock:
             self._waiting.append(ticket)
             self._hand_out()

@@ -13,7 +13,8 @@ from differentia.server._telemetry import Telemetry
 from differentia.server._tokens import Tokens
 
 _LOG = logging.getLogger("differentia.server")
-_HEALTH_SEATS = _LIST_SEATS = 32
+_HEALTH_SEATS = 32
+_LIST_SEATS = 32
 _SPARE_THREADS = 16  # for refusals, which hold one only for an instant
 _LONGEST_WAIT_SECONDS = 5.0
 _REQUEST_ID = re.compile(r"[\w.\-]{1,64}", re.ASCII)
@@ -36,34 +37,54 @@ class RefusedError(Exception):
     """What the caller may be told of a failure. What only the operator should know goes to the log."""
 
     def __init__(self, cause: Exception, call: Call) -> None:
-        self.code = next((_CODES[kind] for kind in type(cause).__mro__ if kind in _CODES), "INTERNAL")
-        self.reason, self.message = getattr(cause, "reason", "") if self.code != "INTERNAL" else "INTERNAL", str(cause)
-        if isinstance(cause, errors.StoreError) or not isinstance(cause, errors.DifferentiaError):
-            _LOG.error("%s", for_the_log(cause), extra={"fields": {"request_id": call.request_id}})
-            what = (
-                "cannot read its database. Its log says why"
-                if self.code == "UNAVAILABLE"
-                else "failed unexpectedly. Its log has the place"
-            )
-            self.message = f"The server {what}, under {call.request_id}."
+        self.code = _code_of(cause)
+        self.reason = "INTERNAL" if self.code == "INTERNAL" else getattr(cause, "reason", "")
+        if isinstance(cause, errors.DifferentiaError) and not isinstance(cause, errors.StoreError):
+            self.message = str(cause)
+            return
+        _LOG.error("%s", for_the_log(cause), extra={"fields": {"request_id": call.request_id}})
+        if self.code == "UNAVAILABLE":
+            self.message = f"The server cannot read its database. Its log says why, under {call.request_id}."
+        else:
+            self.message = f"The server failed unexpectedly. Its log has the place, under {call.request_id}."
+
+
+def _code_of(error: Exception) -> str:
+    for error_type in type(error).__mro__:
+        if error_type in _CODES:
+            return _CODES[error_type]
+    return "INTERNAL"
 
 
 def new_call(rpc: str, caller: Caller, headers: dict[str, str]) -> Call:
-    given = headers.get("x-request-id", "")
-    return Call(rpc, caller, given if _REQUEST_ID.fullmatch(given) else uuid.uuid4().hex, headers)
+    """Start a call, under the caller's request id if that is fit for the log."""
+    request_id = headers.get("x-request-id", "")
+    if not _REQUEST_ID.fullmatch(request_id):
+        request_id = uuid.uuid4().hex
+    return Call(rpc, caller, request_id, headers)
 
 
 def patience(seconds_left: float) -> float:
-    """A call that starts with half its time left can still finish; later, the work would be wasted."""
+    """Return how long a call may wait for a turn.
+
+    One that starts with half its time left can still finish; later, the work would be wasted.
+    """
     return min(seconds_left / 2, _LONGEST_WAIT_SECONDS)
 
 
 class Door:
-    """Each kind of call has its own seats, and a transport a thread for every seat, so no kind can starve another."""
+    """Admits calls.
+
+    Each kind of call has its own seats, and a transport has a thread for every seat, so no kind can starve another.
+    """
 
     def __init__(self, concurrency: int, queue: int, streams: int, tokens: Tokens | None, telemetry: Telemetry) -> None:
-        self._tokens, self.telemetry, self.turns = tokens, telemetry, Turns(concurrency)
-        self.calls, self.streams, self.checks = Seats(concurrency + queue), Seats(streams), Seats(_HEALTH_SEATS)
+        self._tokens = tokens
+        self.telemetry = telemetry
+        self.turns = Turns(concurrency)
+        self.calls = Seats(concurrency + queue)
+        self.streams = Seats(streams)
+        self.checks = Seats(_HEALTH_SEATS)
         self.lists = Seats(_LIST_SEATS + queue)
         self._seats = (self.calls, self.streams, self.checks, self.lists)
         self.threads = sum(seats.count for seats in self._seats) + _SPARE_THREADS
@@ -85,8 +106,8 @@ class Door:
 
     @contextmanager
     def admitted(self, call: Call, seats: Seats) -> Iterator[None]:
-        """Any failure leaves as a RefusedError."""
-        code = "CANCELLED"
+        """Hold one of the seats for the length of a call, and record its end. Any failure leaves as a RefusedError."""
+        code = "CANCELLED"  # unless the call gets as far as another
         self.telemetry.open_calls.inc()
         try:
             self.authenticate(call)
@@ -97,7 +118,8 @@ class Door:
             code = "OK"
         except Exception as error:
             refusal = RefusedError(error, call)
-            code, call.facts["reason"] = refusal.code, refusal.reason
+            code = refusal.code
+            call.facts["reason"] = refusal.reason
             raise refusal from None
         finally:
             self.turns.give_back(call)

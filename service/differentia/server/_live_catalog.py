@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Container
 from concurrent.futures import Future, wait
+from functools import partial
 from typing import TypeVar
 
 from differentia.app.catalog import Catalog, demo_revision, is_demo
@@ -18,9 +19,10 @@ from differentia_store.database import Revision, Store
 
 _LOG = logging.getLogger("differentia.server")
 _POLL_SECONDS = 0.25
-_SILENT_SECONDS = 5.0
-_RETRY_SECONDS = 10.0
-_MOST_READERS = 8
+_SILENT_SECONDS = 5.0  # a database that takes longer over a poll counts as down
+_RETRY_SECONDS = 10.0  # before a revision that failed to load is tried again
+_MOST_READERS = 8  # threads that may be waiting for the database
+_PRELOAD_SHARE = 0.75  # of the cache. Once it is this full, a network loads only when it is asked for
 
 Found = TypeVar("Found")
 
@@ -30,10 +32,11 @@ class LiveCatalog(Catalog):
         super().__init__(store, memory)
         self._database = store  # unlike `self.store`, this is asked even while the database is down
         self._telemetry = telemetry
-        self._serving: dict[str, Revision] = {}  # replaced whole, never changed
-        self._retry_at: dict[tuple[str, str], float] = {}
+        self._serving: dict[str, Revision] = {}  # by network. Replaced whole and never changed, so it needs no lock
+        self._retry_at: dict[tuple[str, str], float] = {}  # by reference and digest
         self._down_after = math.inf  # the time from which the database counts as down, unless a poll returns
-        self._stopping, self._readers = threading.Event(), threading.Semaphore(_MOST_READERS)
+        self._stopping = threading.Event()
+        self._readers = threading.Semaphore(_MOST_READERS)
 
     @property
     def store(self) -> Store:
@@ -48,14 +51,26 @@ class LiveCatalog(Catalog):
         return {revision.reference for revision in self._serving.values()}
 
     def prepared_for(self, reference: str, checkpoint: Checkpoint) -> Prepared:
+        """Return the network that a call names, from memory if it is loaded."""
+        revision = self._served_revision(reference)
+        if revision is None:
+            loaded = self._cache.peek(reference)
+            return loaded or self.read(lambda: self._prepare(self.revision(reference)), checkpoint)
+        loaded = self._cache.peek(revision.reference, revision.digest)
+        if loaded:
+            return loaded
+        if is_demo(revision):  # which needs no database
+            return self._prepare(revision)
+        return self.read(partial(self._prepare, revision), checkpoint)
+
+    def _served_revision(self, reference: str) -> Revision | None:
+        """Return the revision that a name means, or None if only the database can say."""
         serving = self._serving
-        revision = next(iter(serving.values())) if not reference and len(serving) == 1 else serving.get(reference)
-        if revision is None and not serving and reference in ("", "demo"):
-            revision = demo_revision() if self._is_down() else None
-        prepared = self._cache.peek(revision.reference, revision.digest) if revision else self._cache.peek(reference)
-        if prepared or (revision and is_demo(revision)):
-            return prepared or self._prepare(demo_revision())
-        return self.read(lambda: self._prepare(revision or self.revision(reference)), checkpoint)
+        if not reference and len(serving) == 1:
+            return next(iter(serving.values()))
+        if not serving and reference in ("", "demo") and self._is_down():
+            return demo_revision()
+        return serving.get(reference)
 
     def read(self, work: Callable[[], Found], checkpoint: Checkpoint) -> Found:
         """Use the database from another thread, so that a call, or the server, can leave while it hangs."""
@@ -88,7 +103,7 @@ class LiveCatalog(Catalog):
         self._stopping.set()
 
     def _poll(self) -> None:
-        complaint = ""
+        complaint = ""  # the last that was logged, so that an outage is not logged at every poll
         while not self._stopping.wait(_POLL_SECONDS):
             self._down_after = min(self._down_after, time.monotonic() + _SILENT_SECONDS)
             try:
@@ -103,47 +118,57 @@ class LiveCatalog(Catalog):
             except Exception as error:
                 self._down_after = 0.0
                 self._telemetry.database_up.set(0)
-                if complaint != (complaint := for_the_log(error)):
+                latest = for_the_log(error)
+                if latest != complaint:
+                    complaint = latest
                     _LOG.error("Only loaded networks can be served. %s", complaint)
 
     def _index_names(self) -> None:
-        """Readiness does not wait for this, and the first search should not either."""
+        """Build the search indexes. Readiness does not wait for this, and the first search should not either."""
         for prepared in self._cache.contents():
             _ = prepared.lexicon.index
 
     def _drop_deleted(self, active: list[Revision]) -> None:
-        spared = {each.reference for each in (*active, *self._serving.values(), demo_revision())}
+        """Unload the revisions that the database no longer has."""
+        spared = {revision.reference for revision in (*active, *self._serving.values(), demo_revision())}
         for revision in self._cache.revisions():
-            try:
-                if (
-                    revision.reference in spared
-                    or self._database.revision(revision.reference).digest == revision.digest
-                ):
-                    continue
-            except NotFoundError:
-                pass
-            self._cache.drop(revision.reference)
+            if revision.reference not in spared and not self._is_stored(revision):
+                self._cache.drop(revision.reference)
+
+    def _is_stored(self, revision: Revision) -> bool:
+        try:
+            return self._database.revision(revision.reference).digest == revision.digest
+        except NotFoundError:
+            return False
 
     def _follow(self, active: list[Revision]) -> None:
-        """A name moves to its new revision only once that has loaded."""
-        names, loaded = {each.network for each in active}, {each.network for each in self._cache.revisions()}
+        """Serve the active revisions. A name moves to its new revision only once that has loaded."""
+        names = {revision.network for revision in active}
+        loaded_names = {revision.network for revision in self._cache.revisions()}
         for name in self._serving.keys() - names:
             self._telemetry.revision.labels(name).set(0)
+
         serving = {name: revision for name, revision in self._serving.items() if name in names}
         for revision in active:
-            before = serving.get(revision.network)
-            if before and (before.number, before.digest) == (revision.number, revision.digest):
-                continue
-            wanted_now = revision.network in loaded or self._cache.size < self._cache.limit * 0.75
-            if (wanted_now and not self._loads(revision)) and before:
-                continue
-            self._serving = serving = serving | {revision.network: revision}
-            self._telemetry.revision.labels(revision.network).set(revision.number)
+            if self._moves_to(revision, serving.get(revision.network), revision.network in loaded_names):
+                serving = serving | {revision.network: revision}
+                self._serving = serving  # at once, since the next may take long to load
+                self._telemetry.revision.labels(revision.network).set(revision.number)
         self._serving = serving
         self._telemetry.database_up.set(1)
         self._telemetry.cache_bytes.set(self._cache.size)
 
-    def _loads(self, revision: Revision) -> bool:
+    def _moves_to(self, revision: Revision, served: Revision | None, is_in_use: bool) -> bool:
+        """Load an active revision if it is new and worth loading now, and say if its name should move to it."""
+        if served and served.number == revision.number and served.digest == revision.digest:
+            return False
+        has_room = self._cache.size < self._cache.limit * _PRELOAD_SHARE
+        if not (is_in_use or has_room):
+            return True
+        has_loaded = self._try_loading(revision)
+        return has_loaded or served is None
+
+    def _try_loading(self, revision: Revision) -> bool:
         key = revision.reference, revision.digest
         if time.monotonic() < self._retry_at.get(key, 0):
             return False

@@ -13,12 +13,13 @@ import msgspec
 
 from differentia.errors import StoreError
 
-_MOST_UNWRITTEN = 10_000
+_STANDARD_ERROR = 2  # its file descriptor
+_MOST_UNWRITTEN = 10_000  # lines
 _FLUSH_SECONDS = 2.0
 
 
 class _JsonHandler(logging.Handler):
-    """Lines are dropped once the log's reader has fallen far behind, so that it can never hold up a call."""
+    """Queues lines for a writer. They are dropped if the log's reader falls far behind, so it never holds up a call."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,11 +39,12 @@ class _JsonHandler(logging.Handler):
     def write_lines(self) -> None:
         for line in iter(self.lines.get, None):
             with suppress(OSError):
-                os.write(2, line)
+                os.write(_STANDARD_ERROR, line)
 
 
 @contextmanager
 def json_logs(level: str) -> Iterator[None]:
+    """Write the process's log as JSON, for the length of the block."""
     handler = _JsonHandler()
     writer = threading.Thread(target=handler.write_lines, daemon=True)
     writer.start()
@@ -58,7 +60,7 @@ def json_logs(level: str) -> Iterator[None]:
 
 
 def for_the_log(error: Exception) -> str:
-    """Only the store's messages are sure not to quote a patient's findings."""
+    """Describe an error by its type and place. Only the store's messages are sure not to quote a patient's findings."""
     if isinstance(error, StoreError):
         return str(error)
     return f"{type(error).__name__} at\n{''.join(traceback.format_tb(error.__traceback__))}"

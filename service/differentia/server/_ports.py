@@ -12,12 +12,14 @@ def cannot_listen(host: str, port: int, option: str) -> ServerUnavailableError:
     )
 
 
-def bound(host: str, port: int, option: str, reuse: int = socket.SO_REUSEADDR) -> socket.socket:
+def bound(host: str, port: int, option: str, is_shared: bool = False) -> socket.socket:
+    """Return a socket on the port, which workers can share. `option` is what an error tells the user to change."""
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
         held = socket.socket(family, kind, protocol)
-        for each in {socket.SO_REUSEADDR, reuse}:
-            held.setsockopt(socket.SOL_SOCKET, each, 1)
+        held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if is_shared:
+            held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
         held.bind(address)
     except OSError:
         raise cannot_listen(host, port, option) from None

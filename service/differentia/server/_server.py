@@ -32,49 +32,59 @@ _OPTIONS = [
     # Clients look the name up again when they reconnect, which is how they find new replicas. Calls are not cut off.
     ("grpc.max_connection_age_ms", 300_000),
 ]
+_MIB = 2**20
+_CALLS_PER_CORE = 2
+_LEAST_CONCURRENCY = 4
+_POLL_SECONDS = 0.1
 
 
 class Server:
-    """Takes its port when it is built, and answers once started."""
+    """Takes its ports when it is built, and answers once started."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._settings, tracer = settings, None
-        if settings.otlp_endpoint:
-            from differentia.server._tracing import Tracer
-
-            tracer = Tracer(settings.otlp_endpoint)
-        self._telemetry, self._health = Telemetry(tracer), Health()
+        self._settings = settings
+        self._telemetry = _telemetry_for(settings)
         self.registry = self._telemetry.registry
-        self._catalog = LiveCatalog(store, settings.cache_memory * 2**20, self._telemetry)
-        EXACT_MEMORY.limit = settings.exact_memory * 2**20
+        self._health = Health()
+        self._catalog = LiveCatalog(store, settings.cache_memory * _MIB, self._telemetry)
+        EXACT_MEMORY.limit = settings.exact_memory * _MIB
+
         tokens = Tokens(settings.token_hashes) if settings.token_hashes else None
-        concurrency = settings.concurrency or max(2 * usable_cores() // settings.workers, 4)
-        limit_heaps(max(concurrency // 2, 1))
+        concurrency = settings.concurrency or _default_concurrency(settings.workers)
+        limit_heaps(max(concurrency // _CALLS_PER_CORE, 1))
         self._door = Door(concurrency, settings.queue, settings.streams, tokens, self._telemetry)
-        # Left to its default, this option would let a second server share the port silently.
-        options = [("grpc.so_reuseport", int(settings.workers > 1)), *_OPTIONS]
-        self._server = grpc.server(ThreadPoolExecutor(self._door.threads), None, [Guard(self._door)], options)
-        add_DiagnosisServiceServicer_to_server(DiagnosisService(self._catalog), self._server)
-        add_NetworkServiceServicer_to_server(NetworkService(self._catalog), self._server)
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        reflection.enable_server_reflection((*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME), self._server)
-        wanted = host_and_port(settings.host, settings.port)
-        try:
-            if settings.tls_cert or settings.tls_key:
-                port = self._server.add_secure_port(wanted, server_credentials(settings))
-            else:
-                port = self._server.add_insecure_port(wanted)
-        except RuntimeError:
-            raise cannot_listen(settings.host, settings.port, "`port=`") from None
-        self.address, self._http = host_and_port(settings.host, port), None
+
+        self._server = self._grpc_server()
+        self.address = host_and_port(settings.host, self._take_grpc_port())
+        self._http = None
         if settings.http_port is not None:
             from differentia.server.http import HttpServer
 
             self._http = HttpServer(self._catalog, self._door, settings)
         self.page = self._http.page if self._http else None
 
+    def _grpc_server(self) -> grpc.Server:
+        # Left to its default, this option would let a second server share the port silently.
+        options = [("grpc.so_reuseport", int(self._settings.workers > 1)), *_OPTIONS]
+        server = grpc.server(ThreadPoolExecutor(self._door.threads), interceptors=[Guard(self._door)], options=options)
+        add_DiagnosisServiceServicer_to_server(DiagnosisService(self._catalog), server)
+        add_NetworkServiceServicer_to_server(NetworkService(self._catalog), server)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+        reflection.enable_server_reflection((*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME), server)
+        return server
+
+    def _take_grpc_port(self) -> int:
+        settings = self._settings
+        address = host_and_port(settings.host, settings.port)
+        try:
+            if settings.tls_cert or settings.tls_key:
+                return self._server.add_secure_port(address, server_credentials(settings))
+            return self._server.add_insecure_port(address)
+        except RuntimeError:
+            raise cannot_listen(settings.host, settings.port, "`port=`") from None
+
     def start(self) -> None:
-        """Calls are refused, and not kept waiting, until the kernels and the networks have loaded."""
+        """Listen, and load the kernels and the networks. Until then calls are refused, and not kept waiting."""
         self._server.start()
         if self._http:
             self._http.start()
@@ -84,9 +94,10 @@ class Server:
         self._health.set_ready(True)
 
     def check(self) -> None:
-        """A server in this process cannot die unnoticed."""
+        """Do nothing: unlike `Workers`, a server in this process cannot die unnoticed."""
 
     def announce_stop(self) -> None:
+        """Fail the health checks, and go on answering."""
         self._health.enter_graceful_shutdown()
         if self._http:
             self._http.announce_stop()
@@ -94,10 +105,22 @@ class Server:
     def stop(self) -> None:
         """Refuse new calls, and let those in flight finish."""
         self.announce_stop()
-        stopped = self._server.stop(self._settings.drain_timeout)
-        http_stopped = self._http.stop() if self._http else stopped
-        while not (stopped.wait(0.1) and http_stopped.wait(0.1)):
+        grpc_stopped = self._server.stop(self._settings.drain_timeout)
+        http_stopped = self._http.stop() if self._http else grpc_stopped
+        while not (grpc_stopped.wait(_POLL_SECONDS) and http_stopped.wait(_POLL_SECONDS)):
             self._health.end_watches()
             self._door.cancel_idle()
         self._catalog.stop()
         self._telemetry.close()
+
+
+def _telemetry_for(settings: Settings) -> Telemetry:
+    if not settings.otlp_endpoint:
+        return Telemetry()
+    from differentia.server._tracing import Tracer
+
+    return Telemetry(Tracer(settings.otlp_endpoint))
+
+
+def _default_concurrency(workers: int) -> int:
+    return max(_CALLS_PER_CORE * usable_cores() // workers, _LEAST_CONCURRENCY)

@@ -29,18 +29,25 @@ class Settings:
     concurrency: int | None = None
     queue: int = 128
     streams: int = 128
-    exact_memory: int = 2048
-    cache_memory: int = 2048
-    drain_delay: float = 0.0
-    drain_timeout: float = 20.0
+    exact_memory: int = 2048  # MiB
+    cache_memory: int = 2048  # MiB
+    drain_delay: float = 0.0  # seconds
+    drain_timeout: float = 20.0  # seconds
     log_level: str = "info"
     otlp_endpoint: str | None = None
 
-    def page_at(self, port: int) -> str:
-        host = "localhost" if self.host.strip("[]") in ("", "0.0.0.0", "::") else self.host
-        return f"http{'s' * bool(self.tls_cert)}://{host_and_port(host, port)}/"
-
     def __post_init__(self) -> None:
+        self._check_http()
+        self._check_security()
+
+    def page_at(self, port: int) -> str:
+        """Return the page's URL."""
+        scheme = "https" if self.tls_cert else "http"
+        is_every_address = self.host.strip("[]") in ("", "0.0.0.0", "::")
+        host = "localhost" if is_every_address else self.host
+        return f"{scheme}://{host_and_port(host, port)}/"
+
+    def _check_http(self) -> None:
         if (self.http_host or self.cors_origin) and self.http_port is None:
             raise InvalidArgumentError("`http_host=` and `cors_origin=` need `http_port=`.")
         for origin in self.cors_origin or ():
@@ -48,10 +55,12 @@ class Settings:
                 raise InvalidArgumentError(
                     f"`cors_origin=` is like https://app.example.org, with no path, not {origin!r}."
                 )
+
+    def _check_security(self) -> None:
         if self.client_ca and not self.tls_cert:
             raise InvalidArgumentError("`client_ca=` needs `tls_cert=` and `tls_key=`.")
-        protected = self.tls_cert and (self.client_ca or self.token_hashes)
-        if not (protected or self.insecure or is_loopback(self.host)):
+        is_protected = self.tls_cert and (self.client_ca or self.token_hashes)
+        if not (is_protected or self.insecure or is_loopback(self.host)):
             raise InvalidArgumentError(
                 f"Other machines can reach {self.host or 'this host'}, and findings are patient data. Give `tls_cert=` "
                 "and `tls_key=`, with `token_hashes=` or `client_ca=`; or else `insecure=True`, if something else "

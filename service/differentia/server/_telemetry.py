@@ -12,14 +12,16 @@ if TYPE_CHECKING:
     from differentia.server._tracing import Tracer
 
 _LOG = logging.getLogger("differentia.calls")
-_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)  # seconds
 
 
 class Telemetry:
     def __init__(self, tracer: "Tracer | None" = None) -> None:
-        self.registry, self._tracer = CollectorRegistry(), tracer
+        self._tracer = tracer
+        self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         shared: dict[str, Any] = {"namespace": "differentia", "registry": self.registry}
+        # With several workers, a gauge is the sum of theirs, or the least.
         summed: dict[str, Any] = {"multiprocess_mode": "livesum", **shared}
         least: dict[str, Any] = {"multiprocess_mode": "livemin", **shared}
         self._calls = Counter("calls", "Calls that have ended.", ["rpc", "code"], **shared)
@@ -37,7 +39,7 @@ class Telemetry:
         call.facts.update(revision=revision, algorithm=algorithm, quality=quality)
 
     def ended(self, call: Call, code: str) -> None:
-        """`code` is one of google.rpc.Code's names."""
+        """Count, trace and log a call that has ended. `code` is one of google.rpc.Code's names."""
         seconds = time.monotonic() - call.started
         self.open_calls.dec()
         self._calls.labels(call.rpc, code).inc()

@@ -21,7 +21,7 @@ _EXPORT_SECONDS = 3
 
 
 class Tracer:
-    """Spans are made here and not by gRPC's instrumentation, which would record error messages that quote findings."""
+    """Makes the spans. gRPC's own instrumentation would record error messages, which can quote findings."""
 
     def __init__(self, endpoint: str) -> None:
         self._provider = TracerProvider(resource=Resource.create({"service.name": "differentia"}))
@@ -29,13 +29,19 @@ class Tracer:
         self._tracer = self._provider.get_tracer("differentia")
 
     def record(self, call: Call, code: str, seconds: float) -> str:
-        """Return the trace's id."""
-        own = {f"differentia.{key}": value for key, value in {"request_id": call.request_id, **call.facts}.items()}
+        """Make the span of a call that has ended, and return its trace's id."""
+        attributes = {
+            "rpc.system": call.facts.get("transport", "grpc"),
+            "rpc.grpc.status_code": Code.Value(code),
+            "differentia.request_id": call.request_id,
+        }
+        for name, fact in call.facts.items():
+            attributes[f"differentia.{name}"] = fact
         span = self._tracer.start_span(
             call.rpc,
-            TraceContextTextMapPropagator().extract(call.headers),
-            trace.SpanKind.SERVER,
-            {"rpc.system": call.facts.get("transport", "grpc"), "rpc.grpc.status_code": Code.Value(code), **own},
+            context=TraceContextTextMapPropagator().extract(call.headers),
+            kind=trace.SpanKind.SERVER,
+            attributes=attributes,
             start_time=time.time_ns() - int(seconds * 1e9),
         )
         if code != "OK":

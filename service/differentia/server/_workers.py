@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import socket
 import sys
 import tempfile
 import threading
@@ -11,8 +12,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from filelock import FileLock
 from prometheus_client import CollectorRegistry, multiprocess
@@ -27,19 +29,20 @@ from differentia.system.addresses import host_and_port
 from differentia.system.machine import leave_with_parent
 from differentia_store.database import Store
 
-_METRICS, _METRICS_VARIABLE = "differentia-metrics-", "PROMETHEUS_MULTIPROC_DIR"
+_METRICS_PREFIX = "differentia-metrics-"  # of the temporary folder in which the workers keep their metrics
+_METRICS_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _DIED = "A worker process died, perhaps for lack of memory."
 
 
 def _remove_abandoned_metrics() -> None:
-    """The workers do that if only their parent is killed, and the next server if all are."""
-    for owner in Path(tempfile.gettempdir()).glob(f"{_METRICS}*/owner"):
+    """Remove the folders of servers that were killed whole. If only the parent is, its workers remove theirs."""
+    for owner in Path(tempfile.gettempdir()).glob(f"{_METRICS_PREFIX}*/owner"):
         with suppress(OSError), FileLock(owner, timeout=0):
             shutil.rmtree(owner.parent)
 
 
 def _work(url: str | None, settings: Settings, parent: Connection) -> None:
-    """Send the parent None once ready, or else the error. Then obey its two orders: announce, and stop."""
+    """Run one worker. Send the parent None once ready, or the error. Then obey its two orders: announce, and stop."""
     leave_with_parent(partial(shutil.rmtree, os.environ[_METRICS_VARIABLE], ignore_errors=True))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
@@ -60,57 +63,81 @@ def _work(url: str | None, settings: Settings, parent: Connection) -> None:
             step()
 
 
+class _Worker(NamedTuple):
+    process: BaseProcess
+    pipe: Connection
+
+
 class Workers:
     """Has the methods of a Server. If one worker dies, all stop, and whatever runs the command starts it again."""
 
     def __init__(self, url: str | None, settings: Settings) -> None:
         if sys.platform != "linux":
             raise InvalidArgumentError("`workers=` needs Linux. Elsewhere, run several servers on their own ports.")
-        wanted = {name: port for name in ("port", "http_port") if (port := getattr(settings, name)) is not None}
-        self._held = {name: reserved(settings.host, port, f"`{name}=`") for name, port in wanted.items()}
-        ports: dict[str, Any] = {name: held.getsockname()[1] for name, held in self._held.items()}
-        self._url, self._settings = url, replace(settings, **ports)
-        self.page = settings.page_at(ports["http_port"]) if "http_port" in ports else None
-        self.address = host_and_port(settings.host, self._settings.port)
+        self._url = url
+        self._workers: list[_Worker] = []
+        self._sockets: list[socket.socket] = []
+
+        port = self._reserve(settings.host, settings.port, "`port=`")
+        self.address = host_and_port(settings.host, port)
+        http_port = None
+        self.page = None
+        if settings.http_port is not None:
+            http_port = self._reserve(settings.host, settings.http_port, "`http_port=`")
+            self.page = settings.page_at(http_port)
+        self._settings = replace(settings, port=port, http_port=http_port)
+
         _remove_abandoned_metrics()
-        self._metrics = tempfile.TemporaryDirectory(prefix=_METRICS)
+        self._metrics = tempfile.TemporaryDirectory(prefix=_METRICS_PREFIX)
         self._owning = FileLock(Path(self._metrics.name, "owner")).acquire()
         self.registry = CollectorRegistry()
         multiprocess.MultiProcessCollector(self.registry, self._metrics.name)
-        self._workers: list[tuple[multiprocessing.process.BaseProcess, Connection]] = []
+
+    def _reserve(self, host: str, port: int, option: str) -> int:
+        """Hold a port for the workers, and return its number, since 0 asks for any free one."""
+        held = reserved(host, port, option)
+        self._sockets.append(held)
+        return int(held.getsockname()[1])
 
     def start(self) -> None:
-        """One at a time, so that only the first compiles the kernels."""
-        context = multiprocessing.get_context("spawn")
+        """Start the workers one at a time, so that only the first compiles the kernels."""
         os.environ[_METRICS_VARIABLE] = self._metrics.name
         for _ in range(self._settings.workers):
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_work, args=(self._url, self._settings, theirs))
-            process.start()
-            theirs.close()
-            self._workers.append((process, ours))
-            try:
-                error = ours.recv()
-            except EOFError:
-                error = DifferentiaError(_DIED)
+            error = self._start_one()
             if error:
-                for started, _ in self._workers:
-                    started.kill()
+                for worker in self._workers:
+                    worker.process.kill()
                 raise error
 
+    def _start_one(self) -> DifferentiaError | None:
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_work, args=(self._url, self._settings, theirs))
+        process.start()
+        theirs.close()
+        self._workers.append(_Worker(process, ours))
+        try:
+            error: DifferentiaError | None = ours.recv()
+        except EOFError:
+            error = DifferentiaError(_DIED)
+        return error
+
     def check(self) -> None:
-        if not all(process.is_alive() for process, _ in self._workers):
+        if not all(worker.process.is_alive() for worker in self._workers):
             raise DifferentiaError(_DIED)
 
     def announce_stop(self) -> None:
-        for process, pipe in self._workers:
-            if process.is_alive():
-                pipe.send(None)
+        self._send_next_order()
 
     def stop(self) -> None:
-        self.announce_stop()
-        for process, _ in self._workers:
-            process.join()
-        for held in self._held.values():
+        self._send_next_order()
+        for worker in self._workers:
+            worker.process.join()
+        for held in self._sockets:
             held.close()
         self._metrics.cleanup()
+
+    def _send_next_order(self) -> None:
+        for worker in self._workers:
+            if worker.process.is_alive():
+                worker.pipe.send(None)

@@ -22,11 +22,15 @@ from differentia.server.grpc import Guard, Health
 from differentia.system.addresses import host_and_port
 from differentia_store.database import Store
 
+_POLL_SECONDS = 0.1
+
 
 def _serve_health(health: Health, host: str, port: int) -> grpc.Server:
-    """Health alone, in plain text, for probes that have no TLS."""
-    door = Door(0, 0, 0, None, Telemetry())
-    server = grpc.server(ThreadPoolExecutor(door.threads), None, [Guard(door)], [("grpc.so_reuseport", 0)])
+    """Serve health alone, in plain text, for probes that have no TLS."""
+    door = Door(concurrency=0, queue=0, streams=0, tokens=None, telemetry=Telemetry())
+    server = grpc.server(
+        ThreadPoolExecutor(door.threads), interceptors=[Guard(door)], options=[("grpc.so_reuseport", 0)]
+    )
     health_pb2_grpc.add_HealthServicer_to_server(health, server)
     try:
         server.add_insecure_port(host_and_port(host, port))
@@ -43,30 +47,39 @@ def _serve_metrics(registry: CollectorRegistry, host: str, port: int) -> None:
         raise cannot_listen(host, port, "`metrics_port=`") from None
 
 
+def _handle_signals(stack: ExitStack, handler: Callable[..., None]) -> None:
+    """Send SIGINT and SIGTERM to the handler, until the stack is closed."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        previous = signal.signal(number, handler)
+        stack.callback(signal.signal, number, previous)
+
+
 def serve(url: str | None, settings: Settings, on_ready: Callable[[Store, str, str | None], None]) -> None:
-    """Return once SIGTERM or SIGINT has come, and the calls in flight have ended."""
-    signals: list[int] = []
+    """Serve until SIGTERM or SIGINT has come, and the calls in flight have ended.
 
-    def on_signal(handler: Callable[..., None]) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            stack.callback(signal.signal, number, signal.signal(number, handler))
-
+    `on_ready` gets the store, gRPC's address and the page's URL.
+    """
     with ExitStack() as stack:
-        on_signal(lambda *_: os._exit(0))  # nothing is in flight yet, and compiling cannot be interrupted cleanly
+        # Nothing is in flight yet, and compiling cannot be interrupted cleanly.
+        _handle_signals(stack, lambda *_: os._exit(0))
         stack.enter_context(json_logs(settings.log_level))
-        store, health = stack.enter_context(Store(url)), Health()
+        store = stack.enter_context(Store(url))
         server = Server(store, settings) if settings.workers == 1 else Workers(url, settings)
+        health = Health()
         if settings.health_port is not None:
-            stack.callback(_serve_health(health, settings.host, settings.health_port).stop, 0)
+            health_server = _serve_health(health, settings.host, settings.health_port)
+            stack.callback(health_server.stop, 0)
         if settings.metrics_port is not None:
             _serve_metrics(server.registry, settings.host, settings.metrics_port)
         server.start()
-        on_signal(lambda number, _: signals.append(number))
+
+        signals: list[int] = []
+        _handle_signals(stack, lambda number, _: signals.append(number))
         health.set_ready(True)
         try:
             on_ready(store, server.address, server.page)
             while not signals:
-                time.sleep(0.1)
+                time.sleep(_POLL_SECONDS)
                 server.check()
         finally:
             health.enter_graceful_shutdown()

@@ -11,7 +11,7 @@ File: TypeAlias = str | PathLike[str]
 
 
 def read_file(path: File, what: str) -> bytes:
-    """The path is not repeated, since a secret may have been given in its place."""
+    """Return a file's bytes. An error does not repeat the path, since a secret may have been given in its place."""
     try:
         return Path(path).read_bytes()
     except OSError as error:
@@ -28,7 +28,7 @@ def read_authorities(path: File) -> bytes:
 
 
 def read_key_pair(key: File | None, certificate: File | None) -> tuple[bytes, bytes]:
-    """Check them here, because gRPC would only fail each handshake without saying why."""
+    """Return a key and its certificate, checked, since gRPC would only fail each handshake without saying why."""
     if key is None or certificate is None:
         raise InvalidArgumentError("A certificate and its key go together. Give both.")
     pair = read_file(key, "the key"), read_file(certificate, "the certificate")

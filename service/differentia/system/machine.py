@@ -15,7 +15,10 @@ def usable_cores() -> int:
 
 
 def limit_heaps(count: int) -> None:
-    """Call before starting threads. glibc gives them up to eight heaps a core, and each keeps what was freed in it."""
+    """Bound the heaps that threads allocate from. Call this before starting any.
+
+    glibc gives them up to eight heaps a core, and each keeps what was freed in it.
+    """
     if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, count)
 

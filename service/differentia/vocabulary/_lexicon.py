@@ -15,7 +15,8 @@ from msgspec.structs import replace
 
 from differentia.errors import ContradictoryEvidenceError
 from differentia.messages.notices import Notice, Notices
-from differentia.messages.requests import Findings, Value
+from differentia.messages.requests import Findings
+from differentia.messages.values import Value
 from differentia.vocabulary._evidence import Evidence, with_gene_weights
 from differentia.vocabulary._names import LONGEST_ECHO, listed
 from differentia.vocabulary._resolver import Resolver

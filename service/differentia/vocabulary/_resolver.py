@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from differentia.errors import UnknownFindingError, UnknownStateError
 from differentia.messages.notices import Notices
-from differentia.messages.requests import Value
+from differentia.messages.values import Value
 from differentia.vocabulary._names import Names, listed
 from differentia.vocabulary.values import ParsedValue, Plain, parse_observation, state_of, yes_or_no
 from differentia_store.network import BINARY_STATES, Disease, Ontology, Variable

@@ -1,6 +1,6 @@
 """Answers as protobuf messages, and back."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import asdict
 from datetime import UTC
 from typing import Any
@@ -14,64 +14,77 @@ from differentia.messages.requests import Reply
 from differentia.messages.visits import Track
 from differentia.v1 import diagnosis_pb2 as pb
 from differentia.v1 import network_pb2
-from differentia.wire._requests import KIND_NUMBERS, KINDS
+from differentia.wire._requests import KIND_NUMBERS, KINDS, if_set
 from differentia_store.revision import Revision
 
 _QUALITIES = {pb.Quality.Value(quality.value): quality for quality in answers.Quality}
 
 
 def answer_of(kind: type[Reply], message: Any, /, **special: object) -> Reply:
-    """Build an answer from a message whose fields have the same names. It is simple, and too slow for Diagnose."""
-    return msgspec.convert(_plain(message, special) | special, kind)
+    """Build an answer from a message whose fields have the same names, but for those that are `special`."""
+    return msgspec.convert(_plain_fields(message, skipped=special) | special, kind)
 
 
-def _plain(value: Any, skipped: Container[str] = ()) -> Any:
+def _plain_fields(message: Any, skipped: Container[str] = ()) -> dict[str, Any]:
+    fields = {}
+    for field in message.DESCRIPTOR.fields:
+        is_unset = field.has_presence and not message.HasField(field.name)
+        if not is_unset and field.name not in skipped:
+            fields[field.name] = _plain(getattr(message, field.name))
+    return fields
+
+
+def _plain(value: Any) -> Any:
+    """Return a field's value as `msgspec.convert` takes it."""
+    if isinstance(value, str | int | float):
+        return value
     if isinstance(value, pb.InferenceReport):
         return _report_of(value)
     if isinstance(value, pb.Triage):
         return _triage_of(value)
     if isinstance(value, Message):
-        fields = (each for each in value.DESCRIPTOR.fields if not each.has_presence or value.HasField(each.name))
-        return {each.name: _plain(getattr(value, each.name)) for each in fields if each.name not in skipped}
+        return _plain_fields(value)
     if isinstance(value, Mapping):
-        return dict(sorted(value.items()))
-    return value if isinstance(value, str | int | float) else [_plain(each) for each in value]
+        return dict(sorted(value.items()))  # protobuf's maps keep no order
+    return [_plain(member) for member in value]
 
 
 def _report_of(message: pb.InferenceReport) -> answers.InferenceReport:
     sampling = answer_of(answers.SamplingReport, message.sampling) if message.HasField("sampling") else None
-    log_evidence = message.log_evidence if message.HasField("log_evidence") else None
     # A quality from a newer server is not one that this client can vouch for.
-    return answers.InferenceReport(
-        _QUALITIES.get(message.quality, answers.Quality.UNRELIABLE), message.algorithm, log_evidence, sampling
-    )
+    quality = _QUALITIES.get(message.quality, answers.Quality.UNRELIABLE)
+    return answers.InferenceReport(quality, message.algorithm, if_set(message, "log_evidence"), sampling)
 
 
 def _triage_of(message: pb.Triage) -> answers.Triage:
-    diseases, findings = (
-        tuple(answers.Concern(each.id, each.name, each.urgency, each.probability or None) for each in own)
-        for own in (message.diseases, message.findings)
-    )
-    return answers.Triage(message.urgency or None, dict(sorted(message.probabilities.items())), diseases, findings)
+    probabilities = dict(sorted(message.probabilities.items()))
+    diseases = tuple(map(_concern_of, message.diseases))
+    findings = tuple(map(_concern_of, message.findings))
+    return answers.Triage(message.urgency or None, probabilities, diseases, findings)
+
+
+def _concern_of(message: Any) -> answers.Concern:
+    return answers.Concern(message.id, message.name, message.urgency, message.probability or None)
 
 
 def diagnosis_of(message: pb.DiagnoseResponse) -> answers.Diagnosis:
+    """Build a diagnosis field by field, since `answer_of` is too slow for a batch."""
     report = _report_of(message.report)
-    calibrated = bool(message.diseases) and message.diseases[0].HasField("calibrated_probability")
-    diseases = [
-        answers.Posterior(
-            each.id,
-            each.name,
-            each.probability,
-            each.prior,
-            each.standard_error if report.sampling else None,
-            each.calibrated_probability if calibrated else None,
-            each.urgency or None,
-            tuple(each.codes),
-            tuple(each.genes),
+    is_calibrated = bool(message.diseases) and message.diseases[0].HasField("calibrated_probability")
+    diseases = []
+    for disease in message.diseases:
+        posterior = answers.Posterior(
+            disease.id,
+            disease.name,
+            disease.probability,
+            disease.prior,
+            disease.standard_error if report.sampling else None,
+            disease.calibrated_probability if is_calibrated else None,
+            disease.urgency or None,
+            tuple(disease.codes),
+            tuple(disease.genes),
         )
-        for each in message.diseases
-    ]
+        diseases.append(posterior)
     return answers.Diagnosis(
         message.revision,
         tuple(diseases),
@@ -93,8 +106,9 @@ def case_result_of(message: pb.DiagnoseBatchResponse) -> CaseResult:
 
 
 def query_result_message(result: answers.QueryResult) -> pb.QueryResponse:
-    alike = msgspec.structs.replace(result, marginals={}, standard_errors=None, joint=None)
-    message = pb.QueryResponse(**msgspec.to_builtins(alike))
+    """Write a query's result. Its distributions go as lists, since protobuf's maps would lose the states' order."""
+    without_distributions = msgspec.structs.replace(result, marginals={}, standard_errors=None, joint=None)
+    message = pb.QueryResponse(**msgspec.to_builtins(without_distributions))
     for variable, states in result.marginals.items():
         errors = result.standard_errors[variable].values() if result.standard_errors else None
         message.marginals.add(variable=variable, states=states, probabilities=states.values(), standard_errors=errors)
@@ -108,43 +122,59 @@ def query_result_message(result: answers.QueryResult) -> pb.QueryResponse:
 
 
 def query_result_of(message: pb.QueryResponse) -> answers.QueryResult:
-    def by_state(field: str) -> dict[str, dict[str, float]]:
-        rows = ((each, getattr(each, field)) for each in message.marginals)
-        return {each.variable: dict(zip(each.states, numbers, strict=True)) for each, numbers in rows if numbers}
+    marginals = {}
+    standard_errors = {}
+    for marginal in message.marginals:
+        if marginal.probabilities:
+            marginals[marginal.variable] = dict(zip(marginal.states, marginal.probabilities, strict=True))
+        if marginal.standard_errors:
+            standard_errors[marginal.variable] = dict(zip(marginal.states, marginal.standard_errors, strict=True))
 
-    joint = [
-        answers.JointProbability(
-            dict(zip(message.joint.variables, row.states, strict=True)),
-            row.probability,
-            row.standard_error if row.HasField("standard_error") else None,
-        )
-        for row in message.joint.rows
-    ]
-    own = {"marginals": by_state("probabilities"), "standard_errors": by_state("standard_errors") or None}
-    measurements = {name: answer_of(answers.Measurement, each) for name, each in message.measurements.items()}
-    return answer_of(answers.QueryResult, message, **own, joint=joint or None, measurements=measurements or None)
+    joint = []
+    for row in message.joint.rows:
+        states = dict(zip(message.joint.variables, row.states, strict=True))
+        joint.append(answers.JointProbability(states, row.probability, if_set(row, "standard_error")))
+
+    measurements = {name: answer_of(answers.Measurement, moments) for name, moments in message.measurements.items()}
+    return answer_of(
+        answers.QueryResult,
+        message,
+        marginals=marginals,
+        standard_errors=standard_errors or None,
+        joint=joint or None,
+        measurements=measurements or None,
+    )
 
 
 def search_result_message(result: answers.SearchResult) -> pb.SearchResponse:
-    matches = [each.to_dict() | {"kind": KIND_NUMBERS[each.kind]} for each in result.matches]
+    matches = [match.to_dict() | {"kind": KIND_NUMBERS[match.kind]} for match in result.matches]
     return pb.SearchResponse(revision=result.revision, matches=matches)
 
 
 def search_result_of(message: pb.SearchResponse) -> answers.SearchResult:
-    matches = [answer_of(answers.Match, each, kind=KINDS.get(each.kind) or "") for each in message.matches]
+    matches = [answer_of(answers.Match, match, kind=KINDS.get(match.kind) or "") for match in message.matches]
     return answers.SearchResult(message.revision, tuple(matches))
 
 
 def track_message(track: Track) -> pb.TrackCourseResponse:
-    return pb.TrackCourseResponse(stages=track.visits[0].filtered, **track.to_dict())
+    stages = list(track.visits[0].filtered)
+    return pb.TrackCourseResponse(stages=stages, **track.to_dict())
 
 
 def track_of(message: pb.TrackCourseResponse) -> Track:
     track = answer_of(Track, message)
-    by_visit = (each for visit in track.visits for each in (visit.filtered, visit.smoothed))
-    for by_stage in (*by_visit, *(each.stages for each in track.forecasts)):
-        by_stage.update({stage: by_stage.pop(stage) for stage in message.stages})  # protobuf's maps keep no order
+    for visit in track.visits:
+        _put_in_order(visit.filtered, message.stages)
+        _put_in_order(visit.smoothed, message.stages)
+    for forecast in track.forecasts:
+        _put_in_order(forecast.stages, message.stages)
     return track
+
+
+def _put_in_order(by_stage: dict[str, float], stages: Iterable[str]) -> None:
+    """Restore the order of the stages, which protobuf's maps do not keep."""
+    for stage in stages:
+        by_stage[stage] = by_stage.pop(stage)
 
 
 def revision_message(revision: Revision) -> network_pb2.Revision:

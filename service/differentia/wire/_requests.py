@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -17,9 +17,9 @@ from differentia.messages.requests import (
     Numbers,
     Options,
     Question,
-    Value,
     options_from,
 )
+from differentia.messages.values import Value
 from differentia.messages.visits import MOST_VISITS, Visit, about_patient, time_from
 from differentia.v1 import diagnosis_pb2 as pb
 from differentia_store.limits import require_at_most
@@ -64,38 +64,46 @@ def _findings_message(findings: Findings) -> dict[str, Any]:
     return msgspec.structs.asdict(findings) | {"observations": observations, "record": record}
 
 
-_VALUES: dict[str, Callable[[Any], Value]] = {
-    "unknown": lambda _: None,
-    "one_of": lambda message: tuple(message.states),
-    "likelihood": lambda message: {"likelihood": dict(message.weights)},
-    "range": lambda message: {field.name: number for field, number in message.ListFields()},
-}
-
-
-def _if_set(message: Any, field: str) -> Any:
+def if_set(message: Any, field: str) -> Any:
+    """Return an optional field, or None where protobuf would give a zero."""
     return getattr(message, field) if message.HasField(field) else None
 
 
 def _observation_of(message: pb.Observation) -> tuple[str, Value]:
-    if (field := message.WhichOneof("value")) is None:
-        raise InvalidArgumentError(f"The observation {message.variable[:80]!r} has no state or number.")
-    value = getattr(message, field)
-    return message.variable, _VALUES[field](value) if field in _VALUES else value
+    value: Value
+    match message.WhichOneof("value"):
+        case "state":
+            value = message.state
+        case "number":
+            value = message.number
+        case "unknown":
+            value = None
+        case "one_of":
+            value = tuple(message.one_of.states)
+        case "likelihood":
+            value = {"likelihood": dict(message.likelihood.weights)}
+        case "range":
+            value = {bound.name: number for bound, number in message.range.ListFields()}
+        case _:
+            raise InvalidArgumentError(f"The observation {message.variable[:80]!r} has no state or number.")
+    return message.variable, value
+
+
+def _statement_of(message: Any) -> Statement:
+    return Statement(
+        tuple(message.codes),
+        message.value,
+        tuple(message.states),
+        tuple(message.units),
+        checked_time(message.time),
+        message.is_standing,
+    )
 
 
 def _record_of(message: pb.Record) -> Record:
-    entries = (
-        Statement(
-            tuple(each.codes),
-            each.value,
-            tuple(each.states),
-            tuple(each.units),
-            checked_time(each.time),
-            each.is_standing,
-        )
-        for each in message.entries
-    )
-    return Record(tuple(entries), tuple(sorted(message.left_out.items())), message.is_whole)
+    statements = tuple(map(_statement_of, message.entries))
+    left_out = tuple(sorted(message.left_out.items()))
+    return Record(statements, left_out, message.is_whole)
 
 
 def _findings_of(message: pb.Findings) -> Findings:
@@ -107,27 +115,31 @@ def _findings_of(message: pb.Findings) -> Findings:
         tuple(map(_observation_of, message.observations)),
         message.skip_unknown,
         _record_of(message.record) if message.HasField("record") else None,
-        _if_set(message, "error_rate"),
+        if_set(message, "error_rate"),
         tuple(message.genes),
     )
 
 
 def _options_message(options: Options) -> dict[str, Any] | None:
-    fields = msgspec.structs.asdict(options) | {"method": _METHOD_NUMBERS[options.method]}
-    return None if options is DEFAULT_OPTIONS else fields
+    if options is DEFAULT_OPTIONS:
+        return None
+    return msgspec.structs.asdict(options) | {"method": _METHOD_NUMBERS[options.method]}
 
 
 def _options_of(message: pb.InferenceOptions) -> Options:
-    given: dict[str, Any] = {field.name: value for field, value in message.ListFields()}
     if message.method not in _METHODS:
         raise InvalidArgumentError(f"There is no method number {message.method}.")
-    return options_from(given and given | {"method": _METHODS[message.method]})
+    chosen: dict[str, Any] = {field.name: value for field, value in message.ListFields()}
+    if chosen:
+        chosen["method"] = _METHODS[message.method]
+    return options_from(chosen)
 
 
 def _numbers_message(numbers: Numbers) -> dict[str, float]:
     by_name = dict(numbers)
-    if repeated := [name for name, number in numbers if by_name[name] != number]:
-        raise InvalidArgumentError(f"{repeated[0]!r} is given two numbers.")
+    for name, number in numbers:
+        if by_name[name] != number:
+            raise InvalidArgumentError(f"{name!r} is given two numbers.")
     return by_name
 
 
@@ -137,39 +149,71 @@ def _numbers_of(by_name: Mapping[str, float]) -> list[tuple[str, float]]:
 
 
 def _visit_message(visit: Visit) -> pb.Visit:
+    findings = _findings_message(visit.findings)
     when: dict[str, Any] = {"date": visit.date} if visit.date else {"time": visit.time}
-    return pb.Visit(findings=_findings_message(visit.findings), **when)
+    return pb.Visit(findings=findings, **when)
+
+
+def _visit_of(message: pb.Visit) -> Visit:
+    # With neither a time nor a date, the empty date gives the error.
+    when = message.time if message.HasField("time") else message.date
+    return Visit(time_from(when), _findings_of(message.findings))
 
 
 def _visits_of(message: pb.TrackCourseRequest) -> tuple[Visit, ...]:
-    with about_patient(message.patient):  # with neither time nor date, the empty date gives the message
+    with about_patient(message.patient):
         require_at_most(len(message.visits), MOST_VISITS, "visits")
-        return tuple(
-            Visit(time_from(each.time if each.HasField("time") else each.date), _findings_of(each.findings))
-            for each in message.visits
-        )
+        return tuple(map(_visit_of, message.visits))
 
 
-# How a field's value is written, and how it is read from the whole message. Any other goes as it is.
-_FIELDS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "findings": (_findings_message, lambda message: _findings_of(message.findings)),
-    "options": (_options_message, lambda message: _options_of(message.options)),
-    "top": (int, lambda message: message.top if message.HasField("top") else DEFAULT_TOP),
-    **{name: (lambda value: value, partial(_if_set, field=name)) for name in ("risk", "min_gain", "max_questions")},
-    "priors": (_numbers_message, lambda message: _numbers_of(message.priors)),
-    "costs": (_numbers_message, lambda message: _numbers_of(message.costs)),
-    "kind": (KIND_NUMBERS.get, lambda message: KINDS.get(message.kind, str(message.kind))),
-    "visits": (partial(map, _visit_message), _visits_of),
-    "horizons": (tuple, lambda message: tuple(message.horizons)),
+def _top_of(message: Any) -> int:
+    return int(message.top) if message.HasField("top") else DEFAULT_TOP
+
+
+def _kind_of(message: pb.SearchRequest) -> str | None:
+    return KINDS.get(message.kind, str(message.kind))  # the request itself refuses an unknown one
+
+
+class _Carriage(NamedTuple):
+    """How one field of a request travels."""
+
+    write: Callable[[Any], Any]  # takes the field's value
+    read: Callable[[Any], Any]  # takes the whole message
+
+
+def _optional(field: str) -> _Carriage:
+    return _Carriage(lambda value: value, partial(if_set, field=field))
+
+
+# Any other field goes as it is.
+_FIELDS = {
+    "findings": _Carriage(_findings_message, lambda message: _findings_of(message.findings)),
+    "options": _Carriage(_options_message, lambda message: _options_of(message.options)),
+    "top": _Carriage(int, _top_of),
+    "risk": _optional("risk"),
+    "min_gain": _optional("min_gain"),
+    "max_questions": _optional("max_questions"),
+    "priors": _Carriage(_numbers_message, lambda message: _numbers_of(message.priors)),
+    "costs": _Carriage(_numbers_message, lambda message: _numbers_of(message.costs)),
+    "kind": _Carriage(KIND_NUMBERS.get, _kind_of),
+    "visits": _Carriage(partial(map, _visit_message), _visits_of),
+    "horizons": _Carriage(tuple, lambda message: tuple(message.horizons)),
 }
 
 
 def request_fields(request: Question[Any]) -> dict[str, Any]:
-    values = msgspec.structs.asdict(request).items()
-    return {name: _FIELDS[name][0](value) if name in _FIELDS else value for name, value in values}
+    """Return the keyword arguments of a request's message."""
+    fields = msgspec.structs.asdict(request)
+    for name in request.__struct_fields__:
+        if name in _FIELDS:
+            fields[name] = _FIELDS[name].write(fields[name])
+    return fields
 
 
 def request_of(message: Any, kind: type[Request]) -> Request:
-    return kind(
-        *[_FIELDS[name][1](message) if name in _FIELDS else getattr(message, name) for name in kind.__struct_fields__]
-    )
+    """Build a request of this kind from its message."""
+    values = []
+    for name in kind.__struct_fields__:
+        value = _FIELDS[name].read(message) if name in _FIELDS else getattr(message, name)
+        values.append(value)
+    return kind(*values)

@@ -16,6 +16,8 @@ from differentia_store.limits import require_at_most
 
 
 class Rpc(NamedTuple):
+    """An RPC's name, and how its answer is read from its response and written to it."""
+
     name: str
     answer_of: Callable[[Any], Any]
     written_by: Callable[[Any], Any] | None = None  # unless the answer's fields are the message's
@@ -38,6 +40,7 @@ RPCS: dict[type[requests.Question[Any]], Rpc] = {
 
 
 def request_message(network: str, request: requests.Question[Any]) -> Any:
-    message = getattr(pb, f"{RPCS[type(request)].name}Request")(network=network, **request_fields(request))
+    message_type = getattr(pb, f"{RPCS[type(request)].name}Request")
+    message = message_type(network=network, **request_fields(request))
     require_at_most(message.ByteSize(), requests.MOST_REQUEST_BYTES, "bytes in one request")
     return message

@@ -53,6 +53,7 @@ def test_several_diseases_or_none(evaluate, store):
     assert metrics["log_loss"]["value"] == pytest.approx(-math.log(0.1 * 0.2 * 0.9 * 0.8) / 2)
 
 
+@pytest.mark.slow
 def test_a_revision_is_judged_against_another_before_it_is_active(evaluate, store):
     store.add("flu", flu_and_cold(0.6))
     store.add("flu", flu_and_cold(0.1), activate=False)

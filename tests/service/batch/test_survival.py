@@ -73,6 +73,7 @@ def undisturbed(job, run):
     return expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_job_resumes_to_the_same_bytes(job, undisturbed, run, stop, status):
     with job.start("--workers", 2, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
@@ -89,6 +90,7 @@ def test_a_stopped_job_resumes_to_the_same_bytes(job, undisturbed, run, stop, st
     assert not list(job.folder.glob("*.progress"))
 
 
+@pytest.mark.slow
 def test_a_job_that_cannot_write_resumes(job, undisturbed, run):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (len(undisturbed) // 2, resource.RLIM_INFINITY))
@@ -100,6 +102,7 @@ def test_a_job_that_cannot_write_resumes(job, undisturbed, run):
     assert job.output.read_bytes() == undisturbed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["seed", "input", "revision"])
 def test_another_jobs_progress_is_never_mixed_in(job, run, store, change):
     with job.start() as process:
@@ -116,11 +119,13 @@ def test_another_jobs_progress_is_never_mixed_in(job, run, store, change):
     assert "Resuming" not in message
 
 
+@pytest.mark.slow
 def test_a_server_gives_the_same_bytes(job, undisturbed, run, address):
     run(*job.arguments("--server", address), status=3)
     assert job.output.read_bytes() == undisturbed
 
 
+@pytest.mark.slow
 def test_a_dask_worker_killed_midway_changes_nothing(job, undisturbed):
     options = {
         "host": "127.0.0.1",

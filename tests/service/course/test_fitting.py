@@ -56,6 +56,7 @@ def test_the_published_hidden_model_has_its_likelihood(store, run):
     assert -2 * sum(json.loads(line)["log_likelihood"] for line in lines) == pytest.approx(4296.9156, abs=1e-3)
 
 
+@pytest.mark.slow
 @needs_data
 def test_the_published_fits_are_reproduced(run):
     command = ["course", "fit", *CAV, "--stage", "state", "--name", "cav", "--json"]
@@ -125,6 +126,7 @@ def test_rates_are_at_the_maximum_of_the_likelihood_that_is_reported(fit):
             )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%Y%m%d", "%d%m%Y"]
 )

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from benchmarks.generator import layered
 from benchmarks.harness import workload
 from differentia import Quality, diagnose, errors, explain, suggest
-from differentia.diagnosis import _profiles, _prospects
+from differentia.diagnosis import _prospects
 from differentia_store.network import Disease, NoisyOr, Ontology
 from tests import oracle
 from tests.networks import by_id, exactly_one, flu_and_cold, mixed_cases, observations, two_layer, two_layer_cases
@@ -111,6 +111,7 @@ def test_every_number_of_the_suggestions(case, hidden, choose):
         assert suggestion.information_gain == pytest.approx(summed_entropy(network, table, chosen) - left, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("group", ["k10", "k20"])
 def test_the_shortlist_holds_the_best_question_at_full_size(group):
     network, ratios = workload().network, []
@@ -123,7 +124,7 @@ def test_the_shortlist_holds_the_best_question_at_full_size(group):
 
 def test_the_shortlist_works_for_tables_and_for_chosen_diseases(monkeypatch):
     monkeypatch.setattr(_prospects, "_OPERATIONS", 0)
-    monkeypatch.setattr(_profiles, "_MOST_CELLS", 0)
+    monkeypatch.setattr(_prospects, "_MOST_CELLS", 0)
     rng = np.random.default_rng(0)
     tables = layered(rng, 4, 12, 2, 0.5).replace(diseases=[Disease(f"d{at}", at) for at in range(4)])
     links = {f"f{at}": rng.random(30) * (rng.random(30) < 0.3) for at in range(80)}

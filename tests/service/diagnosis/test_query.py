@@ -139,6 +139,7 @@ def test_sampling_a_deep_table_network_is_right_within_its_errors(sharpness):
         )
 
 
+@pytest.mark.slow
 def test_nearly_certain_tables_are_right_and_seldom_unreliable():
     errors, _, unreliable = measure_tables(SHAPES["wide"].case(0.03, index) for index in range(8))
     assert max(errors) <= 0.02

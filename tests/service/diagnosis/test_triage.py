@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.harness import json_lines
 from differentia import diagnose, read_network, suggest
-from differentia.diagnosis import _profiles
+from differentia.diagnosis import _prospects
 from differentia_store.network import Table, Variable
 from tests.networks import DATA, exactly_one, needs_data, two_layer
 from tests.service.diagnosis.test_uncertain_findings import uncertain_cases, weighted
@@ -83,7 +83,7 @@ def test_an_interview_goes_on_while_a_question_could_settle_an_urgent_disease():
 
 @pytest.mark.parametrize("most_cells", [10**6, 0], ids=["by product", "by inference"])
 def test_a_gate_is_valued_for_what_it_unlocks(monkeypatch, most_cells):
-    monkeypatch.setattr(_profiles, "_MOST_CELLS", most_cells)
+    monkeypatch.setattr(_prospects, "_MOST_CELLS", most_cells)
     links = {"pain": [0.5, 0.5], "sharp": [0.95, 0.05], "tired": [0.6, 0.4]}
     network = knowing(
         exactly_one({"a": 0.5, "b": 0.5}, links, 0), sharp={"asked_if": "pain", "question": "Is it sharp?"}
@@ -107,7 +107,7 @@ def test_the_product_gives_the_gains_of_inference(monkeypatch, options):
         return [n for s in found for a in s.answers for n in (s.information_gain, a.probability, *a.diseases.values())]
 
     by_product = gains()
-    monkeypatch.setattr(_profiles, "_MOST_CELLS", 0)
+    monkeypatch.setattr(_prospects, "_MOST_CELLS", 0)
     assert by_product == pytest.approx(gains())
 
 
@@ -119,6 +119,7 @@ def test_consult_shows_the_triage_and_saves_what_was_skipped(run, tmp_path, monk
     assert list(json.loads((tmp_path / "case.json").read_text())["findings"].values()) == [None]
 
 
+@pytest.mark.slow
 @needs_data
 def test_ddxplus_interviews_meet_their_targets(run, tmp_path):
     run("network", "load", DATA / "ddxplus/network", "--name", "n")

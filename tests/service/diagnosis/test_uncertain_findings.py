@@ -13,7 +13,8 @@ from scipy.stats import lognorm, norm
 
 from benchmarks.generator import patient, qmr_like
 from differentia import Network, Quality, diagnose, explain, query, read_network, simulate, suggest, write_network
-from differentia.diagnosis._prepared import Prepared, as_arrays
+from differentia.diagnosis import Patient, Prepared
+from differentia.diagnosis._inference import as_arrays
 from differentia.errors import ContradictoryEvidenceError, ImpossibleEvidenceError, InvalidArgumentError
 from differentia.inference._problem import Cost
 from differentia.inference._reduce import reduce
@@ -113,7 +114,7 @@ def test_the_sweep_and_the_junction_tree_agree_beyond_one_pack(seed):
     case, prepared = patient(rng, numbers, 12), Prepared(numbers.network())
     given = {name: {"likelihood": {"present": 10 ** rng.uniform(-3, 3), "absent": 1}} for name in case.present[2:]}
     evidence = prepared.lexicon.evidence(Findings(case.present[:2], (), given))
-    problem = reduce(prepared.given(evidence).model, *as_arrays(evidence.states), np.empty(0, np.int64))
+    problem = reduce(Patient.of(prepared, evidence).model, *as_arrays(evidence.states), np.empty(0, np.int64))
     sweep, tree = (
         plan(problem, Cost(1e10, 1e9)).run(problem, lambda: None) for plan in (plan_sweep, plan_junction_tree)
     )

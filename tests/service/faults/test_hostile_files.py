@@ -42,6 +42,7 @@ def workbook(path, far_cell=None):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start", "filler", "mebibytes", "cause"),
     [
@@ -63,6 +64,7 @@ def test_a_far_cell_costs_nothing(tmp_path):
     assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_a_workbook_that_expands_is_refused(tmp_path):
     with zipfile.ZipFile(workbook(tmp_path / "big.xlsx"), "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         write_repeated(archive.open("xl/worksheets/sheet2.xml", "w"), b"<a>", b" ", 1024, b"</a>")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shlex
 import shutil
 from contextlib import redirect_stderr, redirect_stdout
@@ -40,39 +41,43 @@ def within(run, tmp_path, monkeypatch):
     return within
 
 
+def chance_of(disease, printed):
+    """Return the probability in the disease's row of the one table that `diagnose` printed."""
+    (chance,) = re.findall(rf"^{disease} +(\S+%) ", printed, re.MULTILINE)
+    return chance
+
+
+def batch_probabilities(disease):
+    """Return the disease's probability for each case that a batch wrote."""
+    probabilities = {}
+    for line in Path("out.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        (probabilities[case["id"]],) = [row["probability"] for row in case["diseases"] if row["id"] == disease]
+    return probabilities
+
+
 @pytest.mark.parametrize(
     ("folder", "commands", "expected"),
     [
-        ("id-column-learnt-as-finding", [FIT], "as ids or free text: 'PatientID'"),
         ("missing-marks-become-states", [FIT, "diagnose rash"], "73.3%"),  # (6/8) / (6/8 + 3/11)
-        ("number-codes-for-missing-no-notice", ["fit flags.csv --name n"], "'rash' holds -9"),
         ("number-codes-for-missing-no-notice", ["fit flags.csv --name n --missing -9", "diagnose rash"], "73.3%"),
-        ("number-codes-for-missing-no-notice", ["fit values.csv --name n"], "'pulse' holds 999"),
         (
             "number-codes-for-missing-no-notice",
             ["fit values.csv --name n --missing 999", "diagnose --observe pulse=100"],
             "98.2%",
         ),
         ("total-row-read-as-data", [FIT, "diagnose rash"], "75.0%"),
-        ("label-1-and-1.0-differ", [FIT, "diagnose rash"], "Diagnoses: 1 (10), 2 (10)"),
-        ("lab-values-become-categories", ["fit units.csv --name n"], "continuous   mg/L"),
-        ("column-name-taken-for-a-role", ["fit one.csv --name n"], "case     binary"),
-        ("column-name-taken-for-a-role", ["fit two.csv --name n"], "absent   binary"),
-        ("two-digit-year-in-the-future", [f"{COURSE} --time date"], "0.568"),
-        ("censored-becomes-a-stage", [COURSE], "follow-up ended, leave it blank"),
-        ("censored-becomes-a-stage", [f"{COURSE} --missing censored"], "0.405"),
+    ],
+)
+def test_a_table_teaches_the_right_chance_of_measles(within, folder, commands, expected):
+    assert chance_of("measles", within(folder)(*commands)) == expected
+
+
+@pytest.mark.parametrize(
+    ("folder", "commands", "expected"),
+    [
         ("bif-comment-joins-name", ["diagnose --observe swelling=no"], "3.4%"),
-        ("genie-default-outcome-dropped", ["diagnose swelling"], "unknown unless given: redness=absent"),
         ("phenopacket-measurements-dropped", ["diagnose packet.json"], "98.8%"),
-        ("unsolved-interpretation-is-the-label", ["evaluate packets.jsonl --network demo --json"], '"cases":2,'),
-        ("repeated-case-counted-twice", ["evaluate packets --network demo"], "count each time: 'p17'"),
-        (
-            "skipped-terms-hidden-by-evaluate",
-            ["evaluate packets.jsonl --network demo --skip-unknown --json"],
-            '"UNKNOWN_FINDING"',
-        ),
-        ("yes-no-spellings-refused", [BATCH], '"probability":0.156'),
-        ("yes-no-spellings-refused", [BATCH], '"probability":0.172'),
         (
             "bif-from-bnlearn-refused",
             ["network load intervals.bif --name n --disease gout", "diagnose tophus"],
@@ -89,7 +94,55 @@ def within(run, tmp_path, monkeypatch):
         ("hugin-weights-refused", ["diagnose swelling"], "29.4%"),
         ("hugin-class-in-a-string", ["diagnose swelling"], "29.4%"),
         ("phenopacket-null-refused", ["diagnose packet.json"], "29.4%"),
-        ("family-in-jsonl-refused", ["batch families.jsonl --output out.jsonl"], '"probability":0.294'),
+    ],
+)
+def test_a_file_gives_the_right_chance_of_gout(within, folder, commands, expected):
+    assert chance_of("gout", within(folder)(*commands)) == expected
+
+
+@pytest.mark.parametrize(
+    ("folder", "command", "expected"),
+    [
+        ("yes-no-spellings-refused", BATCH, {"a": 5 / 32, "b": 5 / 29}),
+        ("family-in-jsonl-refused", "batch families.jsonl --output out.jsonl", {"p1": 5 / 17}),
+    ],
+)
+def test_a_batch_gives_each_case_the_right_chance_of_gout(within, folder, command, expected):
+    within(folder)(command)
+    assert batch_probabilities("gout") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("folder", "command", "expected"),
+    [
+        ("two-digit-year-in-the-future", f"{COURSE} --time date", 0.5683),
+        ("censored-becomes-a-stage", f"{COURSE} --missing censored", 0.4055),
+    ],
+)
+def test_visits_give_the_right_rate_from_early_to_late(within, folder, command, expected):
+    (rate,) = re.findall(r"^early +late +(\S+)", within(folder)(command), re.MULTILINE)
+    assert float(rate) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("folder", "commands", "expected"),
+    [
+        ("id-column-learnt-as-finding", [FIT], "as ids or free text: 'PatientID'"),
+        ("number-codes-for-missing-no-notice", ["fit flags.csv --name n"], "'rash' holds -9"),
+        ("number-codes-for-missing-no-notice", ["fit values.csv --name n"], "'pulse' holds 999"),
+        ("label-1-and-1.0-differ", [FIT, "diagnose rash"], "Diagnoses: 1 (10), 2 (10)"),
+        ("lab-values-become-categories", ["fit units.csv --name n"], "continuous   mg/L"),
+        ("column-name-taken-for-a-role", ["fit one.csv --name n"], "case     binary"),
+        ("column-name-taken-for-a-role", ["fit two.csv --name n"], "absent   binary"),
+        ("censored-becomes-a-stage", [COURSE], "follow-up ended, leave it blank"),
+        ("genie-default-outcome-dropped", ["diagnose swelling"], "unknown unless given: redness=absent"),
+        ("unsolved-interpretation-is-the-label", ["evaluate packets.jsonl --network demo --json"], '"cases":2,'),
+        ("repeated-case-counted-twice", ["evaluate packets --network demo"], "count each time: 'p17'"),
+        (
+            "skipped-terms-hidden-by-evaluate",
+            ["evaluate packets.jsonl --network demo --skip-unknown --json"],
+            '"UNKNOWN_FINDING"',
+        ),
     ],
 )
 def test_it_is_read_rightly_or_pointed_out(within, folder, commands, expected):
@@ -122,7 +175,8 @@ def test_a_costly_case_does_not_stop_a_folder(within):
 
 
 def test_a_batch_on_a_server_reads_retired_terms(within, address):
-    assert '"probability":0.714' in within("server-batch-loses-retired-terms")(f"{BATCH} --server {address}")
+    within("server-batch-loses-retired-terms")(f"{BATCH} --server {address}")
+    assert batch_probabilities("gout") == pytest.approx({"a": 5 / 7})
 
 
 @pytest.mark.parametrize("mark", ["N.A.", "n/k", "Not done", "---", "(missing)", "*"])
@@ -130,14 +184,14 @@ def test_other_marks_for_not_known(within, tmp_path, mark):
     (tmp_path / "table.csv").write_text(
         (HERE / "missing-marks-become-states/table.csv").read_text().replace("--", mark)
     )
-    assert "73.3%" in within()(FIT, "diagnose rash")
+    assert chance_of("measles", within()(FIT, "diagnose rash")) == "73.3%"
 
 
 @pytest.mark.parametrize("label", ["Grand total:", "SUMME", "n", ""])
 def test_totals_under_other_labels(within, tmp_path, label):
     text = (HERE / "total-row-read-as-data/table.csv").read_text()
     (tmp_path / "table.csv").write_text(text.replace("Total", label))
-    assert "75.0%" in within()(FIT, "diagnose rash")
+    assert chance_of("measles", within()(FIT, "diagnose rash")) == "75.0%"
 
 
 @pytest.mark.parametrize(("yes", "no"), [("JA", "Nein"), ("oui", "NON"), ("Sí", "no"), ("+", "-")])

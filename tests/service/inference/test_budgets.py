@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.hard_cases import dense
-from differentia.diagnosis._differential import diagnose
+from differentia.diagnosis import diagnose
 from differentia.diagnosis._prepared import Prepared
 from differentia.errors import CancelledError, DeadlineExceededError
 from differentia.inference._memory import EXACT_MEMORY, MemoryBudget

@@ -30,6 +30,7 @@ def cold(tmp_path):
     return os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["diagnose", "explain", "suggest"])
 def test_the_demo_is_answered_with_nothing_compiled(command, cold, tmp_path, run):
     printed = subprocess.run([*COMMAND, command, "cough", "fever", "--json"], env=cold, capture_output=True, check=True)
@@ -41,6 +42,7 @@ def test_the_demo_is_answered_with_nothing_compiled(command, cold, tmp_path, run
     assert not list((tmp_path / "kernels").rglob("*.nbc"))
 
 
+@pytest.mark.slow
 def test_compiling_says_so_on_a_terminal(cold, store):
     ours, theirs = pty.openpty()
     command = [*COMMAND, "diagnose", "cough", "fever", "--method", "sample"]
@@ -100,6 +102,7 @@ def test_a_batch_with_nothing_compiled_names_the_right_disease(cold, store, tmp_
     assert found == [("a", "flu", chance), ("b", "cold", chance)]
 
 
+@pytest.mark.slow
 def test_a_deadline_holds_while_compiling(cold, store, tmp_path):
     command = [*COMMAND, "diagnose", "cough", "fever", "--method", "sample", "--timeout", "3"]
     finished = subprocess.run(command, env=cold, capture_output=True, text=True, check=False)
@@ -119,6 +122,7 @@ def test_a_small_question_loads_no_heavy_library(command, tmp_path):
     assert loaded & {"numba", "llvmlite", "scipy", "sqlalchemy", "alembic"} == set()
 
 
+@pytest.mark.slow
 def test_a_server_refuses_calls_until_it_is_ready(store, monkeypatch):
     compiling, compiled = threading.Event(), threading.Event()
     monkeypatch.setattr(_server, "warm_up", lambda: (compiling.set(), compiled.wait(60)))

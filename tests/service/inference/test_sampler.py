@@ -31,6 +31,7 @@ def slow_case():
     return numbers.network(), case.present
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_cases_built_to_mislead_are_right_within_their_errors(kind):
     errors, covered, unreliable = measure(kind, range(10, 16), range(6))
@@ -39,6 +40,7 @@ def test_cases_built_to_mislead_are_right_within_their_errors(kind):
     assert unreliable == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", RIVAL_KINDS)
 def test_every_rival_explanation_gets_its_weight(kind):
     misses = measure_misses(kind, range(12))
@@ -116,6 +118,7 @@ def test_an_explanation_that_stays_out_of_reach_makes_the_answer_unreliable(monk
     assert "out of the sampler's reach" in answer.warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "sharpness", "networks"),
     [("wide", 0.3, [215]), ("wide", 0.03, [165, 204, 215]), ("deep", 0.1, [25, 37]), ("mixed", 0.03, [18, 19, 30])],

@@ -169,6 +169,7 @@ def test_a_network_with_no_score_card_says_why(fit, run, tmp_path):
     assert "two variances" in run("network", "score-card", "fitted", "--output", tmp_path / "card.csv", status=1)
 
 
+@pytest.mark.slow
 def test_cross_validation_does_not_score_a_case_with_what_it_taught(fit, run, tmp_path):
     rng = np.random.default_rng(0)
     fit(table(rng.integers(2, size=(60, 600)), [0, 1] * 30))
@@ -179,6 +180,7 @@ def test_cross_validation_does_not_score_a_case_with_what_it_taught(fit, run, tm
     assert "60 cases" in run("evaluate", tmp_path / "cases.csv")
 
 
+@pytest.mark.slow
 @needs_data
 @pytest.mark.parametrize(("name", "label", "least"), [("dermatology", "class", 0.96), ("heart-cleveland", "num", 0.8)])
 def test_real_tables_need_no_options(run, name, label, least):

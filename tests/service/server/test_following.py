@@ -35,6 +35,7 @@ def test_activation_under_load_fails_no_call_and_skips_a_damaged_revision(store,
             wait_for(lambda: isinstance(outcomes[-1], errors.RevisionNotFoundError))
 
 
+@pytest.mark.slow
 def test_a_read_only_server_outlives_postgresql_and_recovers(serve, run, tmp_path):
     with private_cluster() as cluster, psycopg.connect(cluster.url("owner"), autocommit=True) as owner:
         owner.execute("CREATE ROLE reader LOGIN; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO reader")

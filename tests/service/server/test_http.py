@@ -60,6 +60,8 @@ def test_answers_are_those_of_python(connect, store):
         assert reply.json() == getattr(differentia, name)(observations=values, **shared).to_dict()
         assert reply.headers["cache-control"] == "no-store"
     assert http.post("/v1/search", json={"text": "coug"}).json() == differentia.search(None, "coug").to_dict()
+    diseases = differentia.search(None, "co", kind="disease").to_dict()
+    assert http.post("/v1/search", json={"text": "co", "kind": "disease"}).json() == diseases
     visits = [{"time": 1, "present": ["cough"]}]
     assert (
         http.post("/v1/track-course", json={"visits": visits}).json()
@@ -79,7 +81,10 @@ def test_answers_are_those_of_python(connect, store):
         ('{"presnet": ["cough"]}', 400, "INVALID_ARGUMENT", "nearest is 'present'"),
         ('{"present": ["cuogh"]}', 400, "UNKNOWN_FINDING", "'cough'"),
         ('{"present": "cough"}', 400, "INVALID_ARGUMENT", "$.present"),
-        ('{"findings": {"fever": true, "fever": false}}', 400, "INVALID_ARGUMENT", "occurs twice"),
+        ('{"findings": {"fever": true, "fever": false}}', 400, "CONTRADICTORY_EVIDENCE", "fever"),
+        ('{"top": 1, "top": 2}', 400, "INVALID_ARGUMENT", "'top' occurs twice"),
+        ('{"priors": {"flu": 0.1, "flu": 0.2}}', 400, "INVALID_ARGUMENT", "'flu' occurs twice"),
+        ('{"case": {"present": ["cough"]}, "case": {}}', 400, "INVALID_ARGUMENT", "'case' occurs twice"),
         ('{"present": [', 400, "INVALID_ARGUMENT", "JSON object"),
         ("", 400, "INVALID_ARGUMENT", "JSON object"),
         ('{"network": "other"}', 404, "NETWORK_NOT_FOUND", "'other'"),
@@ -132,6 +137,7 @@ def test_mutual_tls_and_renewal(connect, files):
             httpx.get(url, verify=context("rogue-ca.pem", client), trust_env=False)
 
 
+@pytest.mark.slow
 def test_a_full_server_refuses_on_both_transports_and_stops_when_callers_hang_up(serve):
     port = free_port()
     flags = ("--http-port", 0, "--concurrency", 1, "--queue", 0, "--metrics-port", port)
@@ -150,6 +156,7 @@ def test_a_full_server_refuses_on_both_transports_and_stops_when_callers_hang_up
             wait_for(lambda: post(process.page, {}).is_success)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_sigterm_finishes_the_calls_in_flight_and_logs_no_finding(serve, store, tmp_path, workers):
     store.add("clinic", two_layer({"d": 0.1}, {"marker": (0.1, {"d": 0.5})}))
@@ -180,6 +187,7 @@ def test_sigterm_finishes_the_calls_in_flight_and_logs_no_finding(serve, store, 
     assert "marker" not in log
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_crash_and_no_answer_outside_the_schema(serve, tmp_path):
     checks = "not_a_server_error,response_schema_conformance,content_type_conformance,status_code_conformance"
     with serve("--http-port", 0) as (process, _):
@@ -187,4 +195,4 @@ def test_schemathesis_finds_no_crash_and_no_answer_outside_the_schema(serve, tmp
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{process.page}openapi.json", *options]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-2000:]
-    assert "Tested: 12" in done.stdout
+    assert "Tested: 13" in done.stdout

@@ -79,6 +79,7 @@ def test_a_request_past_a_limit_is_refused(client):
         client.diagnose(["x" * 2**24])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_sigterm_under_load_finishes_the_calls_in_flight(serve, run, silence, workers):
     port = free_port()

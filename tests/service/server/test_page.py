@@ -17,6 +17,7 @@ from tests.service.diagnosis.test_uncertain_findings import clinic
 from tests.service.server.test_security import files as files
 
 AXE = Path(__file__).parents[3] / ".tools/axe/node_modules/axe-core/axe.min.js"
+RECORD = Path(__file__).parents[3] / "docs/record.json"
 expect.set_options(timeout=30_000)
 
 
@@ -60,6 +61,10 @@ def add(page, text):
     settle(page)
 
 
+def chance_of(page, disease):
+    return page.locator(f'#differential li[data-id="{disease}"] .chance')
+
+
 def audit(page, name):
     if folder := os.environ.get("SCREENSHOTS"):
         page.screenshot(path=f"{folder}/{name}.png")
@@ -95,7 +100,8 @@ def test_a_case_on_the_demo_from_start_to_file(visit, tmp_path):
     page.get_by_role("button", name="New case").click()
     page.locator("#file").set_input_files(saved)
     leader = diagnose("demo", ["cough"], ["vomiting"]).diseases[0]
-    expect(page.locator(".disease").first).to_contain_text(f"{leader.probability:.1%}")
+    expect(page.locator(".disease").first).to_contain_text(leader.name)
+    expect(chance_of(page, leader.id)).to_have_text(f"{leader.probability:.1%}")
     page.set_viewport_size({"width": 360, "height": 1000})
     audit(page, "phone")
     page.emulate_media(media="print")
@@ -153,6 +159,65 @@ def test_a_number_counts_as_it_is_typed_and_a_case_opens_on_its_own_network(visi
     page.locator("#file").set_input_files(tmp_path / "case.json")
     shows(crp=">4")
     audit(page, "numbers")
+
+
+def open_file(page, path, text):
+    path.write_text(text)
+    page.locator("#file").set_input_files(path)
+
+
+def test_a_file_means_to_the_page_what_it_means_to_the_library(visit, store, tmp_path):
+    for prior in (0.1, 0.4):
+        store.add("clinic", two_layer({"flu": prior}, {"fever": (0.05, {"flu": 0.8}), "cough": (0.1, {"flu": 0.5})}))
+    page = visit()
+    settle(page)
+    path = tmp_path / "case.json"
+
+    open_file(page, path, '{"present": ["fever"], "present": ["cough"], "network": "clinic@1", "error_rate": 0.03}')
+    expect(page.locator("#findings li.present .name")).to_have_text(["fever", "cough"])
+    expect(page.get_by_role("combobox", name="Network")).to_have_value("clinic@1")
+    expect(page.get_by_label("Chance of a wrong answer")).to_have_value("0.03")
+    expect(page.locator(".chance")).to_have_text(f"{diagnose(case=path).diseases[0].probability:.1%}")
+    expect(page.get_by_role("alert")).to_be_empty()
+
+    open_file(page, path, '{"absent": ["fever"], "network": "clinic"}')
+    expect(page.get_by_role("combobox", name="Network")).to_have_value("clinic")
+    expect(page.locator(".chance")).to_have_text(f"{diagnose(case=path).diseases[0].probability:.1%}")
+
+    open_file(page, path, '{"present": ["cough"], "network": "elsewhere@2"}')
+    expect(page.get_by_role("alert")).to_contain_text("saved on elsewhere@2, and is shown on clinic@2")
+    expect(page.locator(".chance")).to_have_text(f"{diagnose(case=path).diseases[0].probability:.1%}")
+
+    open_file(page, path, '{"present": ["fever"], "abesnt": ["cough"]}')
+    expect(page.get_by_role("alert")).to_contain_text("case.json cannot be opened. 'abesnt' would be ignored")
+    expect(page.locator("#findings li.present .name")).to_have_text(["cough"])
+
+    open_file(page, path, '{"id": "nothing yet"}')
+    expect(page.get_by_text("With no findings yet")).to_be_visible()
+
+
+def test_it_opens_a_health_record(visit):
+    page = visit()
+    settle(page)
+    page.locator("#file").set_input_files(RECORD)
+    leader = diagnose(case=RECORD).diseases[0]
+    expect(chance_of(page, leader.id)).to_have_text(f"{leader.probability:.1%}")
+
+
+def test_the_first_screen_does_not_warn_of_no_findings(visit):
+    def add_warning(route):
+        answer = route.fetch().json()
+        route.fulfill(
+            json=answer | {"warnings": ["None.", "A demo."], "warning_codes": ["NO_FINDINGS", "DEMO_NETWORK"]}
+        )
+
+    page = visit()
+    settle(page)
+    page.route("**/diagnose", add_warning)
+    page.get_by_role("button", name="New case").click()
+    expect(page.locator(".warning")).to_have_text(["A demo."])
+    page.get_by_role("button", name=re.compile("Don.t know")).click()
+    expect(page.locator(".warning")).to_have_text(["None.", "A demo."])
 
 
 def test_it_asks_for_a_token_and_names_stay_text(visit, files, store):
@@ -214,4 +279,5 @@ def test_a_note_counts_only_once_it_is_confirmed_or_corrected(visit):
     expect(page.locator("#findings li.absent .name")).to_have_text(["Vomiting"])
     settle(page)
     best = diagnose(None, ["cough", "headache"], ["vomiting"]).diseases[0]
-    expect(page.locator("#differential li").first).to_contain_text(f"{best.probability:.1%}")
+    expect(page.locator(".disease").first).to_contain_text(best.name)
+    expect(chance_of(page, best.id)).to_have_text(f"{best.probability:.1%}")

@@ -66,6 +66,7 @@ def test_a_token_is_rotated_with_no_restart(files, serve, run):
             client.diagnose()
 
 
+@pytest.mark.slow
 def test_mutual_tls_admits_only_its_authoritys_clients(files, serve, run):
     port = free_port()
     flags = ("--tls-cert", "server.pem", "--tls-key", "server.key", "--client-ca", "ca.pem", "--health-port", port)

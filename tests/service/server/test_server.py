@@ -99,6 +99,7 @@ def test_grpcurl_works_through_reflection_alone(address):
     assert json.loads(reply)["report"]["quality"] == "QUALITY_EXACT"
 
 
+@pytest.mark.slow
 def test_the_command_serves_on_loopback_and_stops_cleanly(serve, run):
     with serve() as (process, address), Client(address) as client:
         assert address.startswith("127.0.0.1:")

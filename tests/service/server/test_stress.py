@@ -126,6 +126,7 @@ def test_tracking_many_stages_stops_at_the_deadline(serve, store):
         assert metric(port, "calls_total", code="OK") == 0
 
 
+@pytest.mark.slow
 def test_a_frozen_database_holds_no_turn_and_no_shutdown(serve):
     with private_cluster() as cluster:
         with Store(cluster.url("owner")) as store:
@@ -177,6 +178,7 @@ def test_loopback_needs_no_proxy_and_no_deadline(address, variable):
     assert subprocess.run(command, env=others | {variable: f"http://127.0.0.1:{free_port()}"}).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_killed_server_leaves_no_metrics_behind(serve, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with serve("--workers", 2) as (process, _):

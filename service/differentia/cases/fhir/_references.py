@@ -11,7 +11,7 @@ _URL = re.compile(r"(?:(?P<server>.*)/)?(?P<kind>[A-Z][A-Za-z]+)/(?P<name>[^/]+)
 _LONGEST_URL = 2000  # which bounds the pattern's work
 
 
-class Target(NamedTuple):
+class Referent(NamedTuple):
     """What a reference points to. A part that it does not tell is empty."""
 
     server: str
@@ -48,14 +48,14 @@ def deleted_by(entry: Mapping[str, Any]) -> tuple[str, str] | None:
     return target.kind, target.name
 
 
-def target_of(url: object) -> Target:
+def target_of(url: object) -> Referent:
     """Read "https://host/fhir/Patient/7", "Patient?identifier=system|7" or "urn:uuid:7"."""
     text = str(url or "")[:_LONGEST_URL]
     if parts := _URL.fullmatch(text.partition("?")[0]):
         server = (parts["server"] or "").rpartition("://")[2]
-        return Target(server, parts["kind"], parts["name"])
+        return Referent(server, parts["kind"], parts["name"])
     identifier = unquote(text.partition("?identifier=")[2])
-    return Target("", "", identifier or text.removeprefix("urn:uuid:"))
+    return Referent("", "", identifier or text.removeprefix("urn:uuid:"))
 
 
 def identifier_text(identifier: object) -> str:

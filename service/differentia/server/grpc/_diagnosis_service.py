@@ -32,7 +32,9 @@ class DiagnosisService(DiagnosisServiceServicer):
     def DiagnoseBatch(
         self, requests: Iterator[pb.DiagnoseBatchRequest], call: Call
     ) -> Iterator[pb.DiagnoseBatchResponse]:
-        prepared, names = None, {""}
+        """Answer each case in turn, all on the network that the first one names."""
+        prepared = None
+        names = {""}  # by which a later case may call that network
         for message in requests:
             if prepared is None:
                 prepared = self._catalog.prepared_for(message.request.network, call.require_wanted)

@@ -18,7 +18,8 @@ from differentia.v1 import diagnosis_pb2 as pb
 
 _HEALTH = "/grpc.health.v1.Health/"
 _LISTS = "/differentia.v1.NetworkService/"
-_EMPTY_FRAME_BYTES, _LIBRARY = "5", re.compile("grpc|tonic", re.IGNORECASE)
+_EMPTY_FRAME_BYTES = "5"  # gRPC puts a flag and a four-byte length before each message
+_LIBRARY = re.compile("grpc|tonic", re.IGNORECASE)  # in a user agent
 
 Handler = Any  # grpc.RpcMethodHandler, which is generic only to type checkers
 
@@ -31,15 +32,16 @@ class Guard(grpc.ServerInterceptor):
         handler = continuation(details)
         if handler is None or details.method == f"{_HEALTH}Watch":  # a watch holds no thread
             return handler
+        if handler.stream_stream:
+            stream = partial(self._stream, handler.stream_stream, details)
+            return grpc.stream_stream_rpc_method_handler(
+                stream, handler.request_deserializer, handler.response_serializer
+            )
+        guarded = self._check_health if details.method.startswith(_HEALTH) else self._answer
         # On the wire, one request is a stream of one. Taking it so lets a call be refused before it has been read.
-        wrap: Callable[..., Handler] = grpc.stream_unary_rpc_method_handler
-        if details.method.startswith(_HEALTH):
-            behaviour: Any = partial(self._check_health, handler.unary_unary)
-        elif handler.stream_stream:
-            wrap, behaviour = grpc.stream_stream_rpc_method_handler, partial(self._stream, handler.stream_stream)
-        else:
-            behaviour = partial(self._answer, handler.unary_unary)
-        return wrap(partial(behaviour, details), handler.request_deserializer, handler.response_serializer)
+        return grpc.stream_unary_rpc_method_handler(
+            partial(guarded, handler.unary_unary, details), handler.request_deserializer, handler.response_serializer
+        )
 
     def _check_health(self, check: Any, details: Any, requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
         call = _call_of(details, context)
@@ -52,35 +54,35 @@ class Guard(grpc.ServerInterceptor):
             self._door.checks.leave(call)
 
     def _answer(self, answer: Any, details: Any, requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
-        with self._admitted(
-            details, context, self._door.lists if details.method.startswith(_LISTS) else self._door.calls
-        ) as call:
+        seats = self._door.lists if details.method.startswith(_LISTS) else self._door.calls
+        with self._admitted(details, context, seats) as call:
             request = _only_request(call, requests)
             call.take_turn = partial(self._door.take_turn, call, patience(context.time_remaining()))
             response = answer(_whole(request, call), call)
-            self._note(call, response)
+            self._count_answer(call, response)
             return response
 
     def _stream(self, answer: Any, details: Any, requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
-        """A stream has a turn only from each request to its response, and waits for it as long as it takes."""
+        """Answer a stream. It has a turn only from each request to its response, and waits as long as that takes."""
 
-        def each_request(call: Call) -> Iterator[Any]:
+        def checked_requests(call: Call) -> Iterator[Any]:
             while (request := _next_request(call, requests)) is not None:
-                self._door.authenticate(call)
+                self._door.authenticate(call)  # its token may have been revoked meanwhile
                 yield _whole(request, call)
                 self._door.turns.give_back(call)
 
         with self._admitted(details, context, self._door.streams) as call:
             call.take_turn = partial(self._door.take_turn, call, math.inf)
-            for response in answer(each_request(call), call):
+            for response in answer(checked_requests(call), call):
                 self._door.turns.give_back(call)
-                self._note(call, response)
+                self._count_answer(call, response)
                 call.idle_since = time.monotonic()
                 yield response
 
-    def _note(self, call: Call, response: Any) -> None:
+    def _count_answer(self, call: Call, response: Any) -> None:
         answer = getattr(response, "diagnosis", response)
-        if (report := getattr(answer, "report", None)) and report.quality:
+        report = getattr(answer, "report", None)
+        if report and report.quality:
             self._door.telemetry.answered(call, answer.revision, report.algorithm, pb.Quality.Name(report.quality))
 
     @contextmanager
@@ -95,7 +97,7 @@ class Guard(grpc.ServerInterceptor):
 
 
 def _call_of(details: Any, context: grpc.ServicerContext) -> Call:
-    return new_call(details.method[1:], context, dict(details.invocation_metadata))
+    return new_call(details.method.removeprefix("/"), context, dict(details.invocation_metadata))
 
 
 def _next_request(call: Call, requests: Iterator[Any]) -> Any:
@@ -110,14 +112,17 @@ def _next_request(call: Call, requests: Iterator[Any]) -> Any:
 
 
 def _whole(request: Any, call: Call) -> Any:
-    """gRPC hands over a body that it cannot frame, such as JSON, as an empty message, and says nothing.
+    """Return the request, unless it is what is left of a body that could not be read.
 
+    gRPC hands over a body that it cannot frame, such as JSON, as an empty message, and says nothing.
     So an empty one counts only if the body's length confirms it, or a gRPC library sent it, which always frames.
     """
     if request.ByteSize():
         return request
-    length, agent = call.headers.get("content-length"), call.headers.get("user-agent", "")
-    if length == _EMPTY_FRAME_BYTES if length else _LIBRARY.search(agent):
+    length = call.headers.get("content-length")
+    if length == _EMPTY_FRAME_BYTES:
+        return request
+    if not length and _LIBRARY.search(call.headers.get("user-agent", "")):
         return request
     raise InvalidArgumentError("The body is not a gRPC message, or has no field set. Set one, such as the network.")
 

@@ -32,6 +32,6 @@ class Health(health.HealthServicer):
         return super().Watch(request, context, send_response_callback)
 
     def end_watches(self) -> None:
-        """They never end by themselves, and would use up the whole time allowed for draining."""
+        """Cancel the watches, which never end by themselves, and would use up the time allowed for draining."""
         for context in list(self._watches):
             context.cancel()

@@ -1,7 +1,6 @@
 """Putting the application on a port, in a thread beside gRPC's."""
 
 import math
-import socket
 import ssl
 import threading
 
@@ -18,7 +17,9 @@ from differentia.server.http._app import application
 _KEEP_ALIVE_SECONDS = 75  # longer than load balancers keep a connection, so that they close it first
 
 
-def _tls(settings: Settings) -> ssl.SSLContext:
+def _tls_context(settings: Settings) -> ssl.SSLContext:
+    """Return a context that hands each new connection to the latest certificates."""
+
     def build(_: object = None) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(str(settings.tls_cert), settings.tls_key)
@@ -27,22 +28,24 @@ def _tls(settings: Settings) -> ssl.SSLContext:
             context.verify_mode = ssl.CERT_REQUIRED
         return context
 
-    certificates, first = Certificates(settings, build), build()
-    first.sni_callback = lambda connection, *_: setattr(connection, "context", certificates.current())
-    return first
+    certificates = Certificates(settings, build)
+
+    def use_latest(connection: ssl.SSLSocket | ssl.SSLObject, *_: object) -> None:
+        connection.context = certificates.current()
+
+    listening = build()
+    listening.sni_callback = use_latest
+    return listening
 
 
 class HttpServer:
     """Takes its port when it is built, and answers once started."""
 
     def __init__(self, catalog: LiveCatalog, door: Door, settings: Settings) -> None:
-        reuse = socket.SO_REUSEPORT if settings.workers > 1 else socket.SO_REUSEADDR
-        self._socket = bound(settings.host, settings.http_port or 0, "`http_port=`", reuse)
-        self.page, self._is_ready, self._stopped = (
-            settings.page_at(self._socket.getsockname()[1]),
-            True,
-            threading.Event(),
-        )
+        self._socket = bound(settings.host, settings.http_port or 0, "`http_port=`", is_shared=settings.workers > 1)
+        self.page = settings.page_at(self._socket.getsockname()[1])
+        self._is_ready = True
+        self._stopped = threading.Event()
         config = uvicorn.Config(
             application(catalog, door, settings, lambda: self._is_ready),
             interface="asgi3",
@@ -57,7 +60,7 @@ class HttpServer:
             timeout_graceful_shutdown=math.ceil(settings.drain_timeout),
         )
         config.load()
-        config.ssl = _tls(settings) if settings.tls_cert else None
+        config.ssl = _tls_context(settings) if settings.tls_cert else None
         self._server = uvicorn.Server(config)
 
     def _run(self) -> None:

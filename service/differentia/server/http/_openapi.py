@@ -7,10 +7,13 @@ from typing import Any
 import msgspec
 
 from differentia.server.http._bodies import IN_QUERY
-from differentia.server.http._operations import OPERATIONS, DiagnosedCase, FailedCase
-from differentia.server.http._problems import PROBLEM_TYPE, Problem
+from differentia.server.http._operations import OPERATIONS, Operation
+from differentia.server.http._problems import PROBLEM_TYPE, ProblemDetails
+from differentia.server.http._replies import DiagnosedCase, FailedCase
 
+JSON = "application/json"
 FHIR_JSON = "application/fhir+json"
+_COMPONENTS = "#/components/schemas/"
 _RESOURCE = {
     "description": "A FHIR R4 Bundle, or one resource.",
     "type": "object",
@@ -21,32 +24,24 @@ _RESOURCE = {
 
 @cache
 def openapi() -> bytes:
-    bodies = [each.body.type for each in OPERATIONS if each.body]
-    types = [Problem, DiagnosedCase, FailedCase, *bodies, *(each.reply for each in OPERATIONS)]
-    references, schemas = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
+    """Return the document, as JSON."""
+    bodies = [operation.body.type for operation in OPERATIONS if operation.body]
+    replies = [operation.reply for operation in OPERATIONS]
+    types = [ProblemDetails, DiagnosedCase, FailedCase, *bodies, *replies]
+    references, schemas = msgspec.json.schema_components(types, ref_template=_COMPONENTS + "{name}")
     schema_of = dict(zip(types, references, strict=True))
+
+    # The types cannot say these.
     schemas["Results"]["properties"]["results"]["items"] = {"anyOf": [schema_of[DiagnosedCase], schema_of[FailedCase]]}
     schemas["Influence"]["properties"]["log_odds_change"]["type"] = ["number", "null"]  # JSON has no infinity
-
-    def content(kind: Any, media_type: str = "application/json") -> dict[str, Any]:
-        return {"content": {media_type: {"schema": schema_of[kind]}}}
+    # The API's name for it is the shorter one.
+    schemas = {"Problem": schemas.pop(ProblemDetails.__name__) | {"title": "Problem"}, **schemas}
+    schema_of[ProblemDetails] = {"$ref": _COMPONENTS + "Problem"}
 
     paths = {}
-    for each in OPERATIONS:
-        own: dict[str, Any] = {"operationId": each.rpc.partition("/")[2], "summary": each.summary}
-        own["responses"] = {
-            "200": {"description": "The answer.", **content(each.reply)},
-            "default": {"description": "Why there is none.", **content(Problem, PROBLEM_TYPE)},
-        }
-        if each.body:
-            own["requestBody"] = {"required": True, **content(each.body.type)}
-            own["requestBody"]["content"] |= {FHIR_JSON: {"schema": _RESOURCE}} if each.body.takes_records else {}
-            own["parameters"] = [
-                {"name": key, "in": "query", "schema": msgspec.json.schema(IN_QUERY[key])} for key in each.body.in_query
-            ]
-        if "{network}" in each.path:
-            own["parameters"] = [{"name": "network", "in": "path", "required": True, "schema": {"type": "string"}}]
-        paths[each.path] = {"post" if each.body else "get": own}
+    for operation in OPERATIONS:
+        method = "post" if operation.body else "get"
+        paths[operation.path] = {method: _describe(operation, schema_of)}
     return msgspec.json.encode(
         {
             "openapi": "3.1.0",
@@ -56,3 +51,29 @@ def openapi() -> bytes:
             "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},
         }
     )
+
+
+def _describe(operation: Operation, schema_of: dict[Any, Any]) -> dict[str, Any]:
+    _, _, name = operation.rpc.partition("/")
+    answer = {JSON: {"schema": schema_of[operation.reply]}}
+    problem = {PROBLEM_TYPE: {"schema": schema_of[ProblemDetails]}}
+    description: dict[str, Any] = {
+        "operationId": name,
+        "summary": operation.summary,
+        "responses": {
+            "200": {"description": "The answer.", "content": answer},
+            "default": {"description": "Why there is none.", "content": problem},
+        },
+    }
+    if operation.body:
+        content = {JSON: {"schema": schema_of[operation.body.type]}}
+        if operation.body.takes_records:
+            content[FHIR_JSON] = {"schema": _RESOURCE}
+        description["requestBody"] = {"required": True, "content": content}
+        description["parameters"] = [
+            {"name": key, "in": "query", "schema": msgspec.json.schema(IN_QUERY[key])}
+            for key in operation.body.in_query
+        ]
+    if "{network}" in operation.path:
+        description["parameters"] = [{"name": "network", "in": "path", "required": True, "schema": {"type": "string"}}]
+    return description

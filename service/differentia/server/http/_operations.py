@@ -1,6 +1,7 @@
 """What each path does. These run in a worker thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, get_type_hints
@@ -9,112 +10,112 @@ import msgspec
 
 from differentia.app import questions
 from differentia.app.answering import answer
-from differentia.cases import Reading, given_cases, question_from, track_request
-from differentia.diagnosis import diagnose_case
+from differentia.cases import Reading, cases_with, given_cases, question_from, track_request
+from differentia.diagnosis import Prepared, diagnose_case
 from differentia.messages import requests
-from differentia.messages.answers import Diagnosis
-from differentia.messages.cases import CaseError
-from differentia.messages.requests import Checkpoint, Findings, Question
+from differentia.messages.patient import only_patient
+from differentia.messages.requests import Ask, Checkpoint, Findings, Question, Reply
 from differentia.server._admission import Call
 from differentia.server._door import Door
 from differentia.server._live_catalog import LiveCatalog
-from differentia.server.http._bodies import Body
+from differentia.server.http._bodies import Body, FileBody, KeywordBody
+from differentia.server.http._replies import DecodedCase, Diseases, Networks, Results, Revisions, Variables
 from differentia_store.limits import require_at_most
-from differentia_store.network import Disease, Variable
-from differentia_store.revision import Revision
 
-_MOST_CASES, _MOST_ROWS = 10_000, 1_000_000  # since a batch's answer is held whole
+# A batch's answer is held whole, so these bound its memory.
+_MOST_CASES = 10_000
+_MOST_ROWS = 1_000_000
 
 
 class Job(NamedTuple):
+    """What an operation has to work with, besides its arguments."""
+
     catalog: LiveCatalog
     door: Door
     call: Call
     checkpoint: Checkpoint
     network: str
 
-    def note(self, reply: Any) -> None:
-        if report := getattr(reply, "report", None):
+    def prepared(self) -> Prepared:
+        return self.catalog.prepared_for(self.network, self.checkpoint)
+
+    def asking(self, network: str) -> Ask:
+        return partial(self._answer, self.catalog.prepared_for(network, self.checkpoint))
+
+    def _answer(self, prepared: Prepared, question: Question[Reply]) -> Reply:
+        self.call.take_turn()
+        reply = answer(prepared, question, self.checkpoint)
+        self.count_answer(reply)
+        return reply
+
+    def count_answer(self, reply: Any) -> None:
+        report = getattr(reply, "report", None)
+        if report:
             self.door.telemetry.answered(self.call, reply.revision, report.algorithm, report.quality.value)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Take a turn to compute for one step of the work, and then let others have theirs."""
+        self.call.take_turn()
+        yield
+        self.door.turns.give_back(self.call)
 
 
 class Operation(NamedTuple):
     path: str
-    rpc: str
+    rpc: str  # its name in the logs and metrics, which is gRPC's where that has one
     summary: str
     reply: Any
     run: Callable[..., Any]
-    body: Body | None = None
+    body: Body | None = None  # with none, it is a GET
 
 
-def _ask(make: Callable[..., Question[Any]], job: Job, **arguments: Any) -> Any:
-    prepared = job.catalog.prepared_for(job.network, job.checkpoint)
-    job.call.take_turn()
-    job.note(reply := answer(prepared, make(**arguments), job.checkpoint))
-    return reply
+def _about_patient(kind: type[Question[Reply]], job: Job, **arguments: Any) -> Reply:
+    # A record can take long to decode. It may also name the network, so the turn cannot be kept for the answer.
+    with nullcontext() if arguments["case"] is None else job.turn():
+        question, patient = question_from(kind, **arguments)
+    ask = patient.asking(job.asking, job.network)
+    return ask(question)
 
 
-def _question(rpc: str, function: Callable[..., Any], make: Callable[..., Question[Any]]) -> Operation:
-    path, summary = f"/v1/{function.__name__.replace('_', '-')}", (function.__doc__ or "").partition("\n")[0]
-    reply = get_type_hints(function)["return"]
-    return Operation(path, f"DiagnosisService/{rpc}", summary, reply, partial(_ask, make), Body(rpc, function))
+def _about_text(question_type: type[Question[Reply]], job: Job, **arguments: Any) -> Reply:
+    ask = job.asking(job.network)
+    return ask(question_type(**arguments))
 
 
-def _track(visits: Any, horizons: Any, patient: str, **settings: Any) -> Question[Any]:
-    return track_request(visits, horizons, patient, Findings(**settings))
+def _track(job: Job, visits: Any, horizons: Any, patient: str, **settings: Any) -> Any:
+    ask = job.asking(job.network)
+    return ask(track_request(visits, horizons, patient, Findings(**settings)))
 
 
-class DiagnosedCase(Diagnosis, frozen=True, kw_only=True):
-    id: str
-
-
-class FailedCase(msgspec.Struct):
-    id: str
-    error: CaseError
-
-
-class Results(msgspec.Struct):
-    """One for each case, in order: a DiagnosedCase or a FailedCase."""
-
-    results: list[Any]
+def _read_case(job: Job, case: Any, since: str | None = None) -> DecodedCase:
+    with job.turn():
+        decoded = only_patient(cases_with(Findings(), [case], since)).case
+    if decoded.findings.record:  # only a network can say what of a record is a finding
+        lexicon = job.prepared().lexicon
+        with job.turn():
+            findings, notices = lexicon.without_record(decoded.findings)
+        decoded = msgspec.structs.replace(decoded, findings=findings, notices=(*decoded.notices, *notices))
+    return DecodedCase.of(decoded)
 
 
 def _batch(job: Job, cases: list[Any], since: str | None, **arguments: Any) -> Results:
-    shared = question_from(requests.DiagnosisRequest, **arguments)
-    prepared, results = job.catalog.prepared_for(job.network, job.checkpoint), []
+    shared, _ = question_from(requests.DiagnosisRequest, **arguments)
+    prepared = job.prepared()
     prepared.require_diseases()
-    read = list(islice(given_cases(cases, Reading(since=since)), _MOST_CASES + 1))
-    require_at_most(len(read), _MOST_CASES, "cases in one body")
-    require_at_most(len(read) * min(shared.top or _MOST_ROWS, len(prepared.diseases)), _MOST_ROWS, "diseases to list")
-    for case in read:
-        job.call.take_turn()
-        job.checkpoint()
-        result = diagnose_case(prepared, case, shared, job.checkpoint)
-        job.door.turns.give_back(job.call)
-        job.note(result.diagnosis)
-        results.append(result.line())
-    return Results(results)
+    decoded = list(islice(given_cases(cases, Reading(since=since)), _MOST_CASES + 1))
+    require_at_most(len(decoded), _MOST_CASES, "cases in one body")
+    rows_per_case = min(shared.top or _MOST_ROWS, len(prepared.diseases))
+    require_at_most(len(decoded) * rows_per_case, _MOST_ROWS, "diseases to list")
 
-
-class Networks(msgspec.Struct):
-    networks: list[Revision]
-
-
-class Revisions(msgspec.Struct):
-    revisions: list[Revision]
-
-
-class Variables(msgspec.Struct):
-    revision: str
-    variables: tuple[Variable, ...]
-    error_rate: float | None
-
-
-class Diseases(msgspec.Struct):
-    """A disease's `variable` and `state` are positions."""
-
-    revision: str
-    diseases: tuple[Disease, ...]
+    lines = []
+    for case in decoded:
+        with job.turn():
+            job.checkpoint()
+            result = diagnose_case(prepared, case, shared, job.checkpoint)
+        job.count_answer(result.diagnosis)
+        lines.append(result.line())
+    return Results(lines)
 
 
 def _networks(job: Job) -> Networks:
@@ -126,13 +127,21 @@ def _revisions(job: Job) -> Revisions:
 
 
 def _variables(job: Job) -> Variables:
-    prepared = job.catalog.prepared_for(job.network, job.checkpoint)
+    prepared = job.prepared()
     return Variables(prepared.revision, prepared.variables, prepared.network.error_rate)
 
 
 def _diseases(job: Job) -> Diseases:
-    prepared = job.catalog.prepared_for(job.network, job.checkpoint)
+    prepared = job.prepared()
     return Diseases(prepared.revision, prepared.diseases)
+
+
+def _question(rpc: str, function: Callable[..., Any], run: Callable[..., Any]) -> Operation:
+    """Describe an operation by the Python function that asks the same question."""
+    path = "/v1/" + function.__name__.replace("_", "-")
+    summary, _, _ = (function.__doc__ or "").partition("\n")
+    reply = get_type_hints(function)["return"]
+    return Operation(path, f"DiagnosisService/{rpc}", summary, reply, run, KeywordBody(rpc, function))
 
 
 BATCH = Operation(
@@ -141,20 +150,29 @@ BATCH = Operation(
     "Rank the diseases for many cases. A bad one gets an error, and the rest go on.",
     Results,
     _batch,
-    Body("DiagnoseBatch", questions.diagnose, cases=list[dict[str, Any]]),
+    KeywordBody("DiagnoseBatch", questions.diagnose, cases=list[dict[str, Any]]),
 )
-_BELOW = "/v1/networks/{network}"
+_READ_CASE = Operation(
+    "/v1/read-case",
+    "DiagnosisService/ReadCase",
+    "Decode what a file of one patient holds: a JSON case, a phenopacket or FHIR.",
+    DecodedCase,
+    _read_case,
+    FileBody(),
+)
+_NETWORK = "/v1/networks/{network}"
 OPERATIONS = (
-    _question("Diagnose", questions.diagnose, partial(question_from, requests.DiagnosisRequest)),
-    _question("Query", questions.query, partial(question_from, requests.QueryRequest)),
-    _question("Explain", questions.explain, partial(question_from, requests.ExplanationRequest)),
-    _question("Suggest", questions.suggest, partial(question_from, requests.SuggestionRequest)),
-    _question("Search", questions.search, requests.SearchRequest),
-    _question("ReadNote", questions.read_note, requests.NoteRequest),
+    _question("Diagnose", questions.diagnose, partial(_about_patient, requests.DiagnosisRequest)),
+    _question("Query", questions.query, partial(_about_patient, requests.QueryRequest)),
+    _question("Explain", questions.explain, partial(_about_patient, requests.ExplanationRequest)),
+    _question("Suggest", questions.suggest, partial(_about_patient, requests.SuggestionRequest)),
+    _question("Search", questions.search, partial(_about_text, requests.SearchRequest)),
+    _question("ReadNote", questions.read_note, partial(_about_text, requests.NoteRequest)),
     _question("TrackCourse", questions.track_course, _track),
     BATCH,
+    _READ_CASE,
     Operation("/v1/networks", "NetworkService/ListNetworks", "List the active revisions.", Networks, _networks),
-    Operation(f"{_BELOW}/revisions", "NetworkService/ListRevisions", "List its revisions.", Revisions, _revisions),
-    Operation(f"{_BELOW}/variables", "NetworkService/ListVariables", "List its variables.", Variables, _variables),
-    Operation(f"{_BELOW}/diseases", "NetworkService/ListDiseases", "List its diseases.", Diseases, _diseases),
+    Operation(f"{_NETWORK}/revisions", "NetworkService/ListRevisions", "List its revisions.", Revisions, _revisions),
+    Operation(f"{_NETWORK}/variables", "NetworkService/ListVariables", "List its variables.", Variables, _variables),
+    Operation(f"{_NETWORK}/diseases", "NetworkService/ListDiseases", "List its diseases.", Diseases, _diseases),
 )

@@ -22,7 +22,7 @@ STATUSES = {
 _HEADERS = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}, 503: {"retry-after": "1"}}
 
 
-class Problem(msgspec.Struct):
+class ProblemDetails(msgspec.Struct):
     """`reason` is as in gRPC's errors and Python's, and `detail` names the cause and the way out."""
 
     type: str
@@ -33,5 +33,8 @@ class Problem(msgspec.Struct):
 
 
 def problem(status: int, reason: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    body = Problem("about:blank", responses.get(status, "Client Closed Request"), status, detail, reason)
-    return Response(msgspec.json.encode(body), status, {**_HEADERS.get(status, {}), **(headers or {})}, PROBLEM_TYPE)
+    """Return the response for an error."""
+    title = responses.get(status, "Client Closed Request")  # 499 is in no standard
+    body = ProblemDetails("about:blank", title, status, detail, reason)
+    all_headers = {**_HEADERS.get(status, {}), **(headers or {})}
+    return Response(msgspec.json.encode(body), status, all_headers, PROBLEM_TYPE)

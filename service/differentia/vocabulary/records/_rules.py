@@ -13,7 +13,7 @@ from typing import TypeAlias
 from differentia.errors import UnknownFindingError
 from differentia.messages.notices import Notices
 from differentia.messages.records import SUPERSEDED, Record, Statement, day_of, is_before, latest
-from differentia.messages.requests import Value
+from differentia.messages.values import Value
 from differentia.vocabulary._names import LONGEST_ECHO, listed
 from differentia.vocabulary._resolver import Referent, Resolver
 from differentia.vocabulary.records._follow_ups import NOW, DatedValue, unasked_findings

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from differentia.errors import InvalidArgumentError, UnknownStateError
 from differentia.messages.records import ABSENT, PRESENT, Statement, day_of, latest
-from differentia.messages.requests import Value
+from differentia.messages.values import Value
 from differentia.vocabulary._names import LONGEST_ECHO, listed
 from differentia.vocabulary._resolver import Referent, Resolver
 from differentia.vocabulary.values import (

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias, cast
 import msgspec
 
 from differentia.errors import InvalidArgumentError, UnknownStateError
-from differentia.messages.requests import Value, checked_value
+from differentia.messages.values import Value, checked_value
 from differentia.vocabulary._names import listed
 from differentia.vocabulary.values._states import Plain, measured, named_state
 from differentia.vocabulary.values._units import require_unit

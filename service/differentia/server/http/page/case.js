@@ -1,39 +1,80 @@
-// A case is a Map from each finding's id to its value, which is null for "asked, and not known".
+// The case that is being worked on. It lives in this tab alone.
+//
+// Its findings are a Map from each finding's id to its value: a state, a number as it was typed,
+// or null for "asked, and not known". A Map is never changed, so undoing is going back to one.
 
-const YES = ["present", "yes", "y", "true", "t", "positive", "pos"];
-const NO = ["absent", "no", "n", "false", "f", "negative", "neg", "none"];
-const KEYS = ["id", "present", "absent", "findings", "observations", "diagnosis", "complaint", "network", "error_rate", "genes", "mentions", "warnings", "warning_codes"];
+export class Case {
+  findings = new Map();
 
-export const yesState = (variable) => variable?.states.find((state) => YES.includes(state.toLowerCase()) && variable.states.length === 2);
-export const noState = (variable) => variable?.states.find((state) => NO.includes(state.toLowerCase()) && (state.length > 1 || yesState(variable)));
-export const title = (variable) => (variable.name === variable.id && variable.question) || variable.name;
+  #earlier = [];
+  #editedId = null;
 
-export function takesNumber({ states, bands }) {
-  const areIntervals = states.every((state) => /\d/.test(state)) && states.some((state) => Number.isNaN(Number(state)));
-  return !states.length || bands.length > 0 || areIntervals;
+  get canUndo() {
+    return this.#earlier.length > 0;
+  }
+
+  replace(findings) {
+    this.#earlier.push(this.findings);
+    this.findings = findings;
+    this.#editedId = null;
+  }
+
+  /** Add or change findings, each a pair of id and value, as one step to undo. */
+  add(pairs) {
+    this.replace(new Map([...this.findings, ...pairs]));
+  }
+
+  remove(id) {
+    const rest = new Map(this.findings);
+    rest.delete(id);
+    this.replace(rest);
+  }
+
+  /** Change one value. A run of edits to one finding, such as keystrokes, is one step to undo. */
+  edit(id, value) {
+    if (this.#editedId !== id) {
+      this.#earlier.push(this.findings);
+    }
+    this.findings = new Map(this.findings).set(id, value);
+    this.#editedId = id;
+  }
+
+  undo() {
+    this.findings = this.#earlier.pop();
+    this.#editedId = null;
+  }
+
+  /** Return the findings as the API takes them, which is also how they are saved. */
+  toJson() {
+    const present = [];
+    const absent = [];
+    const others = [];
+    for (const [id, value] of this.findings) {
+      if (value === "present") {
+        present.push(id);
+      } else if (value === "absent") {
+        absent.push(id);
+      } else {
+        others.push([id, value]);
+      }
+    }
+    return { present, absent, findings: Object.fromEntries(others) };
+  }
 }
 
-export function toJson(findings) {
-  const having = (value) => [...findings].filter((pair) => pair[1] === value).map(([id]) => id);
-  const others = [...findings].filter(([, value]) => value !== "present" && value !== "absent");
-  return { present: having("present"), absent: having("absent"), findings: Object.fromEntries(others) };
-}
-
-// A name that is no id stays as it is, for the server to read or refuse.
-export function fromJson(saved, variables) {
-  const stray = Object.keys(saved ?? {}).find((key) => !KEYS.includes(key) && typeof saved[key] === "object");
-  const named = ["present", "absent", "findings", "observations"].some((key) => saved?.[key]);
-  if (stray || !named) throw new Error("It must be one JSON case, with present, absent or findings.");
+/** Return the findings of a case that POST /v1/read-case has decoded, as a Map. */
+export function findingsOf(decoded, network) {
   const pairs = [
-    ...[saved.present ?? []].flat().map((name) => [name, true]),
-    ...[saved.absent ?? []].flat().map((name) => [name, false]),
-    ...[saved.findings, saved.observations].flatMap((own) => (typeof own === "object" && own ? Object.entries(own) : [])),
+    ...decoded.present.map((name) => [name, true]),
+    ...decoded.absent.map((name) => [name, false]),
+    ...Object.entries(decoded.findings),
   ];
   const findings = new Map();
-  for (const [name, given] of pairs) {
-    const variable = variables.get(name);
-    const value = given === true ? (yesState(variable) ?? "present") : given === false ? (noState(variable) ?? "absent") : given;
-    if (findings.has(name) && findings.get(name) !== value) throw new Error(`It gives ${name} two values.`);
+  for (const [name, written] of pairs) {
+    const value = typeof written === "boolean" ? network.valueFor(name, written) : written;
+    if (findings.has(name) && findings.get(name) !== value) {
+      throw new Error(`It gives ${name} two values.`);
+    }
     findings.set(name, value);
   }
   return findings;

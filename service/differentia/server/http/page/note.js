@@ -1,53 +1,110 @@
-// A pasted note, with its mentions marked. Nothing counts until it is confirmed.
+// The dialog that reads a pasted note, with POST /v1/read-note.
+// Nothing in the note counts until it is confirmed.
 
-import { latest } from "./api.js";
-import { byId, el } from "./dom.js";
+import { LatestRequest } from "./api.js";
+import { byId, element, fill, small } from "./dom.js";
 
-const STATUSES = { present: "present", absent: "absent", uncertain: "uncertain: left out", relative: "a relative’s: left out", wrong: "misread: left out" };
+const ADVICE = "Check each finding. Add any that was missed afterwards.";
+const STATUSES = {
+  present: "present",
+  absent: "absent",
+  uncertain: "uncertain: left out",
+  relative: "a relative’s: left out",
+  wrong: "misread: left out",
+};
 
-// Places count code points. Mentions can overlap, so each is marked from where the last one ended.
-function marked(text, mentions) {
-  const [letters, parts] = [[...text], []];
-  let done = 0;
-  for (const each of mentions.filter(({ end }, at) => mentions.slice(0, at).every((other) => other.end < end))) {
-    const start = Math.max(each.start, done);
-    parts.push(letters.slice(done, start).join(""), el("mark", { className: each.status, title: `${each.name}: ${each.status}` }, letters.slice(start, each.end).join("")));
-    done = each.end;
+export class NoteDialog {
+  #dialog = byId("note-dialog");
+  #input = byId("note");
+  #request;
+  #listener;
+  #mentions = [];
+
+  /** The listener has `network()` and `onConfirm(presentIds, absentIds)`. */
+  constructor(api, listener) {
+    this.#request = new LatestRequest(api);
+    this.#listener = listener;
+    this.#input.oninput = () => this.#read();
+    this.#dialog.onclose = () => this.#forget();
+    byId("note-cancel").onclick = () => this.#dialog.close();
+    byId("note-confirm").onclick = () => this.#confirm();
   }
-  return [...parts, letters.slice(done).join("")];
+
+  open() {
+    this.#dialog.showModal();
+  }
+
+  #read() {
+    this.#show([], "Reading…");
+    this.#request.send("read-note", {
+      body: { network: this.#listener.network().revision, text: this.#input.value },
+      onAnswer: (note) => this.#show(note.mentions, note.warnings.join(" ") || ADVICE),
+      onError: (error) => this.#show([], error.message),
+    });
+  }
+
+  #confirm() {
+    this.#listener.onConfirm(this.#idsWith("present"), this.#idsWith("absent"));
+    this.#dialog.close();
+  }
+
+  #forget() {
+    this.#request.cancel();
+    this.#input.value = "";
+    this.#show([], "");
+  }
+
+  #idsWith(status) {
+    const mentions = this.#mentions.filter((mention) => mention.status === status);
+    return mentions.map((mention) => mention.id);
+  }
+
+  #show(mentions, message) {
+    this.#mentions = mentions;
+    byId("note-status").textContent = message;
+    const rows = mentions.map((mention) => mentionRow(mention, () => this.#mark()));
+    fill(byId("mentions"), rows);
+    this.#mark();
+  }
+
+  #mark() {
+    const marked = byId("marked");
+    marked.hidden = this.#mentions.length === 0;
+    fill(marked, markedText(this.#input.value, this.#mentions));
+    const counted = [...this.#idsWith("present"), ...this.#idsWith("absent")];
+    byId("note-confirm").disabled = counted.length === 0;
+  }
 }
 
-export function setUpNote({ network, confirm }) {
-  const [dialog, input, requests] = [byId("note-dialog"), byId("note"), latest()];
-  let mentions = [];
-  const counted = (status) => mentions.filter((each) => each.status === status).map((each) => each.id);
+/** Make a row with a menu that corrects the mention's status. */
+function mentionRow(mention, onCorrect) {
+  const options = Object.entries(STATUSES).map(([status, label]) =>
+    element("option", { value: status, selected: status === mention.status }, label),
+  );
+  const menu = element("select", { "aria-label": mention.name }, options);
+  menu.onchange = () => {
+    mention.status = menu.value;
+    onCorrect();
+  };
+  const name = element("span", { className: "name" }, mention.name, small(`“${mention.text}”`));
+  return element("li", {}, name, menu);
+}
 
-  function mark() {
-    byId("marked").hidden = !mentions.length;
-    byId("marked").replaceChildren(...marked(input.value, mentions));
-    byId("note-confirm").disabled = !counted("present").length && !counted("absent").length;
+/** Split the text into plain parts and marks. Mentions can overlap, and marks cannot. */
+function markedText(text, mentions) {
+  const characters = [...text]; // the server counts code points, which a string's indices do not
+  const between = (start, end) => characters.slice(start, end).join("");
+  const parts = [];
+  let markedUpTo = 0;
+  for (const { start, end, name, status } of mentions) {
+    if (end <= markedUpTo) {
+      continue;
+    }
+    const from = Math.max(start, markedUpTo);
+    const properties = { className: status, title: `${name}: ${status}` };
+    parts.push(between(markedUpTo, from), element("mark", properties, between(from, end)));
+    markedUpTo = end;
   }
-
-  function row(mention) {
-    const options = Object.entries(STATUSES).map(([value, label]) => el("option", { value, selected: value === mention.status }, label));
-    const menu = el("select", { "aria-label": mention.name, onchange: () => ((mention.status = menu.value), mark()) }, options);
-    return el("li", {}, el("span", { className: "name" }, mention.name, el("small", {}, `“${mention.text}”`)), menu);
-  }
-
-  function show(found, message) {
-    [mentions, byId("note-status").textContent] = [found, message];
-    byId("mentions").replaceChildren(...mentions.map(row));
-    mark();
-  }
-
-  input.addEventListener("input", () => {
-    show([], "Reading…");
-    requests.run("read-note", { network: network(), text: input.value },
-      (note) => show(note.mentions, note.warnings.join(" ") || "Check each finding. Add any that was missed afterwards."),
-      (error) => show([], error.message));
-  });
-  dialog.addEventListener("close", () => (requests.cancel(), (input.value = ""), show([], "")));
-  byId("paste").onclick = () => dialog.showModal();
-  byId("note-cancel").onclick = () => dialog.close();
-  byId("note-confirm").onclick = () => (confirm(counted("present"), counted("absent")), dialog.close());
+  parts.push(between(markedUpTo));
+  return parts;
 }

@@ -1,59 +1,142 @@
-// The type-ahead, as an ARIA combobox.
+// The box that finds a finding as it is typed, with POST /v1/search. It is an ARIA combobox.
 
-import { latest } from "./api.js";
-import { byId, el } from "./dom.js";
+import { LatestRequest } from "./api.js";
+import { byId, element, fill, small } from "./dom.js";
 
 const DENIAL = /^(no|not|without)\s+/i;
+const MATCHES_SHOWN = 8;
 
-export function setUpSearch({ network, nameOf, choose, fail }) {
-  const [input, list, requests] = [byId("search"), byId("matches"), latest()];
-  let [matches, active, shownFor, wantsFirst] = [[], 0, "", false];
+export class SearchBox {
+  #input = byId("search");
+  #list = byId("matches");
+  #request;
+  #listener;
 
-  function draw() {
-    list.replaceChildren(...matches.map((each, at) => el("li", {
-      id: `match-${at}`, role: "option", "aria-selected": at === active,
-      onmousedown: (event) => (event.preventDefault(), pick(at)),
-    }, each.isDenied && el("em", {}, "Absent: "), nameOf(each), nameOf(each) !== each.matched && el("small", {}, each.matched))));
-    list.hidden = !matches.length;
-    input.setAttribute("aria-expanded", matches.length > 0);
-    if (matches.length) input.setAttribute("aria-activedescendant", `match-${active}`);
-    else input.removeAttribute("aria-activedescendant");
+  #matches = [];
+  #matchedText = ""; // what had been typed when they were asked for
+  #activeIndex = 0;
+  #wantsFirst = false; // Enter was pressed before the matches came
+
+  /** The listener has `network()`, `onChoose(id, isDenied)` and `onError(error)`. */
+  constructor(api, listener) {
+    this.#request = new LatestRequest(api);
+    this.#listener = listener;
+    this.#input.addEventListener("input", () => this.#search());
+    this.#input.addEventListener("blur", () => this.#close());
+    this.#input.addEventListener("keydown", (event) => this.#onKey(event));
   }
 
-  function close() {
-    requests.cancel();
-    [matches, shownFor, wantsFirst, byId("no-match").textContent] = [[], "", false, ""];
-    draw();
+  setEnabled(isEnabled) {
+    this.#input.disabled = !isEnabled;
   }
 
-  function pick(at) {
-    const match = matches[at];
-    input.value = "";
-    close();
-    choose(match.id, match.isDenied);
+  focus() {
+    this.#input.focus();
   }
 
-  input.addEventListener("input", () => {
-    const typed = input.value.trim();
-    wantsFirst = false;
-    if (!typed) return close();
-    requests.run("search", { network: network(), text: typed.replace(DENIAL, ""), kind: "finding", top: 8 }, (found) => {
+  #search() {
+    const typed = this.#input.value.trim();
+    this.#wantsFirst = false;
+    if (!typed) {
+      this.#close();
+      return;
+    }
+    this.#request.send("search", {
+      body: {
+        network: this.#listener.network().revision,
+        text: typed.replace(DENIAL, ""),
+        kind: "finding",
+        top: MATCHES_SHOWN,
+      },
+      onAnswer: ({ matches }) => this.#receive(matches, typed),
+      onError: this.#listener.onError,
+    });
+  }
+
+  #receive(matches, typed) {
+    this.#matches = matches.map((match) => {
       // A finding can itself be called "No appetite".
-      matches = found.matches.map((each) => ({ ...each, isDenied: DENIAL.test(typed) && !DENIAL.test(each.matched) }));
-      [active, shownFor] = [0, typed];
-      byId("no-match").textContent = matches.length ? "" : "This network has no such finding.";
-      if (wantsFirst && matches.length) pick(0);
-      else draw();
-    }, fail);
-  });
-  input.addEventListener("blur", close);
-  input.addEventListener("keydown", (event) => {
-    const step = { ArrowDown: 1, ArrowUp: matches.length - 1 }[event.key];
-    if (event.key === "Escape") close();
-    else if (event.key === "Enter" && shownFor !== input.value.trim()) wantsFirst = true;
-    else if (event.key === "Enter" && matches.length) pick(active);
-    else if (step !== undefined && matches.length) (active = (active + step) % matches.length), draw();
-    else return;
+      const isDenied = DENIAL.test(typed) && !DENIAL.test(match.matched);
+      return { ...match, isDenied };
+    });
+    this.#matchedText = typed;
+    this.#activeIndex = 0;
+    byId("no-match").textContent = matches.length > 0 ? "" : "This network has no such finding.";
+    if (this.#wantsFirst && matches.length > 0) {
+      this.#choose(0);
+    } else {
+      this.#draw();
+    }
+  }
+
+  #onKey(event) {
+    const hasMatches = this.#matches.length > 0;
+    const isWaiting = this.#matchedText !== this.#input.value.trim();
+    if (event.key === "Escape") {
+      this.#close();
+    } else if (event.key === "Enter" && isWaiting) {
+      this.#wantsFirst = true;
+    } else if (event.key === "Enter" && hasMatches) {
+      this.#choose(this.#activeIndex);
+    } else if (event.key === "ArrowDown" && hasMatches) {
+      this.#move(1);
+    } else if (event.key === "ArrowUp" && hasMatches) {
+      this.#move(-1);
+    } else {
+      return;
+    }
     event.preventDefault();
-  });
+  }
+
+  /** Move through the matches, and from either end round to the other. */
+  #move(step) {
+    const count = this.#matches.length;
+    this.#activeIndex = (this.#activeIndex + step + count) % count;
+    this.#draw();
+  }
+
+  #choose(index) {
+    const match = this.#matches[index];
+    this.#input.value = "";
+    this.#close();
+    this.#listener.onChoose(match.id, match.isDenied);
+  }
+
+  #close() {
+    this.#request.cancel();
+    this.#matches = [];
+    this.#matchedText = "";
+    this.#wantsFirst = false;
+    byId("no-match").textContent = "";
+    this.#draw();
+  }
+
+  #draw() {
+    const isOpen = this.#matches.length > 0;
+    const options = this.#matches.map((match, index) => this.#option(match, index));
+    fill(this.#list, options);
+    this.#list.hidden = !isOpen;
+    this.#input.setAttribute("aria-expanded", isOpen);
+    if (isOpen) {
+      this.#input.setAttribute("aria-activedescendant", options[this.#activeIndex].id);
+    } else {
+      this.#input.removeAttribute("aria-activedescendant");
+    }
+  }
+
+  #option(match, index) {
+    const name = this.#listener.network().titleOf(match.id);
+    const option = element(
+      "li",
+      { id: `match-${index}`, role: "option", "aria-selected": index === this.#activeIndex },
+      match.isDenied && element("em", {}, "Absent: "),
+      name,
+      name !== match.matched && small(match.matched),
+    );
+    option.onmousedown = (event) => {
+      event.preventDefault(); // or the box would lose the focus, and close
+      this.#choose(index);
+    };
+    return option;
+  }
 }

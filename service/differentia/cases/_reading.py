@@ -1,0 +1,32 @@
+"""The settings by which cases are read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from differentia.messages.records import checked_time
+from differentia_store.text.numbers import parse_number
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """How to read a file of cases."""
+
+    label: str | None = "diagnosis"
+    skip_unknown: bool = False
+    sheet: str | None = None
+    one_label: bool = False  # so a comma is part of a diagnosis, and "none" is one
+    id_column: str | None = None
+    missing: tuple[str, ...] = ()  # further marks for a value that is not known, such as 999
+    by: str = ""  # a column that groups the cases, and so is no evidence
+    skip_unseen: bool = False  # a value that is none of its finding's states counts as not known
+    has_totals: bool = True  # a frame's last rows may be, and are then left out
+    since: Any = ""  # a date, before which a FHIR record's findings are left out
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "since", checked_time(self.since or "", "`since=`"))
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """The marks in `missing` that are numbers."""
+        numbers = map(parse_number, self.missing)
+        return [number for number in numbers if number is not None]

@@ -1,0 +1,153 @@
+"""From patients' probabilities to their differentials: calibration, ranking, triage and warnings."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from differentia.diagnosis._calibration import calibrated
+from differentia.diagnosis._clues import ColumnSolutions
+from differentia.diagnosis._patient import read_patient
+from differentia.diagnosis._prepared import Prepared
+from differentia.diagnosis._ranking import Ranking, rank
+from differentia.diagnosis._solution import Solution, from_inference
+from differentia.diagnosis._triage import Triages
+from differentia.diagnosis._unexplained import Fit, PresentFindings
+from differentia.messages.answers import Diagnosis, Posterior, Triage
+from differentia.messages.cases import CaseError
+from differentia.messages.notices import Notice, warning_fields
+from differentia.messages.requests import Checkpoint, DiagnosisRequest
+from differentia_store.network import FloatArray, IntArray
+
+
+class Differentials:
+    """A chunk of patients, with a row for each. One patient is a chunk of one.
+
+    A row that was read as a whole case has an outcome: its solution, or its error. The other rows of a frame come from
+    `by_column`. With no `risk` there is no triage.
+    """
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        outcomes: Mapping[int, Solution | CaseError],
+        risk: float | None,
+        by_column: ColumnSolutions | None = None,
+    ) -> None:
+        self.prepared = prepared
+        self.by_column = by_column
+        self.solutions: dict[int, Solution] = {}
+        self.errors: dict[int, CaseError] = {}
+        self.probabilities: FloatArray  # (patients, diseases), with NaN in a row that has an error
+        if by_column is None:
+            self.probabilities = np.empty((len(outcomes), len(prepared.diseases)))
+        else:
+            self.probabilities = by_column.probabilities
+        for row, outcome in outcomes.items():
+            if isinstance(outcome, Solution):
+                self.solutions[row] = outcome
+                self.probabilities[row] = outcome.probabilities
+            else:
+                self.errors[row] = outcome
+                self.probabilities[row] = np.nan
+
+        self.is_calibrated = bool(prepared.network.temperature)
+        self.chances = calibrated(self.probabilities, prepared.network.temperature)
+
+        self.triages: Triages | None = None
+        if risk is not None and (prepared.levels or prepared.red_flags):
+            self.triages = Triages(prepared, self.chances, self.solutions, risk)
+
+        self._fit: Fit | None = None
+        if prepared.explaining_links:
+            likeliest = self.probabilities.argmax(axis=1)
+            self._fit = prepared.explaining_links.fit(self._present_findings(), likeliest)
+
+    def __len__(self) -> int:
+        return len(self.probabilities)
+
+    def _present_findings(self) -> PresentFindings:
+        rows: list[int] = []
+        findings: list[int] = []
+        for row, solution in self.solutions.items():
+            rows += [row] * len(solution.present)
+            findings += solution.present
+        present = PresentFindings(np.array(rows, np.int64), np.array(findings, np.int64))
+        if self.by_column is None:
+            return present
+        others = self.by_column.present
+        return PresentFindings(np.append(others.rows, present.rows), np.append(others.findings, present.findings))
+
+    def ranking(self, top: int, candidates: Sequence[int] = ()) -> Ranking:
+        return rank(self.probabilities, self.prepared.id_ranks, top, candidates)
+
+    def triage(self, row: int) -> Triage | None:
+        return self.triages.of(row) if self.triages else None
+
+    def notices(self, row: int, of_question: tuple[Notice, ...] = ()) -> tuple[Notice, ...]:
+        """Return every warning of one patient, with any that the question has of its own."""
+        if row in self.errors:
+            return ()
+        solution = self.solutions.get(row)
+        notices = solution.case_notices if solution else ()
+        if self.triages:
+            notices += self.triages.notices(row)
+        notices += of_question
+        if self._fit and self._fit.is_poor[row]:
+            notices += (self._fit.notice(row),)
+        return notices + (solution.notices if solution else self.prepared.notices)
+
+    def warned_alike(self) -> tuple[IntArray, IntArray]:
+        """Group the rows that are sure to have the same warnings. Return each group's first row, and each row's group.
+
+        A frame's many rows then need only a few calls of `notices`.
+        """
+        keys = np.zeros(len(self), np.int64)
+        if self._fit:
+            present, unexplained, is_poor = self._fit
+            pair_numbers = present * (present.max(initial=0) + 1) + unexplained
+            keys[is_poor] = pair_numbers[is_poor]
+        whole_cases = np.array([*self.solutions, *self.errors], np.int64)
+        keys[whole_cases] = -1 - whole_cases  # a group to each
+        _, first_rows, groups = np.unique(keys, return_index=True, return_inverse=True)
+        return first_rows, groups
+
+    def posteriors(self, row: int, ranking: Ranking) -> tuple[Posterior, ...]:
+        """Return the ranked diseases of a patient who has a solution."""
+        priors = self.prepared.priors.probabilities
+        errors = self.solutions[row].standard_errors
+        indices = ranking.diseases[row].tolist()
+        posteriors = []
+        for index, probability in zip(indices, ranking.probabilities[row].tolist(), strict=True):
+            disease = self.prepared.diseases[index]
+            posterior = Posterior(
+                disease.id,
+                disease.name,
+                probability,
+                prior=priors.item(index),
+                standard_error=None if errors is None else errors.item(index),
+                calibrated_probability=self.chances.item(row, index) if self.is_calibrated else None,
+                urgency=disease.urgency,
+                codes=disease.codes,
+                genes=disease.genes,
+            )
+            posteriors.append(posterior)
+        return tuple(posteriors)
+
+    def diagnosis(self, row: int, ranking: Ranking) -> Diagnosis:
+        """Return the whole answer for a patient who has a solution."""
+        return Diagnosis(
+            self.prepared.revision,
+            self.posteriors(row, ranking),
+            self.solutions[row].report,
+            **warning_fields(self.notices(row)),
+            triage=self.triage(row),
+        )
+
+
+def diagnose(prepared: Prepared, request: DiagnosisRequest, checkpoint: Checkpoint) -> Diagnosis:
+    patient = read_patient(prepared, request.findings, request.priors, checkpoint)
+    candidates = prepared.lexicon.diseases.among(request.candidates)
+    inference = patient.infer_diseases(request.options, checkpoint)
+    solution = from_inference(patient, inference, checkpoint)
+    differentials = Differentials(patient.prepared, {0: solution}, request.risk)
+    return differentials.diagnosis(0, differentials.ranking(request.top, candidates))
