@@ -53,6 +53,8 @@ def question_from(
     `notices` are those of the outright findings, if they were decoded from JSON.
     """
     outright = Findings(**{name: arguments.pop(name) for name in _OUTRIGHT if name in arguments})
+    if case is None and not since and not notices:  # the usual call, which should cost next to nothing
+        return kind(**arguments, findings=outright, options=options_from(options)), OnePatient(Case("", outright))
     sources = [] if case is None else [case]
     patient = only_patient(cases_with(outright, sources, since))
     if notices:

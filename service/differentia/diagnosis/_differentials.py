@@ -113,22 +113,25 @@ class Differentials:
 
     def posteriors(self, row: int, ranking: Ranking) -> tuple[Posterior, ...]:
         """Return the ranked diseases of a patient who has a solution."""
+        diseases = self.prepared.diseases
         priors = self.prepared.priors.probabilities
         errors = self.solutions[row].standard_errors
         indices = ranking.diseases[row].tolist()
         posteriors = []
         for index, probability in zip(indices, ranking.probabilities[row].tolist(), strict=True):
-            disease = self.prepared.diseases[index]
+            disease = diseases[index]
+            standard_error = None if errors is None else errors.item(index)
+            calibrated_probability = self.chances.item(row, index) if self.is_calibrated else None
             posterior = Posterior(
                 disease.id,
                 disease.name,
                 probability,
-                prior=priors.item(index),
-                standard_error=None if errors is None else errors.item(index),
-                calibrated_probability=self.chances.item(row, index) if self.is_calibrated else None,
-                urgency=disease.urgency,
-                codes=disease.codes,
-                genes=disease.genes,
+                priors.item(index),
+                standard_error,
+                calibrated_probability,
+                disease.urgency,
+                disease.codes,
+                disease.genes,
             )
             posteriors.append(posterior)
         return tuple(posteriors)

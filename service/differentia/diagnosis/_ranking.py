@@ -1,6 +1,7 @@
 """Putting diseases in order: the likeliest first, and equal ones by id."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,21 @@ def rank(probabilities: FloatArray, id_ranks: IntArray, top: int, candidates: Se
         return _rank_among(np.unique(candidates), probabilities, id_ranks, top)
     patient_count, disease_count = probabilities.shape
     if 0 < top * patient_count < disease_count:  # then most diseases lead for nobody, and need no sorting
-        return _rank_among(_contenders(probabilities, top), probabilities, id_ranks, top)
+        clear = _clear_leaders(probabilities[0], top) if patient_count == 1 else None
+        return clear or _rank_among(_contenders(probabilities, top), probabilities, id_ranks, top)
     return _rank_all(probabilities, id_ranks, top)
+
+
+def _clear_leaders(probabilities: FloatArray, top: int) -> Ranking | None:
+    """Rank one patient's diseases in a few steps, or return None if there is a tie to settle."""
+    count = top + 1  # since the next may be tied with the last
+    ahead = probabilities.argpartition(-count)[-count:]
+    order = ahead[probabilities[ahead].argsort()[::-1]]
+    descending = probabilities[order]
+    for higher, lower in pairwise(descending.tolist()):
+        if lower >= higher * TIE:
+            return None
+    return Ranking(order[None, :top], descending[None, :top])
 
 
 def _contenders(probabilities: FloatArray, top: int) -> IntArray:
