@@ -138,7 +138,7 @@ class DifferentiaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
             if faults:
                 raise InvalidArgumentError(faults[0])
             chunk.count_warnings(counts)
-            blocks.append(chunk.differentials.chances[:, self._places])
+            blocks.append(chunk.differentials.calibrated[:, self._places])
         for notice in counts.notices():
             warnings.warn(notice.text, stacklevel=2)
 

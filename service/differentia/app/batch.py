@@ -20,7 +20,7 @@ from differentia_store.revision import Revision
 def run_batch(
     backend: Backend,
     network: str,
-    cases: Path,
+    cases_path: Path,
     reading: Reading,
     output: Path,
     shared: DiagnosisRequest,
@@ -34,21 +34,22 @@ def run_batch(
     """
     if dask and not backend.is_local:
         raise InvalidArgumentError("Use `server=` or `dask=`, not both.")
-    check_output(output, cases)
+    check_output(output, cases_path)
     revision, lexicon = backend.pin(network)
-    work = partial(as_lines, backend.diagnoser(revision, shared), watcher.spell)
+    diagnose_chunk = partial(as_lines, backend.diagnoser(revision, shared), watcher.spell)
     if dask:
         from differentia.jobs.dask import on_dask
 
-        runner = on_dask(work, dask)
+        worker_pool = on_dask(diagnose_chunk, dask)
     elif backend.is_local:
-        runner = on_this_machine(work, workers or usable_cores())
+        worker_pool = on_this_machine(diagnose_chunk, workers or usable_cores())
     else:
-        runner = in_threads(work, workers or usable_cores())
-    file = open_cases(cases, lexicon, reading, watcher)
-    fingerprint = fingerprint_of(cases, revision, shared, reading)
-    with runner as run:
-        return revision, run_job(cases, file, output, revision.reference, fingerprint, run, watcher)
+        worker_pool = in_threads(diagnose_chunk, workers or usable_cores())
+    file = open_cases(cases_path, lexicon, reading, watcher)
+    fingerprint = fingerprint_of(cases_path, revision, shared, reading)
+    with worker_pool as runner:
+        progress = run_job(cases_path, file, output, revision.reference, fingerprint, runner, watcher)
+    return revision, progress
 
 
 def diagnose_each(ask: Ask, cases: Iterable[Case], shared: DiagnosisRequest) -> Iterator[CaseResult]:

@@ -268,4 +268,4 @@ def _visit_from(record: object, number: int, shared: Findings) -> Visit:
         raise InvalidArgumentError(f"Visit {number}: {case.error.message}")
     if case.notices:  # a visit has nowhere to carry a warning
         raise InvalidArgumentError(f"Visit {number}: {case.notices[0].text}")
-    return Visit(time_from(record.get("time")), case.findings.read_as(shared))
+    return Visit(time_from(record.get("time")), case.findings.with_settings_of(shared))

@@ -61,7 +61,11 @@ class Columns:
                 self._roles_with_other_separators.add(role)
 
     def case(self, cells: Sequence[Any], row: int, number: int) -> Case:
-        """Read one row. `row` is its place in the file, for messages, and `number` is its id if it has no other."""
+        """Read one row. `row` is its place in the file, for messages, and `number` is its id if it has no other.
+
+        The roles, such as `id` and `present`, are a JSON case's keys, and are decoded as one. The findings' own columns
+        are read by their `CellReader`s, and added to that.
+        """
         record = {role: cells[place] for role, place in self.roles.items()}
         for role in _LIST_ROLES:
             record[role] = self._as_list(record.get(role), role)

@@ -1,4 +1,11 @@
-"""Streaming cases from any kind of file."""
+"""Streaming cases from any kind of file.
+
+JSON goes through `_json_input.py`. A table's row becomes a `Case` in these steps:
+
+1. `_grids.py` finds the header and streams the rows, of which `_totals.py` drops any sums at the end.
+2. `_header.py` says what each column is: a finding, or a role such as `id`, `present` or `diagnosis`.
+3. `Columns.case` gives the roles' cells to the decoder of JSON cases, and each finding's cell to its `CellReader`.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping

@@ -19,7 +19,7 @@ class Reading:
     missing: tuple[str, ...] = ()  # further marks for a value that is not known, such as 999
     by: str = ""  # a column that groups the cases, and so is no evidence
     skip_unseen: bool = False  # a value that is none of its finding's states counts as not known
-    has_totals: bool = True  # a frame's last rows may be, and are then left out
+    has_totals: bool = True  # a frame may end in rows of totals, which are then left out
     since: Any = ""  # a date, before which a FHIR record's findings are left out
 
     def __post_init__(self) -> None:

@@ -37,7 +37,8 @@ def without_totals(rows: Iterator[Row], watcher: Watcher) -> Iterator[Row]:
         number, cells = row
         if not isinstance(cells, Exception) and above.is_summary(cells):
             label = str(_filled(cells)[0])[:_LONGEST_LABEL]
-            watcher.notice("IGNORED_ROW", f"Row {number} ({label!r}) is left out, as a total of those above.")
+            text = f"Row {number} ({label!r}) is left out, as a total of those above."
+            watcher.notice("IGNORED_ROW", f"{text} If it is a patient, move it to the top.")
         else:
             above.add(cells)
             yield row

@@ -55,7 +55,7 @@ def read_visits(
         times = read_times(time_cells, layout.time, layout.date_order, table.columns.habits)
         patients: dict[str, list[Visit]] = {}
         for row in rows:
-            observed = row.case.findings.read_as(shared) if shared else row.case.findings
+            observed = row.case.findings.with_settings_of(shared) if shared else row.case.findings
             patients.setdefault(row.case.id, []).append(Visit(_time_of(row, times), observed))
     _warn_of_long_follow_up(patients, watcher)
     return patients

@@ -34,6 +34,7 @@ def batch(
     """Diagnose every case in a file. If the job is stopped, the same command resumes it."""
     from differentia.app.batch import run_batch
 
+    # These hold no findings, but only the settings by which each case's are read.
     settings = Findings(skip_unknown=source.skip_unknown, error_rate=error_rate)
     shared = DiagnosisRequest(settings, top, inference.options(), priors=_options.priors(prior), risk=risk)
     started = time.monotonic()

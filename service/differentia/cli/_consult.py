@@ -85,7 +85,7 @@ def _read(prompt: str) -> str | None:
 
 def _with_complaints(ask: Ask, request: SuggestionRequest) -> SuggestionRequest:
     """With no findings given, ask for the complaints."""
-    if request.findings.read_as(Findings()) != Findings():
+    if request.findings.with_settings_of(Findings()) != Findings():
         return request
     while complaint := _read("One complaint, or Enter to go on: "):
         matches = ask(SearchRequest(complaint, "finding", _NEAR_MATCHES)).matches

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from differentia.cli import _options, _output
-from differentia.cli._entry import knowledge_text, print_entry
+from differentia.cli._textbook import knowledge_text, print_entry
 from differentia.errors import InvalidArgumentError
 from differentia_store.network import Network, Variable
 from differentia_store.network.knowledge import knowledge_of

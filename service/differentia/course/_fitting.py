@@ -86,7 +86,7 @@ class Fitter:
         """Climb from each guess, and make a network of the highest point."""
         guesses = [self._guess(shares) for shares in self._starting_shares(np.random.default_rng(seed))]
         summit = max(map(self._climb_from, guesses), key=lambda summit: summit.value)
-        self._note_unless_at_rest(summit.is_at_rest)
+        self._note_unless_at_rest(summit.has_converged)
         numbers = guesses[0].filled_from(summit.numbers)
 
         found = self._beliefs(numbers)
@@ -176,7 +176,7 @@ class Fitter:
         else:
             regression = MaxEntropyRegression(self._histories, self._first, self._moving, self._findings)
             fit = regression.fit(numbers.first, numbers.moving)
-            self._note_unless_at_rest(fit.is_at_rest)
+            self._note_unless_at_rest(fit.has_converged)
             fields = {"initial": fit.initial, "matrix": fit.matrix, "weights": fit.weights}
         return Course(time_unit=self._histories.time_unit, **fields)
 
@@ -200,8 +200,8 @@ class Fitter:
         metadata = Metadata(description=description)
         return Network([root, *children], [prior, *conditionals], diseases, metadata, course=course)
 
-    def _note_unless_at_rest(self, is_at_rest: bool) -> None:
-        if not is_at_rest:
+    def _note_unless_at_rest(self, has_converged: bool) -> None:
+        if not has_converged:
             self._histories.notices.add(
                 "NOT_CONVERGED", "The search stopped short of a maximum. Try fewer transitions or stages."
             )

@@ -25,13 +25,14 @@ class MaxEntropyFit(NamedTuple):
     initial: FloatArray
     matrix: FloatArray
     weights: list[Weight]
-    is_at_rest: bool
+    has_converged: bool
 
 
 class MaxEntropyRegression:
     """Regresses each recorded stage on the one before and the findings.
 
-    The numbers are those of `first`, then those of `moving`, and then the weights as (features, stages).
+    `first` gives the chances of the stages at a first visit, and `moving` those of the transitions. The search varies
+    one vector of `numbers`: those of `first`, then those of `moving`, and then the weights as (features, stages).
     """
 
     def __init__(
@@ -59,10 +60,10 @@ class MaxEntropyRegression:
         start = np.concatenate([first_numbers, moving_numbers, no_weights])
         summit = climb(self._value_and_slope, start, np.full(len(start), LARGEST_NUMBER))
         log_rows, weights = self._unpack(summit.numbers)
-        return MaxEntropyFit(np.exp(log_rows[-1]), np.exp(log_rows[:-1]), self._named(weights), summit.is_at_rest)
+        return MaxEntropyFit(np.exp(log_rows[-1]), np.exp(log_rows[:-1]), self._named(weights), summit.has_converged)
 
     def _unpack(self, numbers: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return the logarithms of the rows, and the weights."""
+        """Return the log chances, with a row for each stage before and a last for first visits, and the weights."""
         first_numbers, moving_numbers, weights = np.split(numbers, self._cuts)
         log_rows = np.vstack([self._moving.logs(moving_numbers), self._first.logs(first_numbers)])
         return log_rows, weights.reshape(-1, self._stage_count)
@@ -70,6 +71,7 @@ class MaxEntropyRegression:
     def _value_and_slope(self, numbers: FloatArray) -> tuple[float, FloatArray]:
         log_rows, weights = self._unpack(numbers)
         log_chances = _steps.tilted(log_rows[self._rows], self._features @ weights)
+        # With no counts, the slope is that of the first visits' smoothing alone.
         no_counts = np.zeros((1, self._stage_count))
         smoothing = self._first.slope(numbers[: self._cuts[0]], no_counts)
         value = log_chances[self._outcomes > 0].sum() + smoothing.log_prior - (weights**2).sum() / 2

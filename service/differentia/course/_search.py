@@ -9,7 +9,7 @@ from differentia_store.network import FloatArray
 
 LARGEST_NUMBER = 40.0  # either way from 0. Most numbers are logarithms, and e**-40 is as good as never.
 _OPTIONS = {"ftol": 1e-14, "maxiter": 2000, "maxcor": 40}
-# A search is at rest if no slope is steeper than the first of these, plus the second times the size of the value.
+# A search has converged if no slope is steeper than the first of these, plus the second times the size of the value.
 _STEEPEST_AT_REST = 0.02
 _STEEPEST_FOR_EACH_UNIT = 1e-5
 
@@ -17,7 +17,7 @@ _STEEPEST_FOR_EACH_UNIT = 1e-5
 class Summit(NamedTuple):
     value: float
     numbers: FloatArray
-    is_at_rest: bool  # or else the search stopped short of a maximum
+    has_converged: bool  # or else the search stopped short of a maximum
 
 
 def climb(
@@ -34,5 +34,5 @@ def climb(
     found = minimize(downhill, start, jac=True, method="L-BFGS-B", bounds=bounds, options=_OPTIONS)
     is_within_bounds = (found.x > -LARGEST_NUMBER) & (found.x < ceilings)
     steepest = np.abs(found.jac[is_within_bounds]).max(initial=0)
-    is_at_rest = steepest < _STEEPEST_AT_REST + _STEEPEST_FOR_EACH_UNIT * abs(found.fun)
-    return Summit(-found.fun, found.x, is_at_rest)
+    has_converged = steepest < _STEEPEST_AT_REST + _STEEPEST_FOR_EACH_UNIT * abs(found.fun)
+    return Summit(-found.fun, found.x, has_converged)

@@ -84,7 +84,8 @@ class Diagnoser:
 
     def read(self, case: Case) -> tuple[Patient, tuple[Notice, ...]]:
         """Read a case under the shared settings. Return its patient, and any notices about the case itself."""
-        findings, case_notices = case.read_as(self.shared.findings, self.prepared.revision)
+        findings = case.findings_under(self.shared.findings)
+        case_notices = case.notices_under(self.shared.findings, self.prepared.revision)
         return read_patient(self.prepared, findings, (), self._checkpoint), case_notices
 
     def _outcome(self, case: Case) -> Solution | CaseError:

@@ -51,11 +51,11 @@ class Differentials:
                 self.probabilities[row] = np.nan
 
         self.is_calibrated = bool(prepared.network.temperature)
-        self.chances = calibrated(self.probabilities, prepared.network.temperature)
+        self.calibrated = calibrated(self.probabilities, prepared.network.temperature)
 
         self.triages: Triages | None = None
         if risk is not None and (prepared.levels or prepared.red_flags):
-            self.triages = Triages(prepared, self.chances, self.solutions, risk)
+            self.triages = Triages(prepared, self.calibrated, self.solutions, risk)
 
         self._fit: Fit | None = None
         if prepared.explaining_links:
@@ -121,7 +121,7 @@ class Differentials:
         for index, probability in zip(indices, ranking.probabilities[row].tolist(), strict=True):
             disease = diseases[index]
             standard_error = None if errors is None else errors.item(index)
-            calibrated_probability = self.chances.item(row, index) if self.is_calibrated else None
+            calibrated_probability = self.calibrated.item(row, index) if self.is_calibrated else None
             posterior = Posterior(
                 disease.id,
                 disease.name,

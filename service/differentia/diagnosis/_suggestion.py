@@ -43,7 +43,7 @@ def suggest(prepared: Prepared, request: SuggestionRequest, checkpoint: Checkpoi
     questions = _questions(patient, request, checkpoint, notices)
     prospects = prospects_for(patient, inference, candidates, checkpoint)
     worths = questions.valued(prospects, request.top)
-    reason = finish_reason(prepared, request, differentials.chances[0], worths)
+    reason = finish_reason(prepared, request, differentials.calibrated[0], worths)
     if request.max_questions is not None and patient.evidence.answer_count >= request.max_questions:
         reason = "MAX_QUESTIONS"
     elif reason and worths and triage and (for_urgency := settling(questions, prospects, triage, request)):

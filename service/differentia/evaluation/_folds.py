@@ -13,7 +13,7 @@ from differentia.learning import Labels, Learner
 from differentia.messages.cases import Case
 from differentia.messages.requests import DiagnosisRequest, Findings, Options
 from differentia_store.network import IntArray
-from differentia_store.network.states import fold
+from differentia_store.network.states import fold as fold_case
 
 
 def assign_folds(labels: Sequence[Labels], folds: int, seed: int) -> IntArray:
@@ -22,7 +22,7 @@ def assign_folds(labels: Sequence[Labels], folds: int, seed: int) -> IntArray:
     if len(labelled) < folds:
         raise InvalidArgumentError(f"{folds} folds need as many cases with a diagnosis, and there are {len(labelled)}.")
     shuffled = np.random.default_rng(seed).permutation(labelled).tolist()
-    by_diagnosis = sorted(shuffled, key=lambda case: sorted(map(fold, labels[case] or ())))
+    by_diagnosis = sorted(shuffled, key=lambda case: sorted(map(fold_case, labels[case] or ())))
     assigned = np.full(len(labels), -1)
     assigned[by_diagnosis] = np.arange(len(labelled)) % folds
     return assigned

@@ -37,7 +37,7 @@ class Player:
         findings, _ = lexicon.without_record(with_settings)
         statements = _statements(lexicon, findings)
         complaint = _complaint(lexicon, case, statements)
-        opening = Findings(observations=((complaint.name, complaint.value),)).read_as(with_settings)
+        opening = Findings(observations=((complaint.name, complaint.value),)).with_settings_of(with_settings)
         request = SuggestionRequest(opening, 1, shared.options, risk=shared.risk, max_questions=self.max_questions)
         interview = Interview(subject.suggest, request)  # type: ignore[arg-type]
         while question := interview.question():

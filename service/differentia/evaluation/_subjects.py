@@ -66,7 +66,7 @@ class Local:
             return differentials.errors[0]
         return Chances(
             differentials.probabilities[0],
-            differentials.chances[0],
+            differentials.calibrated[0],
             differentials.solutions[0].report.quality,
             differentials.notices(0),
             differentials.triage(0),

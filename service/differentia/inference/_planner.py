@@ -1,6 +1,7 @@
 """Choosing an engine by counted cost: the cheapest exact plan within the budget, or else an estimate."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,10 @@ _RESCUE_OPERATIONS = 2e9  # for a second plan, once the first has found nothing
 
 Engine = Callable[[Problem, Cost], Plan | None]
 EXACT_ENGINES: Sequence[Engine] = (plan_sweep, plan_junction_tree)
+
+
+class _NoExactAnswer(NamedTuple):
+    reason: str  # it follows "An exact answer"
 
 
 def cheapest_plan(
@@ -65,30 +70,31 @@ def _operations_per_run(problem: Problem, options: Options, runs: int) -> float:
     if options.method is Method.EXACT:
         return DEMANDED_OPERATIONS / runs
     # An estimate with half the error takes four times the samples.
-    finer = max(DEFAULT_STANDARD_ERROR / (options.standard_error or 1), 1)
-    return min(automatic_operations(problem) * runs * finer**2, _MOST_AUTOMATIC_OPERATIONS) / runs
+    standard_error = options.standard_error or DEFAULT_STANDARD_ERROR
+    finer = max(DEFAULT_STANDARD_ERROR / standard_error, 1)
+    return min(automatic_operations(problem) * finer**2, _MOST_AUTOMATIC_OPERATIONS / runs)
 
 
 def _solve_exactly(
     problem: Problem, forecasts: Forecasts, options: Options, checkpoint: Checkpoint, wanted: int
-) -> Result | str | None:
-    """Return the result, None for impossible evidence, or else why there is no exact answer."""
+) -> Result | _NoExactAnswer | None:
+    """Return the result, or why there is no exact one. None means that the evidence is proved impossible."""
     has_forecasts = len(forecasts.leaks) > 0
     runs = 1 + len(with_tied_causes(problem, forecasts)) if has_forecasts else 1
     plan, affordable = cheapest_plan(problem, _operations_per_run(problem, options, runs))
     if plan is None or not affordable:
         if options.method is Method.EXACT and proved_impossible(problem, checkpoint):
             return None
-        return _why_too_costly(plan, runs)
+        return _NoExactAnswer(_why_too_costly(plan, runs))
 
     result = plan.run(problem, checkpoint, wanted)
-    if result is None:
+    if result is None:  # impossible, or an underflow
         if proved_impossible(problem, checkpoint):
             return None
         # The sweep underflowed, and the junction tree can work in logs.
         plan, affordable = cheapest_plan(problem, _RESCUE_OPERATIONS, [plan_junction_tree])
         if plan is None or not affordable:
-            return "needs numbers too small for double precision"
+            return _NoExactAnswer("needs numbers too small for double precision")
         result = plan.run(problem, checkpoint)
         if result is None:
             return None
@@ -117,11 +123,11 @@ def solve(
     checkpoint()
     if options.method is not Method.SAMPLE:
         outcome = _solve_exactly(problem, forecasts, options, checkpoint, wanted)
-        if not isinstance(outcome, str):
+        if not isinstance(outcome, _NoExactAnswer):
             return outcome
         if options.method is Method.EXACT:
             raise TooExpensiveError(
-                f"An exact answer {outcome}; the limit is {DEMANDED_OPERATIONS:.0e} operations and "
+                f"An exact answer {outcome.reason}; the limit is {DEMANDED_OPERATIONS:.0e} operations and "
                 f"{EXACT_MEMORY.limit / 2**20:,.0f} MiB. Use the automatic method, which estimates instead."
             )
     if plainly_impossible(problem):

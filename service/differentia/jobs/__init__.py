@@ -2,11 +2,11 @@
 
 A row of a batch job goes from the file to the result in these steps:
 
-1. `differentia.cases.open_cases` reads it as a `Case`.
+1. `differentia.cases.open_cases` reads it as a `Case`; `cases/_input.py` lists the steps of that.
 2. `run_job` skips the cases that an earlier run finished, and `chunked` groups the rest.
 3. A runner (`_runners.py`) hands each chunk to `as_lines`, which calls a `Diagnoser` and encodes its answers.
 4. The journal appends those lines, in the input's order.
-5. When all are done, `publish` turns the lines into the file that was asked for.
+5. When all are done, `publish` (`_output.py`) turns the lines into the file that was asked for.
 
 `in_memory.py` gives the same `Diagnoser`'s answers as arrays, and `tables.py` makes an Arrow table of those.
 """

@@ -125,7 +125,7 @@ class ClueReader:
             value = reader(cell)
             if value is None:
                 return _GAP
-            findings = Findings(observations=((reader.name, value),)).read_as(self._shared)
+            findings = Findings(observations=((reader.name, value),)).with_settings_of(self._shared)
             evidence = self._prepared.lexicon.evidence(findings)
         except InvalidArgumentError:  # reading the whole case will meet it again, and report it
             return _IRREGULAR

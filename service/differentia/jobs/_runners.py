@@ -97,7 +97,6 @@ def on_this_machine(work: Work[Outcome], workers: int) -> Iterator[Runner[Outcom
     if workers == 1:
         yield lambda chunks: map(work, chunks)
         return
-    # Forked workers share the network, and the kernels that the first chunk loads.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
     pool = loky.ProcessPoolExecutor(workers, context=context, initializer=_start_worker, initargs=(work,))
 
@@ -106,6 +105,7 @@ def on_this_machine(work: Work[Outcome], workers: int) -> Iterator[Runner[Outcom
             return cast(Pending[Outcome], pool.submit(_run_in_worker, chunk))
 
     def run(chunks: Iterator[Chunk]) -> Iterator[Outcome]:
+        # The first chunk runs here, so that forked workers inherit the network and the kernels that it loads.
         yield from map(work, islice(chunks, 1))
         yield from in_order(submit, chunks, CHUNKS_PER_WORKER * workers)
 

@@ -18,7 +18,7 @@ import numpy as np
 from differentia_store.network import FloatArray
 
 _MOST_ROUNDS = 1000
-_SETTLED = 1e-5  # of a case, by which a round still raises the log likelihood
+_SETTLED = 1e-5  # EM stops once a round raises the log likelihood by less than this for each disease
 _LEAST = 1e-12
 _LEAST_NORM = 1e-300  # to divide by, in place of 0
 _FARTHEST_LEAP = 10  # times nearer to 0 or to 1 than plain EM has come
@@ -50,7 +50,10 @@ def exactly_one(likelihoods: FloatArray) -> Expect:
 
 
 def fit_shares(expect: Expect, weights: FloatArray, start: FloatArray, is_exclusive: bool) -> Shares:
-    """Estimate the shares, with 95% intervals. `weights` count the patients who are like each case."""
+    """Estimate the shares, with 95% intervals.
+
+    `weights` count the patients who are like each case. If `is_exclusive`, each has one disease, so the shares sum to 1.
+    """
     shares, is_settled = _maximum(expect, weights, start, is_exclusive)
     posteriors, _ = expect(shares)
     covariance = _covariance(shares, posteriors, weights, is_exclusive)
@@ -69,16 +72,16 @@ def _maximum(expect: Expect, weights: FloatArray, shares: FloatArray, is_exclusi
         mean_posteriors = weights @ posteriors / weights.sum()
         return mean_posteriors.clip(_LEAST, 1 - _LEAST), log_likelihood
 
-    last_likelihood = -np.inf
+    last_log_likelihood = -np.inf
     for _ in range(_MOST_ROUNDS):
-        first, likelihood = step(shares)
-        if likelihood - last_likelihood < _SETTLED * len(shares):
+        first, log_likelihood = step(shares)
+        if log_likelihood - last_log_likelihood < _SETTLED * len(shares):
             return first, True
-        last_likelihood = likelihood
-        second, first_likelihood = step(first)
+        last_log_likelihood = log_likelihood
+        second, log_likelihood_of_first = step(first)
         leap = _leap(shares, first, second)
-        third, leap_likelihood = step(leap / leap.sum() if is_exclusive else leap)
-        shares = third if leap_likelihood >= first_likelihood else second
+        after_leap, log_likelihood_of_leap = step(leap / leap.sum() if is_exclusive else leap)
+        shares = after_leap if log_likelihood_of_leap >= log_likelihood_of_first else second
     return shares, False
 
 
@@ -99,6 +102,7 @@ def _covariance(shares: FloatArray, posteriors: FloatArray, weights: FloatArray,
         scores = (posteriors - shares) / (shares * (1 - shares))
         slopes = weights @ scores
     # A share that is held at 0 can leave it by only about the inverse of the slope there.
+    # The constant keeps the error of a share that nothing is known of at `_WIDEST_ERROR`.
     information = (scores.T * weights) @ scores + np.diag(slopes**2 + _WIDEST_ERROR**-2)
     covariance = np.asarray(np.linalg.inv(information), np.float64)
     if is_exclusive:  # their sum cannot vary

@@ -65,20 +65,16 @@ class Case(msgspec.Struct, frozen=True, array_like=True):
     def has_saved_settings(self) -> bool:
         return self.saved_error_rate is not None or self.saved_network != ""
 
-    def read_as(self, shared: Findings, revision: str) -> tuple[Findings, tuple[Notice, ...]]:
-        """Return the findings under a job's settings, and notices about the settings that the case was saved with."""
-        if self.saved_error_rate is None and not self.saved_network:
-            return self.findings.read_as(shared), self.notices
-        return self.findings_under(shared), self.notices_under(shared, revision)
-
     def findings_under(self, shared: Findings) -> Findings:
         """Return the findings with the caller's settings, and with the saved `error_rate` if the caller gave none."""
         if shared.error_rate is None and self.saved_error_rate is not None:
             return replace(self.findings, skip_unknown=shared.skip_unknown, error_rate=self.saved_error_rate)
-        return self.findings.read_as(shared)
+        return self.findings.with_settings_of(shared)
 
     def notices_under(self, shared: Findings, revision: str) -> tuple[Notice, ...]:
         """Return the case's notices, with what became of its saved settings when `revision` answered."""
+        if not self.has_saved_settings:
+            return self.notices
         notices = list(self.notices)
         if self.saved_error_rate not in (None, shared.error_rate):
             saved = f"The case was saved with an error_rate of {self.saved_error_rate:g}"

@@ -144,8 +144,8 @@ class Findings(msgspec.Struct, frozen=True):
             genes=self.genes + other.genes,
         )
 
-    def read_as(self, shared: "Findings") -> "Findings":
-        """Return these findings with a job's settings."""
+    def with_settings_of(self, shared: "Findings") -> "Findings":
+        """Return these findings with the `skip_unknown` and `error_rate` that a job's cases share."""
         if (self.skip_unknown, self.error_rate) == (shared.skip_unknown, shared.error_rate):
             return self  # a copy would check every finding again
         return msgspec.structs.replace(self, skip_unknown=shared.skip_unknown, error_rate=shared.error_rate)

@@ -17,7 +17,7 @@ class Evidence(NamedTuple):
     states: dict[int, int]  # by variable, ascending; 0 for a continuous one, and UNCERTAIN for one with weights
     numbers: dict[int, Band]  # of the continuous variables
     warnings: tuple[Notice, ...]
-    stated: dict[int, int]  # the states, were no answer a slip
+    stated: dict[int, int]  # as they were said: under an error rate, a "yes" is UNCERTAIN above, and present here
     weights: Mapping[int, FloatArray]  # (states,): the likelihood of each
     unknown: set[int]  # asked, and not known
     error_rate: float

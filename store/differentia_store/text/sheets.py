@@ -86,12 +86,16 @@ def _filled_count(header: Header) -> int:
 
 
 def read_rows(path: Path, header: Header) -> Iterator[tuple[int, Cells]]:
-    """Stream the rows below the header that are not empty: each one's number, and its trimmed cells."""
+    """Stream the rows below the header that are not empty: each one's number, and its trimmed cells.
+
+    A short row is padded, since people and some programs leave off blank cells at the end. A long one is an error.
+    """
     width = len(header.names)
     number = header.row  # of the last row read
     row_lines: list[str] = []  # of the row being read, which has several if a quoted cell holds a line break
 
     def recorded_lines() -> Iterator[str]:
+        """Feed the CSV reader, and keep its lines in `row_lines`, which the loop below empties after each row."""
         row_size = 0
         for line in islice(_lines(path), header.row, None):
             if not row_lines:
@@ -107,7 +111,7 @@ def read_rows(path: Path, header: Header) -> Iterator[tuple[int, Cells]]:
         ends_within_quotes = bool(cells) and cells[-1].endswith("\n")
         if (spans_lines or ends_within_quotes) and _swallows_rows(row_lines, cells, header):
             raise _unclosed_quote(row_lines[0], number)
-        if spans_lines or "'" in row_lines[0]:
+        if spans_lines or "'" in row_lines[0]:  # drop the apostrophes by which `write_rows` keeps formulas text
             cells = [_PROTECTED_FORMULA.sub("", cell.strip()) for cell in cells]
         row_lines.clear()
         trimmed = tuple(map(str.strip, cells))
