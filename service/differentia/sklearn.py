@@ -8,17 +8,18 @@ import numpy as np
 import pyarrow
 from msgspec.structs import replace
 
+from differentia.app.classes import classes_of
 from differentia.app.fitting import Fitting, Recipe
 from differentia.app.questions import prepared_for
 from differentia.app.watching import watching
 from differentia.cases import Reading
-from differentia.cases.frames import Frame, FrameCases, is_frame
+from differentia.cases.frames import Frame, FrameCases, is_frame, without_stored_index
 from differentia.diagnosis import Diagnoser
 from differentia.errors import InvalidArgumentError
 from differentia.jobs.in_memory import answered_chunks
 from differentia.messages.notices import WarningCounts, Watcher
 from differentia.messages.requests import DiagnosisRequest, Findings
-from differentia_store.network import FloatArray, IntArray, Network
+from differentia_store.network import FloatArray, Network
 from differentia_store.network.states import fold
 
 try:
@@ -70,6 +71,7 @@ class DifferentiaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def _frame(self, table: Any, reset: bool) -> Frame:
         if is_frame(table):
+            table = without_stored_index(table)
             validate_data(self, table, reset=reset, skip_check_array=True)
             if hasattr(self, "feature_names_in_"):
                 return Frame(table)
@@ -82,7 +84,7 @@ class DifferentiaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         self._is_multilabel = False
         if self.network is not None:
             self.network_ = prepared_for(self.network).network
-            self.classes_, self._places = _classes_of(self.network_, y)
+            self.classes_, self._places = classes_of(self.network_, _distinct_labels(y))
             return self
         names, diagnoses = self._labels(y)
         check_consistent_length(frame, diagnoses)
@@ -155,18 +157,11 @@ class DifferentiaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         return self.classes_[chances.argmax(axis=1)]
 
 
-def _classes_of(network: Network, y: Any) -> tuple[np.ndarray, IntArray]:
-    """Return a network's diseases as classes, in order, and the place of each among the diseases.
-
-    They are the diseases' ids. If `y` has a number for each of those, they are its numbers.
-    """
-    ids = [disease.id for disease in network.diseases]
-    labels = {} if y is None else {str(label): label for label in np.unique(y)}
-    classes = [labels.get(disease_id, disease_id) for disease_id in ids]
-    if any(isinstance(label, str) for label in classes):
-        places = np.argsort(ids)
-        return np.array(ids, object)[places], places
-    return np.sort(classes), np.argsort(classes)
+def _distinct_labels(y: Any) -> np.ndarray:
+    """Return the classes that `y` has, in scikit-learn's order. A matrix of 0 and 1 names none."""
+    if y is None or type_of_target(y) == "multilabel-indicator":
+        return np.array([])
+    return np.unique(y)
 
 
 def _distinct_names(classes: Iterable[object]) -> list[str]:

@@ -67,7 +67,8 @@ class Fitting:
         lexicon = Lexicon.of(start) if start else None
         reading = replace(reading, one_label=start is None and recipe.model != "noisy-or")
         self._recipe = recipe
-        self._open = partial(_open_plain, cases, lexicon, reading)
+        units = dict(recipe.units or ())  # reading a record adds those of its codes
+        self._open = partial(_open_plain, cases, lexicon, units, reading)
         self._notices = Notices()
         records = learning.Records(_with_progress(self._open(watcher), watcher))
         self._learner: learning.Learner
@@ -77,7 +78,9 @@ class Fitting:
             self._learner = learning.Adaptation(records, start, prior_weight, recipe.unlisted, reading.skip_unknown)
             self.cases = len(records)  # it learns from those with no diagnosis too
         else:
-            self.columns = learning.typed_columns(records, recipe.types or (), recipe.units or (), self._notices)
+            of_records = [(code, unit) for code, unit in units.items() if records.position(code) is not None]
+            all_units = [*of_records, *(recipe.units or ())]
+            self.columns = learning.typed_columns(records, recipe.types or (), all_units, self._notices)
             self._learner = _new_learner(records, self.columns, recipe)
             self.cases = len(records) - self._learner.labels.count(None)
         self.diagnoses = learning.case_counts(self._learner.labels)
@@ -102,15 +105,19 @@ class Fitting:
         return summarise(scores, [f"{folds}-fold cross-validation"], seed, watcher)
 
 
-def _open_plain(cases: Source, lexicon: Lexicon | None, reading: Reading, watcher: Watcher) -> CaseFile:
+def _open_plain(
+    cases: Source, lexicon: Lexicon | None, units: dict[str, str], reading: Reading, watcher: Watcher
+) -> CaseFile:
     file = open_cases(cases, lexicon, reading, watcher)
-    return replace(file, cases=(to_learn_from(case, lexicon, reading.skip_unknown) for case in file.cases))
+    return replace(file, cases=(to_learn_from(case, lexicon, units, reading.skip_unknown) for case in file.cases))
 
 
 def _with_progress(file: CaseFile, watcher: Watcher) -> Iterator[Case]:
     for done, case in enumerate(noting_repeats(file, watcher)):
         if done % _CASES_PER_REPORT == 0:
             watcher.progress(done, file.expected)
+        for notice in case.notices:
+            watcher.notice(notice.code, notice.text)
         yield case
 
 

@@ -40,6 +40,7 @@ class Habits:
     delimiter: str
     has_plus: bool
     missing: Sequence[str]
+    missing_numbers: Sequence[float]
 
 
 class _Dash(Enum):
@@ -81,7 +82,7 @@ class CellReader:
         self._watcher = watcher
         self._fits = fits
         self._with_plain_number = number_reader(Marks.of(sample), habits.marks, habits.delimiter)
-        self._missing = {*map(fold, habits.missing), *map(parse_number, habits.missing)} - {None}
+        self._missing = {*map(fold, habits.missing), *habits.missing_numbers}
         self._dash = _meaning_of_dash(sample, habits)
         self._remembered: dict[str, str | None] = {}
 

@@ -46,7 +46,9 @@ class Columns:
 
         sampled_cells = {place: _distinct_cells(sample, place) for place in uses.findings}
         every_cell = set().union(*sampled_cells.values())
-        self.habits = Habits(Marks.of(every_cell), delimiter, "+" in every_cell, reading.missing)
+        self.habits = Habits(
+            Marks.of(every_cell), delimiter, "+" in every_cell, reading.missing, reading.missing_numbers
+        )
         self.findings: dict[int, CellReader] = {}  # by place
         for place, cells in sampled_cells.items():
             name = names[place]

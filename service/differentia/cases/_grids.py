@@ -71,6 +71,11 @@ def trimmed(cells: Sequence[Any]) -> list[Any]:
     return [cell.strip() if isinstance(cell, str) else cell for cell in cells]
 
 
+def is_pandas_index(name: object) -> bool:
+    """Say whether a column is the unnamed index of a pandas frame, as Arrow and Parquet keep it."""
+    return str(name).startswith("__index_level_")
+
+
 def _parquet(path: Path) -> Grid:
     import pyarrow.parquet
 
@@ -79,7 +84,7 @@ def _parquet(path: Path) -> Grid:
         file = pyarrow.parquet.ParquetFile(path, buffer_size=_BYTES_AT_ONCE)
     except pyarrow.ArrowException as error:
         raise InvalidArgumentError(f"This is not a Parquet file: {error}") from None
-    names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+    names = [name for name in file.schema_arrow.names if not is_pandas_index(name)]
     return Grid(trimmed(names), _parquet_rows(file, names), file.metadata.num_rows)
 
 

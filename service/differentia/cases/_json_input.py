@@ -30,6 +30,8 @@ from differentia_store.text.files import (
 JSON_LINES = (".jsonl", ".ndjson")
 _LONGEST_LINE = 16 * 2**20  # as large as a request may be
 _MANIFEST_KEYS = {"transactionTime", "output"}  # of the list of files that comes with FHIR's bulk export
+# What a manifest that lists files of errors says, whether or not those were fetched.
+_FAILED_IN_PART = {"resourceType": "OperationOutcome", "issue": [{"severity": "error"}]}
 _NO_FINDINGS = Findings()
 
 
@@ -193,7 +195,7 @@ def file_documents(path: Path, name: str = "") -> list[Document]:
     except (msgspec.DecodeError, RecursionError) as error:
         raise InvalidArgumentError(f"{error}. If it has a case on each line, name it .jsonl.") from None
     if name and isinstance(value, dict) and value.keys() >= _MANIFEST_KEYS:
-        return []
+        return [Document(_FAILED_IN_PART, name)] if value.get("error") else []
     return documents_in(value, name, is_file=True)
 
 

@@ -9,6 +9,7 @@ from differentia.messages.cases import Case, case_error
 from differentia.messages.records import ABSENT, PRESENT, Statement
 from differentia.messages.requests import Findings
 from differentia.vocabulary import Lexicon
+from differentia.vocabulary.values import converter, is_plain_number
 from differentia_store.network.knowledge import CODES_OF_SEXES
 
 
@@ -25,7 +26,7 @@ def with_diagnoses_withheld(case: Case, lexicon: Lexicon | None) -> Case:
         return lexicon.diseases.has(code) if lexicon else code in (case.diagnosis or ())
 
     evidence = []
-    diagnoses = []
+    diagnoses = [disease for codes in record.diagnoses if (disease := next(filter(is_disease, codes), None))]
     for statement in record.entries:
         disease = next(filter(is_disease, statement.codes), None)
         if not disease:
@@ -36,16 +37,19 @@ def with_diagnoses_withheld(case: Case, lexicon: Lexicon | None) -> Case:
     return replace(case, findings=findings, diagnosis=tuple(dict.fromkeys(diagnoses)) or None)
 
 
-def to_learn_from(case: Case, lexicon: Lexicon | None, skip_unknown: bool = False) -> Case:
-    """Return the case with its record's findings as plain ones, and without those that are uncertain."""
+def to_learn_from(case: Case, lexicon: Lexicon | None, units: dict[str, str], skip_unknown: bool = False) -> Case:
+    """Return the case with its record's findings as plain ones, and without those that are uncertain.
+
+    With no lexicon, a number is converted to its code's unit in `units`. The first number of a new code adds its own.
+    """
     case = with_diagnoses_withheld(case, lexicon)
     record = case.findings.record
     if record is None:
         return case
     findings = replace(case.findings, record=None)
-    if lexicon is None:
-        return replace(case, findings=findings.joined(_by_first_code(record.entries)))
     try:
+        if lexicon is None:
+            return replace(case, findings=findings.joined(_by_first_code(record.entries, units)))
         findings, _ = lexicon.without_record(replace(case.findings, skip_unknown=skip_unknown))
     except UnknownFindingError:
         pass  # a patient of whom nothing is known still has a diagnosis to count
@@ -55,19 +59,19 @@ def to_learn_from(case: Case, lexicon: Lexicon | None, skip_unknown: bool = Fals
     return replace(case, findings=replace(findings, observations=certain))
 
 
-def _by_first_code(statements: Sequence[Statement]) -> Findings:
+def _by_first_code(statements: Sequence[Statement], units: dict[str, str]) -> Findings:
     """Name each finding by its first code. Keep only what is plain, and is not said twice in two ways."""
-    values_by_code: dict[str, set[str]] = {}
+    values_by_code: dict[str, set[str | float]] = {}
     for statement in statements:
         code = statement.codes[0]
         if code not in CODES_OF_SEXES.values():  # the sex is stated once more, as a state
-            values_by_code.setdefault(code, set()).add(_as_cell(statement))
+            values_by_code.setdefault(code, set()).add(_plain_value(statement, units))
 
     present = []
     absent = []
     observations = []
     for code, (value, *other_values) in values_by_code.items():
-        if other_values or "|" in value:
+        if other_values or "|" in str(value):
             continue
         if value == PRESENT:
             present.append(code)
@@ -78,8 +82,15 @@ def _by_first_code(statements: Sequence[Statement]) -> Findings:
     return Findings(tuple(present), tuple(absent), tuple(observations))
 
 
-def _as_cell(statement: Statement) -> str:
-    """Return the value as a table would have it, such as "38.5 Cel". Learning takes the unit from there."""
-    unit = statement.units[0] if statement.units else ""
-    unit_without_note = unit.partition("{")[0]
-    return f"{statement.value or statement.states[0]} {unit_without_note}".strip()
+def _plain_value(statement: Statement, units: dict[str, str]) -> str | float:
+    """Return a number in its code's unit, or else the value's text."""
+    code = statement.codes[0]
+    unit = "" if not statement.units or is_plain_number(statement.units[0]) else statement.units[0]
+    if not isinstance(statement.quantity, float):
+        return f"{statement.value or statement.states[0]} {unit}".strip()
+    if not unit:
+        return statement.quantity
+    convert = converter(statement.units, units.setdefault(code, unit))
+    if convert is None:
+        raise InvalidArgumentError(f"{code!r} has values in {units[code]} and {unit}. Convert them to one unit.")
+    return convert(statement.quantity)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from differentia.messages.records import checked_time
-from differentia_store.text.numbers import parse_number
+from differentia_store.text.numbers import in_single_precision, parse_number
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,6 @@ class Reading:
 
     @property
     def missing_numbers(self) -> list[float]:
-        """The marks in `missing` that are numbers."""
-        numbers = map(parse_number, self.missing)
-        return [number for number in numbers if number is not None]
+        """The marks in `missing` that are numbers, each also as a float32 column holds it."""
+        numbers = [number for number in map(parse_number, self.missing) if number is not None]
+        return numbers + [in_single_precision(number) for number in numbers]

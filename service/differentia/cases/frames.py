@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from differentia.cases._cases import group_text, id_text
 from differentia.cases._columns import Columns
-from differentia.cases._grids import SAMPLE_CELLS, trimmed
+from differentia.cases._grids import SAMPLE_CELLS, is_pandas_index, trimmed
 from differentia.cases._json_input import undated
 from differentia.cases._reading import Reading
 from differentia.cases._totals import MOST_SUMMARY_ROWS, without_totals
@@ -28,14 +28,21 @@ def is_frame(value: object) -> bool:
     return isinstance(nw.from_native(value, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 
+def without_stored_index(native: Any) -> Any:
+    """Return the frame without the columns in which Arrow keeps a pandas index, which would pass for findings."""
+    try:
+        frame = nw.from_native(native)
+    except nw.exceptions.DuplicateError as error:
+        raise InvalidArgumentError(" ".join(str(error).split())) from None
+    stored = list(filter(is_pandas_index, frame.collect_schema().names()))
+    return frame.drop(stored).to_native() if stored else native
+
+
 class Frame:
     """Any library's frame, by columns' places. `index` is pandas', unless that is just 0, 1, 2 and so on."""
 
     def __init__(self, native: Any) -> None:
-        try:
-            frame = nw.from_native(native)
-        except nw.exceptions.DuplicateError as error:
-            raise InvalidArgumentError(" ".join(str(error).split())) from None
+        frame = nw.from_native(without_stored_index(native))
         self._frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
         schema = self._frame.schema
         self._labels = list(schema)
@@ -59,7 +66,10 @@ class Frame:
         """Return part of a column, with None for a gap of any kind."""
         column = self._frame.get_column(self._labels[place])[rows]
         gaps = column.is_null().to_list()
-        return trimmed([None if is_gap else cell for cell, is_gap in zip(column.to_list(), gaps, strict=True)])
+        cells = [None if is_gap else cell for cell, is_gap in zip(column.to_list(), gaps, strict=True)]
+        if self._kinds[place] == nw.Object:  # pandas holds Arrow's lists as NumPy's arrays
+            cells = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
+        return trimmed(cells)
 
     def numbers(self, places: Sequence[int], rows: slice) -> FloatArray:
         """Return part of some numeric columns as (places, rows), with NaN for a gap."""

@@ -69,7 +69,9 @@ def _ranked_columns(differentials: Differentials, ranking: Ranking) -> _Columns:
         "probability": ranking.probabilities.ravel(),
     }
     if differentials.is_calibrated:
-        columns["calibrated_probability"] = np.take_along_axis(differentials.calibrated, ranking.diseases, axis=1).ravel()
+        columns["calibrated_probability"] = np.take_along_axis(
+            differentials.calibrated, ranking.diseases, axis=1
+        ).ravel()
     sampled = {}
     for row, solution in differentials.solutions.items():
         if solution.standard_errors is not None:

@@ -52,7 +52,7 @@ def exactly_one(likelihoods: FloatArray) -> Expect:
 def fit_shares(expect: Expect, weights: FloatArray, start: FloatArray, is_exclusive: bool) -> Shares:
     """Estimate the shares, with 95% intervals.
 
-    `weights` count the patients who are like each case. If `is_exclusive`, each has one disease, so the shares sum to 1.
+    `weights` count the patients who are like each case. If `is_exclusive`, each has one disease: the shares sum to 1.
     """
     shares, is_settled = _maximum(expect, weights, start, is_exclusive)
     posteriors, _ = expect(shares)

@@ -6,7 +6,7 @@ A time is text in ISO 8601 that may stop at the year, the month or the day. Empt
 import math
 import re
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from operator import attrgetter
 from typing import TypeVar
 
@@ -42,6 +42,7 @@ class Record(msgspec.Struct, frozen=True):
     entries: tuple[Statement, ...]
     left_out: tuple[tuple[str, int], ...] = ()  # how much is no evidence on any network, by reason
     is_whole: bool = False  # it is all that its file says, so some of it must be used
+    diagnoses: tuple[tuple[str, ...], ...] = ()  # the codes of each that labels the case, whether or not it is evidence
 
 
 def with_quantity(statement: Statement, quantity: float | Band, shown: str) -> Statement:
@@ -98,6 +99,12 @@ def is_before(one: str, other: str) -> bool:
     if shared_length > _DAY_LENGTH:
         return _instant(one) < _instant(other)
     return one[:shared_length] < other[:shared_length]
+
+
+def is_future(time: str) -> bool:
+    """Say whether the time is still to come in every time zone."""
+    tomorrow = datetime.now(UTC).date() + timedelta(days=1)
+    return is_before(tomorrow.isoformat(), time)
 
 
 def latest(items: Sequence[Dated], time_of: Callable[[Dated], str] = attrgetter("time")) -> Sequence[Dated]:

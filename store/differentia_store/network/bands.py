@@ -13,7 +13,10 @@ from differentia_store.text.numbers import parse_number
 _NUMBER = r"[+\-\N{MINUS SIGN}]?(?:inf(?:inity)?|∞|[\d.,]*\d(?:e[+-]?\d+)?)"
 _BARE = _NUMBER.replace(".,", ".")
 _UNIT = r"(?:[\s_]*((?![eE][\d+-])[^\W\d_].*|[%‰°/].*|10[\^*].*))?"
-_BRACKETED = re.compile(rf"([\[(])\s*({_BARE})\s*[,;]\s*({_BARE})\s*([\])]){_UNIT}", re.IGNORECASE)
+# "[0, 6)", pyAgrum's "[0;6[" and Weka's "(-inf-6]". Only beside a semicolon can a comma be a decimal mark.
+_ENDS = rf"({_BARE})\s*[,-]\s*({_BARE})|({_NUMBER})\s*;\s*({_NUMBER})"
+_BRACKETED = re.compile(rf"([\[\](])\s*(?:{_ENDS})\s*([\[\])]){_UNIT}", re.IGNORECASE)
+_WEKA_QUOTES = "\\'"
 _BOUND = re.compile(rf"(<=?|>=?|≤|≥|below|under|above|over)\s*({_NUMBER}){_UNIT}", re.IGNORECASE)
 _SPAN = re.compile(rf"({_NUMBER})\s*(?:\+|(?:[-\N{{EN DASH}}]|to|\.\.)\s*({_NUMBER})){_UNIT}", re.IGNORECASE)
 # Where a state must be an identifier: s1_below_5, s2_5_10, s3_10_up, age31_50.
@@ -72,8 +75,9 @@ def parse_end(text: str) -> float | None:
 def parse_interval(text: str) -> tuple[Band, str] | None:
     """Read "<0.01", "4-8 mg/L", "65+" or "(2, 5]". Also return the unit."""
     text = text.strip()[:_LONGEST_INTERVAL]
-    if match := _BRACKETED.fullmatch(text):
-        opening, low, high, closing, unit = match.groups()
+    if match := _BRACKETED.fullmatch(text.strip(_WEKA_QUOTES)):
+        opening, *ends, closing, unit = match.groups()
+        low, high = filter(None, ends)
         band = _band_from(low, high, has_low=opening == "[", has_high=closing == "]")
     elif match := _BOUND.fullmatch(text):
         comparison, bound, unit = match.groups()

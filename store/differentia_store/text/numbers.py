@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from array import array
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -60,6 +61,20 @@ def parse_number(text: str) -> float | None:
     if percent or _THOUSANDS.fullmatch(digits):
         return None
     return float(f"{digits.replace(',', '.')}e{exponent or 0}")
+
+
+def in_single_precision(number: float) -> float:
+    """Return the number as a float32 column holds it."""
+    return array("f", [number])[0]
+
+
+def as_printed(number: float) -> float:
+    """Undo the widening of a float32: 37.8 arrives from such a column as 37.79999923706055, below a band's edge.
+
+    Frames' rows have lost their columns' types, so this goes by the value. Any other number stays as it is.
+    """
+    printed = float(f"{number:.6g}")  # the digits that every float32 keeps
+    return printed if in_single_precision(printed) == number else number
 
 
 def split_unit(text: str) -> tuple[str, str]:

@@ -1,6 +1,9 @@
 """A Patient's sex and age."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
@@ -9,8 +12,13 @@ from differentia.messages.records import ABSENT, PRESENT, Statement, checked_tim
 from differentia_store.network.bands import Band
 from differentia_store.network.knowledge import AGE_CODES, CODES_OF_SEXES, SEX_CODES
 
-_BIRTH_SEX = "/us-core-birthsex"
-_SEXES = {"female": "female", "f": "female", "male": "male", "m": "male"}
+# US Core's extensions, in the order in which they count. `gender` is for administration, and comes after them.
+_SEX_EXTENSIONS = ("us-core-birthsex", "us-core-individual-sex", "us-core-sex")
+_SEXES = {
+    **dict.fromkeys(("female", "f", "248152002", "female-typical"), "female"),
+    **dict.fromkeys(("male", "m", "248153007", "male-typical"), "male"),
+}
+_NOT_KNOWN = frozenset({"unk", "asku", "unknown", "asked-unknown", "asked-declined", "masked", "261665006"})
 _WHOLE_YEARS_FROM = 5  # a younger child's age keeps its fraction
 _DAYS_IN_A_YEAR = 365.25
 # The time within which the birth lies, by the length of the date.
@@ -21,27 +29,64 @@ _PRECISIONS = {
 }
 
 
-def sex_of(patient: Resource) -> list[Statement]:
+def background_of(resources: Sequence[Resource], last_seen: str, left_out: Counter[str]) -> list[Statement]:
+    """Return the sex and the age. A Patient that was replaced counts only if its successor is not there."""
+    patients = [resource for resource in resources if resource.resource_type == "Patient"]
+    current = [patient for patient in patients if all(link.type != "replaced-by" for link in patient.link)]
+    statements = []
+    for patient in current or patients:
+        if patient.is_modified():
+            left_out["Patient with a modifier that may change the meaning"] += 1
+            continue
+        sexes = _stated_sexes(patient)
+        if len(sexes) == 1 and None not in sexes:
+            statements += _statements_of_sex(str(sexes.pop()))
+        elif sexes:
+            left_out["sex that an extension puts in doubt"] += 1
+        statements += _age_of(patient, last_seen)
+    return statements
+
+
+def _statements_of_sex(sex: str) -> list[Statement]:
     """Return the sex in both ways that a network may have it: as a state, and as a yes or a no for each sex."""
-    sex = _stated_sex(patient)
-    if sex is None:
-        return []
     statements = [Statement(SEX_CODES, states=(sex, sex[0]))]
     for coded_sex, code in CODES_OF_SEXES.items():
         statements.append(Statement((code,), PRESENT if coded_sex == sex else ABSENT))
     return statements
 
 
-def _stated_sex(patient: Resource) -> str | None:
-    # `gender` is for administration, so the sex at birth goes first.
-    at_birth = [extra.get("valueCode") for extra in patient.extension if str(extra.get("url")).endswith(_BIRTH_SEX)]
-    for code in (*at_birth, patient.gender):
-        if sex := _SEXES.get(str(code).casefold()):
-            return sex
-    return None
+def _stated_sexes(patient: Resource) -> set[str | None]:
+    """Return what the best source says, with None for a code that is neither female nor male."""
+    codes_by_name = defaultdict[str, set[str]](set)
+    for extension in patient.extension:
+        name = str(extension.get("url")).rpartition("/")[2].casefold()
+        codes_by_name[name].update(code.casefold() for code in _codes_within(extension))
+    for name in _SEX_EXTENSIONS:
+        if codes := codes_by_name[name] - _NOT_KNOWN:
+            return {_SEXES[code] for code in codes if code in _SEXES} or {None}
+
+    # Other countries have extensions of their own. Those are not relied on, but can contradict `gender`.
+    gender = patient.gender.casefold()
+    if gender not in _SEXES:
+        return set()
+    other_codes = {code for name, codes in codes_by_name.items() if "sex" in name for code in codes}
+    return {_SEXES[code] for code in (gender, *other_codes) if code in _SEXES}
 
 
-def age_of(patient: Resource, last_seen: str) -> list[Statement]:
+def _codes_within(element: Any) -> Iterator[str]:
+    """Yield every code in an extension, whether its value is a code, a Coding, a concept or further extensions."""
+    if isinstance(element, list):
+        for member in element:
+            yield from _codes_within(member)
+    elif isinstance(element, dict):
+        for key, member in element.items():
+            if key in ("code", "valueCode"):
+                yield str(member)
+            else:
+                yield from _codes_within(member)
+
+
+def _age_of(patient: Resource, last_seen: str) -> list[Statement]:
     """Return the age at the last findings. A date of birth that stops at the year or the month gives a range."""
     born = day_of(checked_time(patient.birth_date))
     if not born:

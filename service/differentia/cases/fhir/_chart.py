@@ -2,7 +2,7 @@
 
 1. Of several versions of a resource, the last counts.
 2. Each resource gives statements, or reasons to leave it out.
-3. Statements that have since resolved, or are too old, are left out.
+3. Statements that have since resolved, are too old, or are dated in the future are left out.
 4. Of statements with the same codes, the newest count.
 """
 
@@ -13,10 +13,19 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from differentia.cases.fhir._background import age_of, sex_of
-from differentia.cases.fhir._outcomes import Outcome, RankedStatement, has_ended, has_lapsed, is_of_a_visit, outcomes_of
+from differentia.cases.fhir._background import background_of
+from differentia.cases.fhir._codes import codes_of
+from differentia.cases.fhir._outcomes import (
+    Outcome,
+    RankedStatement,
+    has_ended,
+    has_lapsed,
+    is_of_a_visit,
+    outcomes_of,
+    rank_as_diagnosis,
+)
 from differentia.cases.fhir._resources import Resource
-from differentia.cases.fhir._values import codes_of
+from differentia.cases.fhir._times import time_of
 from differentia.messages.records import (
     PRESENT,
     SUPERSEDED,
@@ -25,10 +34,11 @@ from differentia.messages.records import (
     checked_time,
     first_day,
     is_before,
+    is_future,
     latest,
 )
 
-_DEEPEST_PANEL = 8  # which also ends a circle of panels that hold each other
+_LONGEST_LINEAGE = 32  # the reports and panels that hold one result, far more than any real one has
 
 
 class Filed(NamedTuple):
@@ -36,34 +46,40 @@ class Filed(NamedTuple):
 
     resource: Resource
     names: Sequence[str]  # by which others refer to it
+    identifiers: Sequence[str]  # by which they may too, though several resources can share one
     members: Sequence[str]  # the results of a report or of a panel
 
 
-def read_chart(chart: Sequence[Filed], left_out: Counter[str], since: str) -> tuple[Record, tuple[str, ...] | None]:
-    """Return the patient's record, and the diagnoses for where no network says which Conditions are diseases.
-
-    `left_out` has the counts so far, by reason, and is added to.
-    """
+def read_chart(chart: Sequence[Filed], left_out: Counter[str], since: str) -> Record:
+    """Return the patient's record. `left_out` has the counts so far, by reason, and is added to."""
     current = _current_versions(chart)
-    ends = _ends_by_code(current)
-    kept: list[RankedStatement] = []
-    conditions: list[tuple[Resource, Statement]] = []
-    for resource, outcome in _outcomes(current):
+    stated = []
+    for outcome in _outcomes(current):
         if isinstance(outcome, str):
             left_out[outcome] += 1
-        elif reason := _reason_to_leave_out(outcome.statement, ends, since):
+        else:
+            stated.append(outcome)
+
+    # To hide who it is about, a whole record may have been moved into the future.
+    is_shifted = all(is_future(ranked.time) for ranked in stated if ranked.time)
+    ends = _ends_by_code(current, is_shifted)
+    kept = []
+    for ranked in stated:
+        if is_future(ranked.time) and not is_shifted:
+            left_out["dated in the future"] += 1
+        elif reason := _reason_to_leave_out(ranked.statement, ends, since):
             left_out[reason] += 1
         else:
-            kept.append(outcome)
-            if resource.resource_type == "Condition":
-                conditions.append((resource, outcome.statement))
+            kept.append(ranked)
 
     statements = _newest(kept)
     left_out[SUPERSEDED] += len(kept) - len(statements) + len(chart) - len(current)
     left_out["referred to, but not included"] = _count_missing_members(chart, current)
-    statements += _background(current, kept)
+    resources = [filed.resource for filed in current]
+    last_seen = max((statement.time for statement, _ in kept if not statement.is_standing), default="")
+    statements += background_of(resources, last_seen, left_out)
     counts = sorted((reason, count) for reason, count in left_out.items() if count > 0)
-    return Record(tuple(statements), tuple(counts), is_whole=True), _diagnoses(conditions)
+    return Record(tuple(statements), tuple(counts), is_whole=True, diagnoses=_diagnoses(resources, since))
 
 
 def _current_versions(chart: Sequence[Filed]) -> list[Filed]:
@@ -85,35 +101,45 @@ def _last_versions(history: Sequence[Filed]) -> Sequence[Filed]:
     return [filed for filed in last if lapsed.get(codes_of(filed.resource.code), filed) is filed]
 
 
-def _ends_by_code(chart: Sequence[Filed]) -> dict[str, str]:
+def _ends_by_code(chart: Sequence[Filed], is_shifted: bool) -> dict[str, str]:
     """Return the last day on which each code's Condition ended, where one is given."""
     ended = []
     for filed in chart:
         resource = filed.resource
         if resource.resource_type == "Condition" and resource.abatement_date_time and has_ended(resource):
-            ended.append((checked_time(resource.abatement_date_time), resource))
+            end = checked_time(resource.abatement_date_time)
+            if is_shifted or not is_future(end):
+                ended.append((end, resource))
     ended.sort(key=itemgetter(0))
     return {code: time for time, condition in ended for code in codes_of(condition.code)}
 
 
-def _outcomes(chart: Sequence[Filed]) -> Iterator[tuple[Resource, Outcome]]:
-    holders = {name: filed for filed in chart for name in filed.members}
+def _outcomes(chart: Sequence[Filed]) -> Iterator[Outcome]:
+    holders = defaultdict[str, list[Filed]](list)
     for filed in chart:
-        for outcome in outcomes_of(_lineage(filed, holders), has_members=bool(filed.members)):
-            yield filed.resource, outcome
+        for name in filed.members:
+            holders[name].append(filed)
+    for named in holders.values():
+        # In an order that is not the input's: any that is withdrawn, then the earliest.
+        named.sort(
+            key=lambda holder: (not has_lapsed(holder.resource), time_of(holder.resource), holder.resource.issued)
+        )
+    for filed in chart:
+        yield from outcomes_of(_lineage(filed, holders), has_members=bool(filed.members))
 
 
-def _lineage(filed: Filed, holders: Mapping[str, Filed]) -> list[Resource]:
-    """Return the resource, then the panels and the report that hold it."""
-    lineage = [filed.resource]
-    # Only an Observation is held. A report may have the id of some Observation.
-    while filed.resource.resource_type == "Observation" and len(lineage) < _DEEPEST_PANEL:
-        above = [holders[name] for name in filed.names if name in holders]
-        if not above:
-            break
-        filed = above[0]
-        lineage.append(filed.resource)
-    return lineage
+def _lineage(filed: Filed, holders: Mapping[str, Sequence[Filed]]) -> list[Resource]:
+    """Return the resource, then every panel and report that holds it, the nearest first."""
+    lineage = [filed]
+    for held in lineage:  # which grows as holders are found
+        # Only an Observation is held. A report may have the id of some Observation.
+        if held.resource.resource_type != "Observation" or len(lineage) > _LONGEST_LINEAGE:
+            continue
+        for name in (*held.names, *held.identifiers):
+            for holder in holders.get(name, ())[:_LONGEST_LINEAGE]:
+                if not any(holder is known for known in lineage):
+                    lineage.append(holder)
+    return [member.resource for member in lineage]
 
 
 def _reason_to_leave_out(statement: Statement, ends: Mapping[str, str], since: str) -> str | None:
@@ -150,30 +176,21 @@ def _newest(kept: Sequence[RankedStatement]) -> list[Statement]:
 
 def _count_missing_members(chart: Sequence[Filed], current: Sequence[Filed]) -> int:
     members = {name for filed in current for name in filed.members}
-    included = {name for filed in chart for name in filed.names}
+    included = {name for filed in chart for name in (*filed.names, *filed.identifiers)}
     return len(members - included)
 
 
-def _background(chart: Sequence[Filed], kept: Sequence[RankedStatement]) -> list[Statement]:
-    last_seen = max((statement.time for statement, _ in kept if not statement.is_standing), default="")
-    statements = []
-    for filed in chart:
-        if filed.resource.resource_type == "Patient" and not filed.resource.is_modified():
-            statements += sex_of(filed.resource)
-            statements += age_of(filed.resource, last_seen)
-    return statements
-
-
-def _diagnoses(conditions: Sequence[tuple[Resource, Statement]]) -> tuple[str, ...] | None:
-    """Return the codes of the visits' diagnoses, or else those of the other Conditions. An HPO term is a finding."""
-    of_visits = []
-    others = []
-    for condition, statement in conditions:
-        code = statement.codes[0]
-        if statement.value != PRESENT or code.startswith("HP:"):
+def _diagnoses(resources: Sequence[Resource], since: str) -> tuple[tuple[str, ...], ...]:
+    """Return the codes of the Conditions that best label the case. An HPO term is a finding, and no diagnosis."""
+    by_rank = defaultdict[int, list[tuple[str, ...]]](list)
+    for condition in resources:
+        if condition.resource_type != "Condition":
             continue
-        if is_of_a_visit(condition):
-            of_visits.append(code)
-        else:
-            others.append(code)
-    return tuple(dict.fromkeys(of_visits or others)) or None
+        codes = codes_of(condition.code)
+        diagnosis = Statement(codes, PRESENT, time=time_of(condition), is_standing=not is_of_a_visit(condition))
+        rank = rank_as_diagnosis(condition)
+        if rank is not None and not _reason_to_leave_out(diagnosis, {}, since) and not codes[0].startswith("HP:"):
+            by_rank[rank].append(codes)
+    if not by_rank:
+        return ()
+    return tuple(dict.fromkeys(by_rank[min(by_rank)]))

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from differentia.cases.fhir._codes import codes_of
+from differentia.cases.fhir._qualifiers import is_contradicted, is_plainly_asserted, is_qualified
 from differentia.cases.fhir._resources import CodedValue, Item, Resource
-from differentia.cases.fhir._values import codes_of, may_be_negated, with_value
+from differentia.cases.fhir._times import time_of, time_within
+from differentia.cases.fhir._values import is_assertion, with_value
 from differentia.errors import InvalidArgumentError
-from differentia.messages.records import ABSENT, PRESENT, Statement, checked_time
+from differentia.messages.records import ABSENT, PRESENT, Statement
 
 _WITHDRAWN = frozenset({"entered-in-error", "cancelled", "stopped"})
 # Of two results for one moment, that with the higher rank replaces the other.
@@ -18,12 +21,15 @@ _RANK_OF_STATUS = {
 }
 _ACTIVE = frozenset({"active", "recurrence", "relapse"})
 _UNSURE = frozenset({"provisional", "differential", "unconfirmed"})
+_OF_VISIT, _OF_PAST_VISIT, _UNSURE_OF_VISIT, _OF_PROBLEM_LIST = range(4)  # as a case's diagnosis, best first
 
 # Reasons, as a warning counts them: "3 not active".
 _IN_ERROR = "cancelled or entered in error"
 _NO_VALUE = "with no value to read"
 _MODIFIED = "with a modifier that may change the meaning"
 _ENDED = "not active"
+_UNCONFIRMED = "not confirmed"
+_NO_STATUS = "with no clinicalStatus"
 
 
 class RankedStatement(NamedTuple):
@@ -51,7 +57,7 @@ def outcomes_of(lineage: Sequence[Resource], has_members: bool) -> Iterator[Outc
     elif kind == "Condition":
         yield _condition(resource)
     elif kind == "QuestionnaireResponse":
-        yield from _answers(resource.item, checked_time(resource.authored), _RANK_OF_STATUS[_status(resource)])
+        yield from _answers(resource.item, time_of(resource), _RANK_OF_STATUS[_status(resource)])
     elif kind == "DiagnosticReport" and not has_members:
         yield _NO_VALUE
 
@@ -65,6 +71,24 @@ def has_lapsed(resource: Resource) -> bool:
 
 def has_ended(condition: Resource) -> bool:
     return _condition(condition) == _ENDED
+
+
+def rank_as_diagnosis(condition: Resource) -> int | None:
+    """Return how well a Condition labels its case, from 0 for the best, or None if it cannot.
+
+    A visit's diagnosis needs no clinical status, and was the answer even if it has since resolved.
+    """
+    if has_lapsed(condition) and not has_ended(condition):
+        return None
+    outcome = _MODIFIED if condition.is_modified() else _condition(condition)
+    is_active = isinstance(outcome, RankedStatement) and outcome.statement.value == PRESENT
+    if not is_of_a_visit(condition):
+        return _OF_PROBLEM_LIST if is_active else None
+    if is_active or outcome == _NO_STATUS:
+        return _OF_VISIT
+    if outcome == _ENDED:
+        return _OF_PAST_VISIT
+    return _UNSURE_OF_VISIT if outcome == _UNCONFIRMED else None
 
 
 def is_of_a_visit(condition: Resource) -> bool:
@@ -81,7 +105,7 @@ def _status(resource: Resource) -> str:
 
 def _observation(lineage: Sequence[Resource]) -> Iterator[Outcome]:
     observation = lineage[0]
-    time = _time_of(lineage)
+    time = time_within(lineage)
     if observation.focus:
         yield "about someone or something else"
         return
@@ -98,36 +122,35 @@ def _observation(lineage: Sequence[Resource]) -> Iterator[Outcome]:
         yield _measurement(component, (), time, rank)
 
 
-def _time_of(lineage: Sequence[Resource]) -> str:
-    """Return the nearest time at which it was true of the patient, or else the nearest at which it was issued."""
-    times = [holder.time() for holder in lineage] + [holder.issued for holder in lineage]
-    return checked_time(next(filter(None, times), ""))
-
-
-def _measurement(part: CodedValue, details: Sequence[CodedValue], time: str, rank: int) -> Outcome:
-    statement = with_value(Statement(codes_of(part.code), units=("",), time=time), part)
-    if part.modifier_extension or may_be_negated(part, details):
+def _measurement(part: CodedValue, components: Sequence[CodedValue], time: str, rank: int) -> Outcome:
+    codes = codes_of(part.code)
+    statement = with_value(Statement(codes, units=("",), time=time), part)
+    if part.modifier_extension:
         return _MODIFIED
     if statement is None or part.data_absent_reason is not None:
         return _NO_VALUE
+    if is_contradicted(statement.value, part) or (is_assertion(codes) and not is_plainly_asserted(part, components)):
+        return _MODIFIED
     return RankedStatement(statement, rank)
 
 
 def _condition(condition: Resource) -> Outcome:
     verdicts = condition.verification_status.words() if condition.verification_status else {"confirmed"}
     codes = codes_of(condition.code)
-    time = checked_time(condition.time())
+    time = time_of(condition)
     if "entered-in-error" in verdicts:
         return _IN_ERROR
     if "refuted" in verdicts:
         return RankedStatement(Statement(codes, ABSENT, time=time))
+    if is_qualified(condition.code):
+        return _MODIFIED
     is_inactive = condition.clinical_status and _ACTIVE.isdisjoint(condition.clinical_status.words())
     if is_inactive or condition.has_abated():
         return _ENDED
     if "confirmed" not in verdicts or verdicts & _UNSURE:
-        return "not confirmed"
+        return _UNCONFIRMED
     if not condition.clinical_status:
-        return "with no clinicalStatus"
+        return _NO_STATUS
     return RankedStatement(Statement(codes, PRESENT, time=time, is_standing=not is_of_a_visit(condition)))
 
 

@@ -1,8 +1,4 @@
-"""Sorting resources by the patient that they are about.
-
-A *subject* is a name by which a resource refers to its patient. One patient can be several subjects: an id, a URL
-and any number of identifiers.
-"""
+"""Sorting resources by the patient that they are about. `_subjects.py` tells who is who."""
 
 import re
 import sqlite3
@@ -15,18 +11,31 @@ from typing import Any
 import msgspec
 
 from differentia.cases.fhir._chart import Filed, read_chart
-from differentia.cases.fhir._references import deleted_by, identifier_text, is_resource, objects_in, target_of
+from differentia.cases.fhir._references import (
+    deleted_by,
+    identifiers_of,
+    is_resource,
+    objects_in,
+    referent_of,
+    target_of,
+)
 from differentia.cases.fhir._resources import Resource
+from differentia.cases.fhir._subjects import Subjects
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, case_error
+from differentia.messages.notices import Notice
 from differentia.messages.requests import Findings
 from differentia.vocabulary import listed
 
 _KINDS_READ = ("Patient", "Observation", "DiagnosticReport", "Condition", "QuestionnaireResponse")
+_OTHER_SUBJECTS = ("Group", "Device", "Location", "Organization", "Practitioner", "RelatedPerson")
 _KIND = re.compile("([A-Z][a-z]+){1,8}")
 _NOBODY = ""  # a subject that is not stated
 _NO_PATIENT = "\0"  # a subject such as a device or a group
 _DEEPEST_BUNDLE = 8
+_INCOMPLETE = Notice(
+    "RECORD_DOUBT", "The server reported a problem in an OperationOutcome, so the records may be incomplete."
+)
 
 
 class Patients:
@@ -40,10 +49,11 @@ class Patients:
         self._rows.execute("CREATE TABLE rows (subject, place, content)")
         self._servers: dict[str, set[str]] = {}  # by subject, in the order of the input
         self._unread_kinds = defaultdict[str, Counter[str]](Counter)  # by subject
-        self._patients_called = defaultdict[str, set[str]](set)  # by each name and identifier of a Patient
+        self._subjects = Subjects()
         self._case_ids: dict[str, str] = {}  # by subject
         self._deleted: set[tuple[str, str]] = set()  # kinds and ids
         self._unnamed = count()
+        self._notices: tuple[Notice, ...] = ()  # for every patient
         self.gaps = Counter[str]()  # what any of the patients may be missing
 
     def add(self, resource: Mapping[str, Any], place: str, url: object = "", depth: int = _DEEPEST_BUNDLE) -> None:
@@ -71,6 +81,9 @@ class Patients:
         kind = resource["resourceType"]
         if not _KIND.fullmatch(kind):
             raise InvalidArgumentError(f"This is not valid FHIR R4: there is no resourceType {kind[:40]!r}.")
+        if kind == "OperationOutcome":
+            self._note_failures(resource)
+            return
         server, _, name_in_url = target_of(url)
         resource_id = str(resource.get("id") or "")
         names = [holder + name for name in dict.fromkeys([name_in_url, resource_id]) if name]
@@ -79,8 +92,9 @@ class Patients:
         if kind == "Patient":
             subject = names[0] if names else prefix
             self._case_ids[subject] = "" if holder else resource_id
-            self._note_aliases(resource, subject, names)
+            self._subjects.add_patient(resource, subject, names, server)
         else:
+            self._note_if_no_patient(resource, names, str(url).startswith("urn:"), prefix)
             server, subject = self._subject_of(resource, server, prefix, holders_subject)
         if kind not in _KINDS_READ or subject == _NO_PATIENT:
             self._unread_kinds[subject][kind[:80]] += 1
@@ -99,10 +113,22 @@ class Patients:
         name = names[0] if names else next(self._unnamed)
         return f"{kind}/{name}#"
 
-    def _note_aliases(self, patient: Mapping[str, Any], subject: str, names: list[str]) -> None:
-        identifiers = map(identifier_text, objects_in(patient, "identifier"))
-        for alias in (*names, *identifiers):
-            self._patients_called[alias].add(subject)
+    def _note_failures(self, outcome: Mapping[str, Any]) -> None:
+        """Note a server's report that it left something out. It does not say whose."""
+        if any(issue.get("severity") not in ("information", "success") for issue in objects_in(outcome, "issue")):
+            self._notices = (_INCOMPLETE,)
+
+    def _note_if_no_patient(self, resource: Mapping[str, Any], names: list[str], has_urn: bool, prefix: str) -> None:
+        kind = resource["resourceType"]
+        if kind in _OTHER_SUBJECTS:
+            self._subjects.add_other_thing([*names, *identifiers_of(resource)])
+        elif has_urn:
+            self._subjects.add_other_thing(names[:1])
+        if kind in _KINDS_READ:
+            things = [
+                inner for inner in objects_in(resource, "contained") if inner.get("resourceType") in _OTHER_SUBJECTS
+            ]
+            self._subjects.add_other_thing(f"{prefix}{thing.get('id')}" for thing in things)
 
     def _subject_of(self, resource: Mapping[str, Any], server: str, prefix: str, default: str) -> tuple[str, str]:
         """Return the server of the resource's patient, if that is known, and the subject."""
@@ -111,18 +137,20 @@ class Patients:
             return "", default
         if not isinstance(reference, Mapping):
             reference = {"reference": reference}
-        target = target_of(reference.get("reference"))
-        stated_kind = str(reference.get("type") or "Patient").rpartition("/")[2]
-        if (target.kind or stated_kind) != "Patient":
+        target = referent_of(reference)
+        if target.kind not in ("Patient", ""):
             return "", _NO_PATIENT
         if target.name.startswith("#"):
             return "", prefix + target.name[1:]
         if not target.name:
-            return "", identifier_text(reference.get("identifier")) or str(reference.get("display") or default)
+            return "", str(reference.get("display") or default)
 
-        is_identifier = "|" in target.name
-        self._case_ids.setdefault(target.name, "" if is_identifier else target.name)
-        is_relative = target.kind and not target.server
+        if target.kind:
+            self._subjects.add_reference_to_patient(target.name)
+        if "|" in target.name:  # an identifier, which is the same on every server
+            return "", target.name
+        self._case_ids.setdefault(target.name, target.name)
+        is_relative = str(reference.get("reference")).startswith("Patient/")
         return server if is_relative else target.server, target.name
 
     def _store(
@@ -137,30 +165,44 @@ class Patients:
 
     def cases(self, numbers: Iterator[int], since: str, place: str = "") -> Iterator[Case]:
         """Give a case for each patient. What names no patient belongs to the only one, or else is a bad case."""
-        patients = self._subjects_by_patient()
         with closing(self._rows):
             self._rows.execute("CREATE INDEX subjects ON rows (subject)")
+            patients = self._subjects_by_patient()
             for patient, subjects in patients.items():
                 number = next(numbers)
                 case_id = self._case_ids.get(patient) or str(number)
                 try:
                     if patient == _NOBODY and len(patients) > 1:
                         raise InvalidArgumentError("Some resources have no subject, and there are several patients.")
+                    if len(self._subjects.candidates(patient)) > 1:
+                        raise InvalidArgumentError("Some resources name an identifier that several patients have.")
                     yield self._case(case_id, subjects, since)
                 except InvalidArgumentError as error:
                     yield Case(case_id, error=case_error(error, place))
 
     def _subjects_by_patient(self) -> dict[str, list[str]]:
+        self._subjects.merge_linked()
         patients: dict[str, list[str]] = {}
-        for subject in self._servers:
-            candidates = self._patients_called.get(subject, ())
-            patient = next(iter(candidates)) if len(candidates) == 1 else subject
+        for subject in list(self._servers):
+            candidates = self._subjects.candidates(subject)
+            if not candidates:
+                self._set_aside(subject)
+                continue
+            patient = candidates.pop() if len(candidates) == 1 else subject
             patients.setdefault(patient, []).append(subject)
         named = patients.keys() - {_NOBODY}
         if len(named) > 1:
             return patients
         only_patient = named.pop() if named else _NOBODY
         return {only_patient: list(dict.fromkeys([*self._servers, *self._unread_kinds]))}
+
+    def _set_aside(self, subject: str) -> None:
+        """Count as unread the resources of a subject that has turned out to be no patient."""
+        for (content,) in self._rows.execute("SELECT content FROM rows WHERE subject = ?", [ascii(subject)]):
+            document, _, _ = msgspec.json.decode(content)
+            self._unread_kinds[_NO_PATIENT][document["resourceType"]] += 1
+        del self._servers[subject]
+        self._rows.execute("DELETE FROM rows WHERE subject = ?", [ascii(subject)])
 
     def _case(self, case_id: str, subjects: list[str], since: str) -> Case:
         servers = {server for subject in subjects for server in self._servers.get(subject, ())}
@@ -172,22 +214,24 @@ class Patients:
             chart.extend(self._load(subject))
             unread.update(self._unread_kinds.get(subject, ()))
         left_out = Counter({f"of another kind or subject ({listed(sorted(unread))})": unread.total()}) + self.gaps
-        record, diagnosis = read_chart(chart, left_out, since)
-        return Case(case_id, Findings(record=record), diagnosis)
+        record = read_chart(chart, left_out, since)
+        diagnosis = tuple(dict.fromkeys(codes[0] for codes in record.diagnoses))
+        return Case(case_id, Findings(record=record), diagnosis or None, notices=self._notices)
 
     def _load(self, subject: str) -> Iterator[Filed]:
         query = "SELECT place, content FROM rows WHERE subject = ? ORDER BY rowid"
         for place, content in self._rows.execute(query, [ascii(subject)]):
             document, names, members = msgspec.json.decode(content)
             kind = document["resourceType"]
-            if any((kind, name) in self._deleted for name in names):
+            identifiers = identifiers_of(document)
+            if any((kind, name) in self._deleted for name in (*names, *identifiers)):
                 document["status"] = "cancelled"
             try:
                 resource = msgspec.convert(_without_nulls(document), Resource, strict=False)
             except (msgspec.ValidationError, RecursionError) as error:
                 name = f"{kind}/{str(document.get('id', ''))[:64]}".rstrip("/")
                 raise InvalidArgumentError(f"{place}{name} is not valid FHIR R4: {error}.") from None
-            yield Filed(resource, names, members)
+            yield Filed(resource, names, identifiers, members)
 
 
 def _contained_in(resource: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -204,8 +248,8 @@ def _members_of(resource: Mapping[str, Any], prefix: str) -> list[str]:
     """Return the names of the results that a report or a panel refers to."""
     members = []
     for reference in objects_in(resource, "result") + objects_in(resource, "hasMember"):
-        url = str(reference.get("reference"))
-        members.append(prefix + url[1:] if url.startswith("#") else target_of(url).name)
+        name = referent_of(reference).name
+        members.append(prefix + name[1:] if name.startswith("#") else name)
     return members
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeGuard
-from urllib.parse import unquote
+from urllib.parse import parse_qs
 
 from differentia.errors import InvalidArgumentError
 
@@ -51,15 +51,35 @@ def deleted_by(entry: Mapping[str, Any]) -> tuple[str, str] | None:
 def target_of(url: object) -> Referent:
     """Read "https://host/fhir/Patient/7", "Patient?identifier=system|7" or "urn:uuid:7"."""
     text = str(url or "")[:_LONGEST_URL]
-    if parts := _URL.fullmatch(text.partition("?")[0]):
+    path, _, query = text.partition("?")
+    if parts := _URL.fullmatch(path):
         server = (parts["server"] or "").rpartition("://")[2]
         return Referent(server, parts["kind"], parts["name"])
-    identifier = unquote(text.partition("?identifier=")[2])
-    return Referent("", "", identifier or text.removeprefix("urn:uuid:"))
+    for identifier in parse_qs(query.replace("+", "%2B")).get("identifier", ()):
+        return Referent("", path.rpartition("/")[2], identifier if "|" in identifier else f"|{identifier}")
+    return Referent("", "", text.removeprefix("urn:uuid:"))
 
 
-def identifier_text(identifier: object) -> str:
+def referent_of(reference: Mapping[str, Any]) -> Referent:
+    """Read a Reference, which has a URL or else an identifier, and may state the kind that it points to."""
+    target = target_of(reference.get("reference"))
+    stated_kind = str(reference.get("type") or "").rpartition("/")[2]
+    name = target.name or _identifier_text(reference.get("identifier"))
+    return Referent(target.server, target.kind or stated_kind, name)
+
+
+def identifiers_of(resource: Mapping[str, Any]) -> list[str]:
+    """Return the names that its identifiers give a resource. A search with no system finds those of any system."""
+    identifiers = resource.get("identifier")
+    names = []
+    for identifier in identifiers if isinstance(identifiers, list | tuple) else [identifiers]:
+        if name := _identifier_text(identifier):
+            names += [name, f"|{identifier['value']}"]
+    return list(dict.fromkeys(names))
+
+
+def _identifier_text(identifier: object) -> str:
     """Return an Identifier as "system|value", or nothing if it has no value."""
     if isinstance(identifier, Mapping) and identifier.get("value"):
-        return f"{identifier.get('system', '')}|{identifier['value']}"
+        return f"{identifier.get('system') or ''}|{identifier['value']}"
     return ""

@@ -42,8 +42,21 @@ class Period(msgspec.Struct):
     end: str = ""
 
 
+class _Repeat(msgspec.Struct, rename="camel"):
+    bounds_period: Period = msgspec.field(default_factory=Period)
+
+
+class Timing(msgspec.Struct):
+    event: list[str] = []
+    repeat: _Repeat = msgspec.field(default_factory=_Repeat)
+
+
 class Reference(msgspec.Struct):
     reference: str = ""
+
+
+class PatientLink(msgspec.Struct):
+    type: str = ""
 
 
 class Valued(_Element):
@@ -58,6 +71,10 @@ class Valued(_Element):
     value_coding: Coding | None = None
     value_codeable_concept: Concept | None = None
 
+    def concept(self) -> Concept | None:
+        """Return the value, if it is a coded one."""
+        return Concept([self.value_coding]) if self.value_coding else self.value_codeable_concept
+
 
 class CodedValue(Valued):
     """One coded value: an Observation, or a part of one such as the systolic pressure."""
@@ -65,6 +82,9 @@ class CodedValue(Valued):
     code: Concept = msgspec.field(default_factory=Concept)
     data_absent_reason: Any = None
     interpretation: list[Concept] | Concept = []  # earlier versions of FHIR had one
+
+    def interpretations(self) -> list[Concept]:
+        return self.interpretation if isinstance(self.interpretation, list) else [self.interpretation]
 
 
 class _Meta(msgspec.Struct, rename="camel"):
@@ -83,6 +103,8 @@ class Resource(CodedValue):
     effective_date_time: str = ""
     effective_instant: str = ""
     effective_period: Period = msgspec.field(default_factory=Period)
+    effective_timing: Timing | None = None
+    masked_date_time: Any = msgspec.field(default=None, name="_effectiveDateTime")  # may say why there is no time
     issued: str = ""
     focus: list[Any] = []
     component: list[CodedValue] = []
@@ -108,12 +130,7 @@ class Resource(CodedValue):
     birth_date: str = ""
     deceased_date_time: str = ""
     extension: list[dict[str, Any]] = []
-
-    def time(self) -> str:
-        """Return when it was true of the patient, or else when it was written down."""
-        period = self.effective_period
-        observed = self.effective_date_time or self.effective_instant or period.end or period.start
-        return observed or self.authored or self.recorded_date or self.onset_date_time or self.onset_period.start
+    link: list[PatientLink] = []
 
     def has_abated(self) -> bool:
         dated = self.abatement_date_time or self.abatement_period

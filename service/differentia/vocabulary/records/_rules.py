@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from differentia.errors import UnknownFindingError
 from differentia.messages.notices import Notices
-from differentia.messages.records import SUPERSEDED, Record, Statement, day_of, is_before, latest
+from differentia.messages.records import SUPERSEDED, Record, Statement, day_of, is_before, is_future, latest
 from differentia.messages.values import Value
 from differentia.vocabulary._names import LONGEST_ECHO, listed
 from differentia.vocabulary._resolver import Referent, Resolver
@@ -144,6 +144,8 @@ class _RecordReader:
             notices.add("RECORD_USED", f"Used from the record: {used or 'nothing that was not also given'}.")
         if unused := self._describe_unused():
             notices.add("RECORD_UNUSED", f"Not used from the record: {unused}.")
+        if any(is_future(finding.statement.time) for finding in self.used.values()):
+            self._doubt("Findings of the record are dated in the future, and were used as they are.")
         old = listed(self._old_findings()) if self._record.is_whole else ""
         if old:
             text = f"Over a year older than the record's latest finding, and may no longer hold: {old}."

@@ -1,6 +1,7 @@
 """The value that a record's statements give one finding."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from operator import attrgetter
@@ -12,13 +13,14 @@ from differentia.messages.values import Value
 from differentia.vocabulary._names import LONGEST_ECHO, listed
 from differentia.vocabulary._resolver import Referent, Resolver
 from differentia.vocabulary.values import (
+    DoubtfulUnitError,
     ParsedValue,
     Weights,
     converter,
     describe_unit,
     named_state,
     outside_bands,
-    yes_or_no,
+    recorded_yes_or_no,
 )
 from differentia_store.network import Variable
 from differentia_store.network.bands import Band, bands_of, parse_interval
@@ -27,6 +29,7 @@ from differentia_store.network.states import absent_and_present, fold
 from differentia_store.text.numbers import parse_number, split_unit
 
 _LONGEST_UNIT_SHOWN = 40
+_DIPSTICK_GRADE = re.compile(r"[1-4] ?\+")  # which is no range, though "65+" is one
 
 
 class KnownStatement(NamedTuple):
@@ -70,6 +73,8 @@ def agreed_finding(
     try:
         values = [_value_of(resolver, variable, known) for known in statements]
         parsed = [resolver.parse(known.referent, value) for known, value in zip(statements, values, strict=True)]
+    except DoubtfulUnitError as doubt:
+        raise UnusableError(str(doubt)) from None
     except InvalidArgumentError as error:
         if not skip_unknown:
             way_out = "Give its value with `observations=`, or go on without the record's with `skip_unknown=True`."
@@ -140,10 +145,10 @@ def _value_of(resolver: Resolver, variable: int, known: KnownStatement) -> Value
     statement = known.statement
     if resolver.diseases.get(code) is not None and statement.value in (PRESENT, ABSENT):
         return statement.value == PRESENT
-    quantity = _quantity(finding, statement) if statement.value else None
+    quantity = _quantity(finding, statement) if _may_be_a_quantity(finding, statement) else None
     if quantity is not None:
         return quantity
-    for name in (*statement.states, statement.value):
+    for name in _names_of_states(finding, statement):
         state = named_state(finding.states, name)
         if state is not None:
             return finding.states[state]
@@ -153,6 +158,24 @@ def _value_of(resolver: Resolver, variable: int, known: KnownStatement) -> Value
     if "|" in statement.value and resolver.can_be(code, statement.value):
         return tuple(statement.value.split("|"))
     raise UnusableError(f"it cannot be {_as_text(statement)!r}")
+
+
+def _may_be_a_quantity(finding: Variable, statement: Statement) -> bool:
+    """Say whether to try the value as a number or a range. Text such as "2+" or "0-5" may be a state's name instead."""
+    text = statement.value
+    if any(statement.units) or parse_number(text) is not None:
+        return True
+    return bool(text) and named_state(finding.states, text) is None and not _DIPSTICK_GRADE.fullmatch(text)
+
+
+def _names_of_states(finding: Variable, statement: Statement) -> list[str]:
+    """Return what may name a state. The code N of a value called "Normal" is not the N of the states N and Y."""
+    names = [*statement.states, statement.value]
+    is_yes_or_no = len(finding.states) == 2 and None not in absent_and_present(finding.states)
+    has_words = any(len(name) > 1 and ":" not in name for name in statement.states)
+    if is_yes_or_no and has_words:
+        return [name for name in names if len(name) > 1]
+    return names
 
 
 def _quantity(finding: Variable, statement: Statement) -> float | Band | str | None:
@@ -207,9 +230,7 @@ def _converted_range(finding: Variable, span: Band, convert: Callable[[float], f
 def _presence(finding: Variable, statement: Statement) -> Value:
     """Return what a statement of yes or no makes of the finding, or None. A graded one may have any of its grades."""
     words = [statement.value] if statement.value else statement.states
-    # A bare letter or digit is some system's code, and no answer.
-    answers = {yes_or_no(word) for word in words if len(word) > 1 and parse_number(word) is None}
-    answers.discard(None)
+    answers = set(map(recorded_yes_or_no, words)) - {None}
     if len(answers) != 1:
         return None
     is_present = True in answers

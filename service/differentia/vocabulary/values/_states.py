@@ -9,11 +9,17 @@ from differentia.vocabulary.values._units import require_unit
 from differentia_store.network import Variable
 from differentia_store.network.bands import bands_of
 from differentia_store.network.states import ABSENT_WORDS, PRESENT_WORDS, fold
-from differentia_store.text.numbers import parse_number, split_unit
+from differentia_store.text.numbers import as_printed, parse_number, split_unit
 
 Plain: TypeAlias = str | float | bool
 
 _LARGEST_NUMBER = 1e308  # a whole number far beyond this overflows a float
+_RESULT_WORDS = {
+    **dict.fromkeys(("detected", "reactive", "known present", "confirmed present"), True),
+    **dict.fromkeys(("not detected", "none detected", "undetected", "not present", "known absent"), False),
+    **dict.fromkeys(("non-reactive", "nonreactive", "non reactive", "not reactive", "definitely not present"), False),
+}
+_SNOMED_TAG = " (qualifier value)"
 
 
 def _quoted(value: Plain) -> str:
@@ -30,6 +36,16 @@ def yes_or_no(value: Plain) -> bool | None:
     if word in ABSENT_WORDS or parse_number(word) == 0:
         return False
     return None
+
+
+def recorded_yes_or_no(text: str) -> bool | None:
+    """Read a record's word for yes or no, such as "Not detected". A bare letter or digit is only some code."""
+    word = fold(text).removesuffix(_SNOMED_TAG).rstrip(".")
+    if word in _RESULT_WORDS:
+        return _RESULT_WORDS[word]
+    if len(word) < 2 or parse_number(word) is not None:
+        return None
+    return yes_or_no(word)
 
 
 def measured(variable: Variable, value: Plain) -> float:
@@ -85,6 +101,9 @@ def state_of(variable: Variable, absent_and_present: tuple[int | None, int | Non
     if not variable.states:
         return 0
     state = named_state(variable.states, value)
+    if state is None and isinstance(value, float):
+        value = as_printed(value)
+        state = named_state(variable.states, value)
     if state is not None:
         return state
 
