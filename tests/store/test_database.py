@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import given, settings
 
-from differentia_store.database import Store, _connection, _schema
+from differentia_store.database import Store, _connection, _schema, _versions
 from differentia_store.errors import InvalidArgumentError, NetworkNotFoundError, RevisionNotFoundError, StoreError
 from tests import postgresql
 from tests.networks import flu_and_cold, mixed_cases
@@ -129,9 +129,10 @@ store.add("flu", flu_and_cold(0.2))
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(sql):
+    _versions.schema_marks.drop(sql, checkfirst=True)  # it belongs to no schema
     context = MigrationContext.configure(sql)
     assert compare_metadata(context, _schema.metadata) == []
-    assert context.get_current_revision() == _connection.SCHEMA_REVISION
+    assert context.get_current_revision() == _versions.SCHEMA_REVISION
 
 
 def test_a_database_from_a_newer_release_is_refused(sql, database_url):

@@ -1,4 +1,4 @@
-"""Opening a database, and bringing its schema up to date."""
+"""Opening a database, and its transactions."""
 
 import re
 import socket
@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,8 +14,6 @@ import sqlalchemy as sa
 
 from differentia_store.errors import StoreError
 
-SCHEMA_REVISION = "0002"
-_MIGRATIONS = Path(__file__).parent / "migrations"
 _LOCK_WAIT_SECONDS = 60
 _WRITERS_LOCK = 0x44494646  # any number that other programs are unlikely to use
 # Without these, a host that has vanished is waited for almost for ever.
@@ -30,7 +27,6 @@ _RETRY_SECONDS = 0.02
 _SEVERAL_HOSTS = re.compile(r"(postgres[^/]*://(?:[^/]*@)?)([^/?@]*,[^/?@]*)([^@]*)")
 _HOST = re.compile(r"\[?(.*?)\]?(?::(\d+))?")
 _NOT_A_URL = "The database must be a URL like sqlite:///networks.db or postgresql://user:password@host/name."
-_ALEMBIC_LOCK = threading.Lock()  # Alembic keeps the running migration in module globals
 
 
 def _parse(text: str) -> sa.URL:
@@ -163,36 +159,3 @@ def transaction(engine: sa.Engine, *, writes: bool = False) -> Iterator[sa.Conne
     except (sa.exc.DBAPIError, sa.exc.InvalidRequestError, sa.exc.TimeoutError) as error:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
         raise StoreError(f"The database {engine.url.set(query={})} cannot be used: {cause}.") from None
-
-
-def _stored_revision(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table("alembic_version"):
-        return None
-    revision: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-    return revision
-
-
-def migrate(engine: sa.Engine) -> None:
-    """Apply any missing migrations. A database that is up to date is only read."""
-    with transaction(engine) as connection:
-        stored = _stored_revision(connection)
-    if stored == SCHEMA_REVISION:
-        return
-
-    # Alembic takes a quarter of a second to import, and is needed once per upgrade.
-    from alembic import command, config, script
-
-    settings = config.Config()
-    settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    known = {migration.revision for migration in script.ScriptDirectory.from_config(settings).walk_revisions()}
-    if stored is not None and stored not in known:
-        raise StoreError(
-            f"The database has schema {stored}, from a newer release of Differentia; this release knows "
-            f"schemas up to {SCHEMA_REVISION}. Upgrade Differentia. The database was not changed."
-        )
-    try:
-        with _ALEMBIC_LOCK, transaction(engine, writes=True) as connection:
-            settings.attributes["connection"] = connection
-            command.upgrade(settings, "head")
-    except StoreError as error:
-        raise StoreError(f"{error} Its tables need `differentia migrate`, run by a user who may write.") from None

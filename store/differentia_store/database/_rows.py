@@ -25,8 +25,10 @@ from differentia_store.network import (
     Table,
     Variable,
 )
+from differentia_store.text.keys import has_unknown_key
 
 _Subject = TypeVar("_Subject", Variable, Disease)
+_KINDS = ("table", "noisy_or", "gaussian")
 
 
 def _labels(subject: Variable | Disease, revision: int, position: int) -> dict[str, Any]:
@@ -96,6 +98,11 @@ def _with_knowledge(subjects: list[_Subject], knowledge_by_id: dict[str, Any]) -
     return complete
 
 
+def metadata_from(stored: dict[str, Any]) -> Metadata:
+    """Leave out a newer release's keys, so that its revisions can still be listed."""
+    return msgspec.convert(stored, Metadata)
+
+
 def network_from(
     variable_rows: Sequence[sa.Row[Any]],
     disease_rows: Sequence[sa.Row[Any]],
@@ -110,3 +117,21 @@ def network_from(
     extras = msgspec.convert(plain, Extras)
     conditionals = [_unpacked(row, variables) for row in variable_rows]
     return Network(variables, conditionals, diseases, metadata, **msgspec.structs.asdict(extras))
+
+
+def has_unknown_parts(variable_rows: Sequence[sa.Row[Any]], metadata: dict[str, Any], extras_json: str | None) -> bool:
+    """Say if a revision has a kind of conditional, or a key at any depth, that only a newer release can have stored."""
+    if any(row.kind not in _KINDS for row in variable_rows):
+        return True
+    try:
+        plain = msgspec.json.decode(extras_json or "{}", type=dict[str, Any])
+    except msgspec.DecodeError:
+        return False
+    variable_knowledge = plain.pop("variables", {})
+    disease_knowledge = plain.pop("diseases", {})
+    return (
+        has_unknown_key(variable_knowledge, dict[str, Variable])
+        or has_unknown_key(disease_knowledge, dict[str, Disease])
+        or has_unknown_key(plain, Extras)
+        or has_unknown_key(metadata, Metadata)
+    )

@@ -1,4 +1,4 @@
-"""Today's tables. A change here needs a migration, and a test fails without one."""
+"""Today's tables. A change here needs a migration, and a test fails without one. `_versions.py` says how to mark it."""
 
 import sqlalchemy as sa
 

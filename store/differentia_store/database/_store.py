@@ -2,7 +2,8 @@
 
 import getpass
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -10,12 +11,12 @@ from typing import Any, Self
 import msgspec
 import sqlalchemy as sa
 
-from differentia_store.database import _connection, _rows
+from differentia_store.database import _connection, _rows, _versions
 from differentia_store.database._connection import transaction
 from differentia_store.database._schema import diseases, extras, networks, revisions, variables
 from differentia_store.errors import InvalidArgumentError, NetworkNotFoundError, RevisionNotFoundError, StoreError
 from differentia_store.location import default_url
-from differentia_store.network import Metadata, Network
+from differentia_store.network import Network
 from differentia_store.revision import Revision, check_name, count_links, parse_reference
 
 _LONGEST_MESSAGE = 10_000
@@ -33,7 +34,7 @@ class Store:
 
     def __init__(self, url: str | None = None) -> None:
         self._engine = _connection.create_engine(url or default_url())
-        _connection.migrate(self._engine)
+        _versions.migrate(self._engine)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -44,6 +45,12 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @contextmanager
+    def _writing(self) -> Iterator[sa.Connection]:
+        with transaction(self._engine, writes=True) as connection:
+            _versions.require_writable(connection)
+            yield connection
+
     def add(self, name: str, network: Network, *, activate: bool = True, message: str = "") -> Revision:
         """Store a new revision, or find the one that already has this content, which keeps its own message.
 
@@ -53,7 +60,7 @@ class Store:
         history = {"author": _author(), "message": message.strip()}
         for text in history.values():
             _check_plain_text(text)
-        with transaction(self._engine, writes=True) as connection:
+        with self._writing() as connection:
             network_row = _network_row(connection, name)
             has_same_content = (revisions.c.network == name) & (revisions.c.digest == network.digest)
             number = connection.scalar(sa.select(revisions.c.number).where(has_same_content))
@@ -71,15 +78,18 @@ class Store:
             variable_rows = _rows_of_revision(connection, variables, row.id)
             disease_rows = _rows_of_revision(connection, diseases, row.id)
             extras_json = connection.scalar(sa.select(extras.c.content).where(extras.c.revision == row.id))
+            has_newer_schema = _versions.stored_revision(connection) != _versions.SCHEMA_REVISION
         try:
-            network = _rows.network_from(variable_rows, disease_rows, Metadata(**row.metadata), extras_json)
-        except (ValueError, IndexError, msgspec.DecodeError):
+            network = _rows.network_from(variable_rows, disease_rows, _rows.metadata_from(row.metadata), extras_json)
+        except (ValueError, IndexError, TypeError, msgspec.DecodeError):
             network = None
-        if network is None or network.digest != row.digest:
-            raise StoreError(
-                f"{row.network}@{row.number} is damaged: it is not what was stored. Delete it and load it again."
-            )
-        return network
+        if network is not None and network.digest == row.digest:
+            return network
+
+        name = f"{row.network}@{row.number}"
+        if has_newer_schema or _rows.has_unknown_parts(variable_rows, row.metadata, extras_json):
+            raise StoreError(f"{name} seems to be in the format of a newer release. Upgrade Differentia to read it.")
+        raise StoreError(f"{name} is damaged: it is not what was stored. Delete it and load it again.")
 
     def revision(self, reference: str) -> Revision:
         """Describe a revision, without reading its network."""
@@ -103,7 +113,7 @@ class Store:
         name, number = parse_reference(reference)
         if number is None:
             raise InvalidArgumentError(f"Say which revision to activate, as in {name}@1.")
-        with transaction(self._engine, writes=True) as connection:
+        with self._writing() as connection:
             _find(connection, reference)  # raises if there is no such revision
             _update(connection, name, active_number=number)
             return _revision(_find(connection, reference))
@@ -111,7 +121,7 @@ class Store:
     def delete(self, reference: str) -> None:
         """Delete one revision ("flu@3"), or a network with all its revisions ("flu")."""
         name, number = parse_reference(reference)
-        with transaction(self._engine, writes=True) as connection:
+        with self._writing() as connection:
             row = _find(connection, reference)
             of_network = revisions.c.network == name
             to_delete = of_network if number is None else revisions.c.id == row.id
@@ -207,7 +217,7 @@ def _revision(row: sa.Row[Any]) -> Revision:
         disease_count=row.disease_count,
         variable_count=row.variable_count,
         link_count=row.link_count,
-        metadata=Metadata(**row.metadata),
+        metadata=_rows.metadata_from(row.metadata),
         author=row.author,
         message=row.message,
     )

@@ -15,6 +15,7 @@ import numpy as np
 
 from differentia_store.errors import InvalidNetworkError
 from differentia_store.network import Conditional, Disease, Network, NoisyOr, Table, Variable
+from differentia_store.text.keys import has_unknown_key
 
 PROPERTY = "differentia"
 _KEYWORDS = (
@@ -52,10 +53,22 @@ def encode(note: object) -> str:
 
 
 def decode(text: str, kind: type[Decoded]) -> Decoded:
+    content = unquote(text.strip(' \t\r\n="'))
     try:
-        return msgspec.json.decode(unquote(text.strip(' \t\r\n="')), type=kind)
+        return msgspec.json.decode(content, type=kind)
     except (msgspec.DecodeError, RecursionError):
+        if _is_of_a_newer_release(content, kind):
+            raise InvalidNetworkError(f"A {PROPERTY!r} property is of a newer release. Upgrade Differentia.") from None
         raise InvalidNetworkError(f"A {PROPERTY!r} property is damaged. Remove it to load the rest.") from None
+
+
+def _is_of_a_newer_release(content: str, kind: type) -> bool:
+    if kind is not NodeNote:  # the network's note is read as two types, so each has keys that it does not know
+        return False
+    try:
+        return has_unknown_key(msgspec.json.decode(content), kind)
+    except (msgspec.DecodeError, RecursionError):
+        return False
 
 
 def network_note(network: Network) -> str:
