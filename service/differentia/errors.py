@@ -72,6 +72,12 @@ class ServerUnavailableError(DifferentiaError):
     reason = "SERVER_UNAVAILABLE"
 
 
+class ServerTooOldError(DifferentiaError):
+    """The server that took the call is of an older release, which does not know all of the request."""
+
+    reason = "SERVER_TOO_OLD"
+
+
 class DeadlineExceededError(DifferentiaError):
     """The time allowed for the call ran out."""
 

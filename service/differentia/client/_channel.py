@@ -1,7 +1,8 @@
-"""A client's connection: encryption, credentials, retries and load balancing."""
+"""A client's connection: encryption, credentials, retries, keepalive and load balancing."""
 
 import json
 import re
+from typing import TypeAlias
 
 import grpc
 
@@ -12,19 +13,44 @@ from differentia.system.certificates import File, read_authorities, read_key_pai
 _BACKOFF = {"maxAttempts": 5, "initialBackoff": "0.2s", "maxBackoff": "3s", "backoffMultiplier": 2.5}
 # No call changes anything, so all are safe to repeat. A server that is stopping cancels those that reach it just then.
 _BUSY = ["RESOURCE_EXHAUSTED", "CANCELLED"]
-_SERVICE_CONFIG = {
-    "loadBalancingConfig": [{"round_robin": {}}],
+_RETRY_IF_BUSY = _BACKOFF | {"retryableStatusCodes": _BUSY}
+_RETRY_IF_BUSY_OR_AWAY = _BACKOFF | {"retryableStatusCodes": [*_BUSY, "UNAVAILABLE"]}
+_ROUND_ROBIN: list[object] = [{"round_robin": {}}]
+_READY_CONFIG = {
+    "loadBalancingConfig": _ROUND_ROBIN,
+    "healthCheckConfig": {"serviceName": ""},
+    # After UNAVAILABLE, a call moves to the other channel.
+    "methodConfig": [{"name": [{}], "retryPolicy": _RETRY_IF_BUSY}],
+}
+_ANY_CONFIG = {
+    "loadBalancingConfig": _ROUND_ROBIN,
     "methodConfig": [
-        {"name": [{}], "retryPolicy": _BACKOFF | {"retryableStatusCodes": [*_BUSY, "UNAVAILABLE"]}},
+        {"name": [{}], "retryPolicy": _RETRY_IF_BUSY_OR_AWAY},
         # A probe wants to hear at once that no server answers.
-        {"name": [{"service": "grpc.health.v1.Health"}], "retryPolicy": _BACKOFF | {"retryableStatusCodes": _BUSY}},
+        {"name": [{"service": "grpc.health.v1.Health"}], "retryPolicy": _RETRY_IF_BUSY},
     ],
 }
-_OPTIONS = [
-    ("grpc.max_receive_message_length", -1),  # no limit
-    ("grpc.max_reconnect_backoff_ms", 2000),
-    ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
-]
+
+ChannelOptions: TypeAlias = dict[str, int | str]
+
+_COMMON_OPTIONS: ChannelOptions = {
+    "grpc.max_receive_message_length": -1,  # no limit
+    "grpc.max_reconnect_backoff_ms": 2000,
+}
+# For the channel to the replicas that report SERVING. One that falls silent is dropped within the two times.
+READY_REPLICAS: ChannelOptions = {
+    "grpc.service_config": json.dumps(_READY_CONFIG),
+    "grpc.keepalive_time_ms": 10_000,
+    "grpc.keepalive_timeout_ms": 5_000,
+    "grpc.http2.ping_timeout_ms": 5_000,  # without it, gRPC waits a minute for a ping's answer
+}
+# For the channel to all of them. It pings no more often than any gRPC server allows, so it would be slow to notice a
+# silent one. It therefore keeps no connection that it is not using.
+ANY_REPLICA: ChannelOptions = {
+    "grpc.service_config": json.dumps(_ANY_CONFIG),
+    "grpc.keepalive_time_ms": 300_000,
+    "grpc.client_idle_timeout_ms": 1000,
+}
 
 
 def bearer(token: str) -> tuple[tuple[str, str], ...]:
@@ -35,9 +61,15 @@ def bearer(token: str) -> tuple[tuple[str, str], ...]:
 
 
 def open_channel(
-    address: str, tls: bool, server_ca: File | None, client_cert: File | None, client_key: File | None
+    chosen: ChannelOptions,
+    /,
+    address: str,
+    tls: bool,
+    server_ca: File | None,
+    client_cert: File | None,
+    client_key: File | None,
 ) -> grpc.Channel:
-    options = list(_OPTIONS)
+    options = list((_COMMON_OPTIONS | chosen).items())
     if is_loopback(host_of(address)):
         # gRPC would otherwise send even these through the proxy that the environment names.
         options.append(("grpc.enable_http_proxy", 0))

@@ -33,6 +33,10 @@ def error_of(failure: Any, address: str, uses_tls: bool) -> errors.DifferentiaEr
         return errors.ServerUnavailableError(
             f"No server answers at {address}. Is `differentia serve` running there, {hint}? ({message})"
         )
+    if failure.code() == grpc.StatusCode.UNIMPLEMENTED:
+        return errors.ServerTooOldError(
+            f"The server at {address} is too old for this call, or is not Differentia's. Upgrade it. ({message})"
+        )
     return _BY_CODE.get(failure.code(), errors.DifferentiaError)(message)
 
 

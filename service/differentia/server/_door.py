@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ _HEALTH_SEATS = 32
 _LIST_SEATS = 32
 _SPARE_THREADS = 16  # for refusals, which hold one only for an instant
 _LONGEST_WAIT_SECONDS = 5.0
+_POLL_SECONDS = 0.05  # how often a call that waits for the start looks again
 _REQUEST_ID = re.compile(r"[\w.\-]{1,64}", re.ASCII)
 # The names of google.rpc.Code.
 _CODES: dict[type[Exception], str] = {
@@ -105,15 +107,21 @@ class Door:
         call.require_wanted()
 
     @contextmanager
-    def admitted(self, call: Call, seats: Seats) -> Iterator[None]:
-        """Hold one of the seats for the length of a call, and record its end. Any failure leaves as a RefusedError."""
+    def admitted(self, call: Call, seats: Seats, *, waits_for_start: bool = False) -> Iterator[None]:
+        """Hold one of the seats for the length of a call, and record its end. Any failure leaves as a RefusedError.
+
+        While the server starts, a call is refused, unless it `waits_for_start`, which blocks its thread.
+        """
         code = "CANCELLED"  # unless the call gets as far as another
         self.telemetry.open_calls.inc()
         try:
             self.authenticate(call)
-            if not self.is_open:
+            if not (self.is_open or waits_for_start):
                 raise errors.ServerUnavailableError("The server is starting. Its log says what it is doing.")
             seats.take(call)
+            while not self.is_open:
+                call.require_wanted()
+                time.sleep(_POLL_SECONDS)
             yield
             code = "OK"
         except Exception as error:

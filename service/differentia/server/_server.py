@@ -84,12 +84,16 @@ class Server:
             raise cannot_listen(settings.host, settings.port, "`port=`") from None
 
     def start(self) -> None:
-        """Listen, and load the kernels and the networks. Until then calls are refused, and not kept waiting."""
+        """Listen, and load the kernels and the networks. Until then health is NOT_SERVING, and gRPC's calls wait."""
         self._server.start()
-        if self._http:
-            self._http.start()
-        warm_up()
-        self._catalog.start()
+        try:
+            if self._http:
+                self._http.start()
+            warm_up()
+            self._catalog.start()
+        except BaseException:
+            self._server.stop(0)  # or the waiting calls would keep the process alive
+            raise
         self._door.is_open = True
         self._health.set_ready(True)
 

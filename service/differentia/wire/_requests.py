@@ -10,6 +10,7 @@ from differentia.errors import InvalidArgumentError
 from differentia.messages.records import Record, Statement, checked_time
 from differentia.messages.requests import (
     DEFAULT_OPTIONS,
+    DEFAULT_RISK,
     DEFAULT_TOP,
     MOST_FINDINGS,
     Findings,
@@ -31,6 +32,9 @@ _METHODS = {pb.METHOD_UNSPECIFIED: Method.AUTO, pb.METHOD_EXACT: Method.EXACT, p
 _METHOD_NUMBERS = {method: number for number, method in _METHODS.items()}
 KINDS = {pb.KIND_UNSPECIFIED: None, pb.KIND_FINDING: "finding", pb.KIND_DISEASE: "disease"}
 KIND_NUMBERS = {kind: number for number, kind in KINDS.items()}
+# A client puts this first among the observations to keep the first release from answering, which refuses it for having
+# no value. The second takes it as an unanswered question about a finding that it lacks, and says nothing.
+MARKER = pb.Observation(variable="differentia: not for the first release", unknown=True)
 
 
 def _text(state: str | float) -> str:
@@ -107,12 +111,15 @@ def _record_of(message: pb.Record) -> Record:
 
 
 def _findings_of(message: pb.Findings) -> Findings:
-    lists = message.present, message.absent, message.observations, message.record.entries, message.genes
+    observations: Sequence[pb.Observation] = message.observations
+    if observations and observations[0] == MARKER:
+        observations = observations[1:]
+    lists = message.present, message.absent, observations, message.record.entries, message.genes
     require_at_most(sum(map(len, lists)), MOST_FINDINGS, "findings in one request")  # before any is read
     return Findings(
         tuple(message.present),
         tuple(message.absent),
-        tuple(map(_observation_of, message.observations)),
+        tuple(map(_observation_of, observations)),
         message.skip_unknown,
         _record_of(message.record) if message.HasField("record") else None,
         if_set(message, "error_rate"),
@@ -170,6 +177,11 @@ def _top_of(message: Any) -> int:
     return int(message.top) if message.HasField("top") else DEFAULT_TOP
 
 
+def _risk_message(risk: float) -> float | None:
+    """Leave the default unset, so that a server which does not know the field can still answer."""
+    return None if risk == DEFAULT_RISK else risk
+
+
 def _kind_of(message: pb.SearchRequest) -> str | None:
     return KINDS.get(message.kind, str(message.kind))  # the request itself refuses an unknown one
 
@@ -190,7 +202,7 @@ _FIELDS = {
     "findings": _Carriage(_findings_message, lambda message: _findings_of(message.findings)),
     "options": _Carriage(_options_message, lambda message: _options_of(message.options)),
     "top": _Carriage(int, _top_of),
-    "risk": _optional("risk"),
+    "risk": _Carriage(_risk_message, partial(if_set, field="risk")),
     "min_gain": _optional("min_gain"),
     "max_questions": _optional("max_questions"),
     "priors": _Carriage(_numbers_message, lambda message: _numbers_of(message.priors)),

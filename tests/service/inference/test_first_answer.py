@@ -123,7 +123,7 @@ def test_a_small_question_loads_no_heavy_library(command, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_server_refuses_calls_until_it_is_ready(store, monkeypatch):
+def test_a_server_answers_no_call_until_it_is_ready(store, monkeypatch):
     compiling, compiled = threading.Event(), threading.Event()
     monkeypatch.setattr(_server, "warm_up", lambda: (compiling.set(), compiled.wait(60)))
     server = _server.Server(store, Settings(port=0, http_port=0))
@@ -134,8 +134,8 @@ def test_a_server_refuses_calls_until_it_is_ready(store, monkeypatch):
         with Client(server.address) as client:
             refusal = httpx.post(f"{server.page}v1/diagnose", json={}, trust_env=False)
             assert (refusal.status_code, httpx.get(f"{server.page}healthz", trust_env=False).status_code) == (503, 503)
-            with pytest.raises(errors.ServerUnavailableError, match="starting"):
-                client.diagnose()
+            with pytest.raises(errors.DeadlineExceededError):
+                client.diagnose(timeout=0.5)
             compiled.set()
             starting.join()
             assert client.diagnose().diseases

@@ -8,12 +8,18 @@ from differentia.app.answering import answer
 from differentia.diagnosis import diagnose_case
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, CaseResult, case_error
+from differentia.messages.notices import Notice
 from differentia.messages.requests import DiagnosisRequest, Question
 from differentia.server._admission import Call
 from differentia.server._live_catalog import LiveCatalog
 from differentia.v1 import diagnosis_pb2 as pb
 from differentia.v1.diagnosis_pb2_grpc import DiagnosisServiceServicer
 from differentia.wire import RPCS, case_result_message, request_of
+
+_UNKNOWN_FIELD = Notice(
+    "UNKNOWN_FIELD",
+    "The request has fields that this server is too old to know, and the answer takes no account of them.",
+)
 
 
 class DiagnosisService(DiagnosisServiceServicer):
@@ -27,7 +33,10 @@ class DiagnosisService(DiagnosisServiceServicer):
         call.take_turn()
         reply = answer(prepared, request_of(request, kind), call.require_wanted)
         call.require_wanted()
-        return RPCS[kind].answer_message(reply)
+        response = RPCS[kind].answer_message(reply)
+        if "warnings" in response.DESCRIPTOR.fields_by_name:  # a search has none
+            _warn_of_unknown_fields(request, response)
+        return response
 
     def DiagnoseBatch(
         self, requests: Iterator[pb.DiagnoseBatchRequest], call: Call
@@ -49,4 +58,16 @@ class DiagnosisService(DiagnosisServiceServicer):
                 result = diagnose_case(prepared, case, shared, call.require_wanted)
             except InvalidArgumentError as error:
                 result = CaseResult(message.id, error=case_error(error))
-            yield case_result_message(result)
+            response = case_result_message(result)
+            if result.diagnosis:
+                _warn_of_unknown_fields(message, response.diagnosis)
+            yield response
+
+
+def _warn_of_unknown_fields(request: Any, response: Any) -> None:
+    """Say so if the request has fields of a later release. Earlier releases answered those, so it is no error."""
+    full_size = request.ByteSize()
+    request.DiscardUnknownFields()
+    if request.ByteSize() < full_size:
+        response.warnings.append(_UNKNOWN_FIELD.text)
+        response.warning_codes.append(_UNKNOWN_FIELD.code)

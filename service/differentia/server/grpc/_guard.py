@@ -15,6 +15,7 @@ from differentia.server._admission import Call, Seats
 from differentia.server._door import Door, RefusedError, new_call, patience
 from differentia.server.grpc._errors import status_of
 from differentia.v1 import diagnosis_pb2 as pb
+from differentia.wire import known_fields_header
 
 _HEALTH = "/grpc.health.v1.Health/"
 _LISTS = "/differentia.v1.NetworkService/"
@@ -60,6 +61,7 @@ class Guard(grpc.ServerInterceptor):
             call.take_turn = partial(self._door.take_turn, call, patience(context.time_remaining()))
             response = answer(_whole(request, call), call)
             self._count_answer(call, response)
+            context.set_trailing_metadata((("x-request-id", call.request_id), known_fields_header(call.rpc)))
             return response
 
     def _stream(self, answer: Any, details: Any, requests: Iterator[Any], context: grpc.ServicerContext) -> Any:
@@ -73,8 +75,10 @@ class Guard(grpc.ServerInterceptor):
 
         with self._admitted(details, context, self._door.streams) as call:
             call.take_turn = partial(self._door.take_turn, call, math.inf)
-            for response in answer(checked_requests(call), call):
+            for position, response in enumerate(answer(checked_requests(call), call)):
                 self._door.turns.give_back(call)
+                if position == 0:  # and no sooner, since gRPC retries no call whose headers have come
+                    _send_known_fields(call, context)
                 self._count_answer(call, response)
                 call.idle_since = time.monotonic()
                 yield response
@@ -90,7 +94,8 @@ class Guard(grpc.ServerInterceptor):
         call = _call_of(details, context)
         context.set_trailing_metadata((("x-request-id", call.request_id),))
         try:
-            with self._door.admitted(call, seats):
+            # Nothing tells a server which calls have wait_for_ready, so all must wait.
+            with self._door.admitted(call, seats, waits_for_start=True):
                 yield call
         except RefusedError as refusal:
             context.abort_with_status(status_of(refusal, call))
@@ -98,6 +103,14 @@ class Guard(grpc.ServerInterceptor):
 
 def _call_of(details: Any, context: grpc.ServicerContext) -> Call:
     return new_call(details.method.removeprefix("/"), context, dict(details.invocation_metadata))
+
+
+def _send_known_fields(call: Call, context: grpc.ServicerContext) -> None:
+    try:
+        context.send_initial_metadata((known_fields_header(call.rpc),))
+    except grpc.RpcError:
+        call.require_wanted()
+        raise
 
 
 def _next_request(call: Call, requests: Iterator[Any]) -> Any:
