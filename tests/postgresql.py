@@ -25,6 +25,16 @@ def new_database():
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+@pytest.fixture(params=["sqlite", "postgresql"], name="database_url")
+def either_database_url(request, database_url):
+    """A module that takes this as its `database_url` runs its tests on both kinds of database."""
+    if request.param == "sqlite":
+        yield database_url
+    else:
+        with new_database() as url:
+            yield url
+
+
 class Cluster:
     """Listens only on a socket in its own folder."""
 

@@ -13,14 +13,7 @@ from differentia_store.errors import InvalidArgumentError, NetworkNotFoundError,
 from tests import postgresql
 from tests.networks import flu_and_cold, mixed_cases
 
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def database_url(request, database_url):
-    if request.param == "sqlite":
-        yield database_url
-    else:
-        with postgresql.new_database() as url:
-            yield url
+database_url = postgresql.either_database_url
 
 
 @pytest.fixture

@@ -30,13 +30,7 @@ def upgrade():
 ADDITIVE, BREAKING = "additive = True", ""
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def database_url(request, database_url):
-    if request.param == "sqlite":
-        yield database_url
-    else:
-        with postgresql.new_database() as url:
-            yield url
+database_url = postgresql.either_database_url
 
 
 @pytest.fixture
