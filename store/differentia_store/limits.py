@@ -6,6 +6,9 @@ FILE_BYTES = 512 * 2**20
 # A compressed workbook or document of cases may hold EXPANSION times its size, or ALWAYS_EXPANDED bytes if more.
 EXPANSION = 100
 ALWAYS_EXPANDED = 32 * 2**20
+# Repeat counts and far-away cells let a tiny workbook stand for billions of cells. Real ones have a few for each byte.
+WORKBOOK_CELLS_PER_BYTE = 1_000
+ALWAYS_WORKBOOK_CELLS = 50_000_000
 VARIABLES = 500_000
 STATES = 100_000
 TABLE_CELLS = 50_000_000

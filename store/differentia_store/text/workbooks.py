@@ -1,6 +1,7 @@
 """The rows of spreadsheets' sheets, streamed. An error value comes as its text, such as "#DIV/0!"."""
 
 import io
+import math
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -12,13 +13,16 @@ from typing import Any
 
 from defusedxml.ElementTree import iterparse
 
-from differentia_store.errors import DifferentiaError, InvalidArgumentError
+from differentia_store import limits
+from differentia_store.errors import DifferentiaError, InvalidArgumentError, LimitExceededError
 from differentia_store.text.files import expansion_limit, format_suffix, too_large
+from differentia_store.text.sheets import LINES_ABOVE_HEADER
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 # The most that any sheet can have in Excel.
 _MOST_ROWS = 2**20
 _MOST_COLUMNS = 2**14
+_USUAL_CELLS_PER_BYTE = 10  # of a file; few real ones have more
 # OpenDocument's namespaces.
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
@@ -43,7 +47,53 @@ def open_workbook(path: Path) -> dict[str, Sheet]:
             sheets = _ods_sheets(path)
         else:
             sheets = _xlsx_sheets(path)
-    return {title: partial(_filled_rows, read_rows) for title, read_rows in sheets.items()}
+    cell_limit = _CellLimit(path.stat().st_size, list(sheets.values()))
+    return {title: partial(_filled_rows, read_rows, cell_limit) for title, read_rows in sheets.items()}
+
+
+class _CellLimit:
+    """Refuses a workbook that stands for far more cells than its size can explain.
+
+    To count them all takes a pass over the file, so that is done only once unusually many have been read.
+    """
+
+    def __init__(self, file_bytes: int, sheets: list[Callable[[], Rows]]) -> None:
+        self._sheets = sheets
+        self._limit = max(limits.ALWAYS_WORKBOOK_CELLS, limits.WORKBOOK_CELLS_PER_BYTE * file_bytes)
+        self._cells_until_check: float = _USUAL_CELLS_PER_BYTE * file_bytes
+
+    def note_read(self, cell_count: int) -> None:
+        self._cells_until_check -= cell_count
+        if self._cells_until_check < 0:
+            self._check_all_sheets()
+            self._cells_until_check = math.inf
+
+    def _check_all_sheets(self) -> None:
+        total = 0
+        for read_rows in self._sheets:
+            for _, cell_count in _with_cell_counts(read_rows()):
+                total += cell_count
+                if total > self._limit:
+                    raise LimitExceededError(
+                        f"Too many cells: the limit for a workbook of this size is {self._limit:,}, "
+                        "with those that are repeated and the blanks between them."
+                    )
+
+
+def _with_cell_counts(rows: Rows) -> Iterator[tuple[Sequence[Any], int]]:
+    """Yield each row with the cells that it costs to read. Readers pad a short one to the width of the header."""
+    header_width = 0  # of the widest row that could be the header
+    filled_count = 0
+    for number, row in enumerate(rows, start=1):
+        if number > _MOST_ROWS:
+            raise ValueError(f"it has more than {_MOST_ROWS:,} rows")
+        if not row:
+            yield row, 1
+            continue
+        if filled_count < LINES_ABOVE_HEADER and (cells := _trimmed(row)):
+            filled_count += 1
+            header_width = max(header_width, len(cells))
+        yield row, max(len(row), header_width)
 
 
 def _check_expansion(path: Path) -> None:
@@ -65,11 +115,10 @@ def _library_errors() -> Iterator[None]:
         raise InvalidArgumentError(f"The workbook cannot be read: {error}.") from None
 
 
-def _filled_rows(read_rows: Callable[[], Rows]) -> Iterator[tuple[int, Sequence[Any]]]:
+def _filled_rows(read_rows: Callable[[], Rows], cell_limit: _CellLimit) -> Iterator[tuple[int, Sequence[Any]]]:
     with _library_errors():
-        for number, row in enumerate(read_rows(), start=1):
-            if number > _MOST_ROWS:
-                raise ValueError(f"it has more than {_MOST_ROWS:,} rows")
+        for number, (row, cell_count) in enumerate(_with_cell_counts(read_rows()), start=1):
+            cell_limit.note_read(cell_count)
             if row.count(None) == len(row):
                 continue
             if cells := _trimmed(row):
@@ -139,7 +188,7 @@ def _ods_rows(path: Path, wanted_title: str) -> Rows:
     for title, row in _ods_row_elements(path):
         if title != wanted_title:
             continue
-        repeats = int(row.get(f"{_TABLE}number-rows-repeated", 1))
+        repeats = _ods_repeats(row, "number-rows-repeated")
         cells = _ods_cells(row)
         if cells:
             yield from repeat((), empty_rows)
@@ -149,12 +198,19 @@ def _ods_rows(path: Path, wanted_title: str) -> Rows:
             empty_rows += repeats
 
 
+def _ods_repeats(element: Any, attribute: str) -> int:
+    repeats = int(element.get(f"{_TABLE}{attribute}", 1))
+    if repeats < 0:
+        raise ValueError(f"its {attribute} is negative")
+    return repeats
+
+
 def _ods_cells(row: Any) -> list[Any]:
     cells: list[Any] = []
     empty_cells = 0
     for cell in row:
         value = _ods_value(cell)
-        repeats = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+        repeats = _ods_repeats(cell, "number-columns-repeated")
         if value == "":
             empty_cells += repeats
             continue
