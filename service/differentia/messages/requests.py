@@ -248,14 +248,14 @@ class NoteRequest(Question[Note], frozen=True):
         require_at_most(len(self.text), LONGEST_NOTE, "characters in a note")
 
 
-def _never_stop() -> None:
+def never_stop() -> None:
     pass
 
 
 def deadline_in(timeout: float | None) -> Checkpoint:
     """Return a checkpoint that raises once `timeout` seconds have passed."""
     if timeout is None:
-        return _never_stop
+        return never_stop
     deadline = time.monotonic() + timeout
 
     def checkpoint() -> None:
