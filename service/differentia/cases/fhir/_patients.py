@@ -24,7 +24,7 @@ from differentia.cases.fhir._subjects import Subjects
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, case_error
 from differentia.messages.notices import Notice
-from differentia.messages.requests import Findings
+from differentia.messages.requests import Checkpoint, Findings, never_stop
 from differentia.vocabulary import listed
 
 _KINDS_READ = ("Patient", "Observation", "DiagnosticReport", "Condition", "QuestionnaireResponse")
@@ -44,7 +44,8 @@ class Patients:
     An export can outgrow memory, so its resources wait in SQLite's temporary file, which has no name.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, checkpoint: Checkpoint = never_stop) -> None:
+        self._checkpoint = checkpoint
         self._rows = sqlite3.connect("", check_same_thread=False)
         self._rows.execute("CREATE TABLE rows (subject, place, content)")
         self._servers: dict[str, set[str]] = {}  # by subject, in the order of the input
@@ -78,6 +79,7 @@ class Patients:
         self, resource: Mapping[str, Any], place: str, url: object, holder: str = "", holders_subject: str = _NOBODY
     ) -> None:
         """Store a resource under its subject. One that is contained has its `holder`'s prefix before its name."""
+        self._checkpoint()
         kind = resource["resourceType"]
         if not _KIND.fullmatch(kind):
             raise InvalidArgumentError(f"This is not valid FHIR R4: there is no resourceType {kind[:40]!r}.")
@@ -221,6 +223,7 @@ class Patients:
     def _load(self, subject: str) -> Iterator[Filed]:
         query = "SELECT place, content FROM rows WHERE subject = ? ORDER BY rowid"
         for place, content in self._rows.execute(query, [ascii(subject)]):
+            self._checkpoint()
             document, names, members = msgspec.json.decode(content)
             kind = document["resourceType"]
             identifiers = identifiers_of(document)
