@@ -17,7 +17,7 @@ from differentia.errors import DifferentiaError, InvalidArgumentError, LimitExce
 from differentia.messages.cases import Case, case_error
 from differentia.messages.notices import Notice
 from differentia.messages.records import PRESENT
-from differentia.messages.requests import Findings
+from differentia.messages.requests import Checkpoint, Findings, never_stop
 from differentia.messages.visits import MOST_VISITS, TrackRequest, Visit, about_patient, time_from
 from differentia.vocabulary import yes_or_no
 from differentia_store.network.knowledge import BACKGROUND_CODES
@@ -248,7 +248,11 @@ def present_in(case: Case) -> list[str]:
 
 
 def track_request(
-    visits: Iterable[Mapping[str, Any]], horizons: Iterable[float], patient: str, shared: Findings
+    visits: Iterable[Mapping[str, Any]],
+    horizons: Iterable[float],
+    patient: str,
+    shared: Findings,
+    checkpoint: Checkpoint = never_stop,
 ) -> TrackRequest:
     """Make a request from visits, each of which is a JSON case with a `time`. `shared` has the settings."""
     patient = str(patient)
@@ -256,8 +260,11 @@ def track_request(
         records = list(islice(visits, MOST_VISITS + 1))
         if len(records) > MOST_VISITS:
             raise LimitExceededError(f"Too many visits: the limit is {MOST_VISITS:,}.")
-        decoded = tuple(_visit_from(record, number, shared) for number, record in enumerate(records, start=1))
-    return TrackRequest(decoded, tuple(horizons), patient)
+        decoded = []
+        for number, record in enumerate(records, start=1):
+            checkpoint()
+            decoded.append(_visit_from(record, number, shared))
+    return TrackRequest(tuple(decoded), tuple(horizons), patient)
 
 
 def _visit_from(record: object, number: int, shared: Findings) -> Visit:

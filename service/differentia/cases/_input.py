@@ -35,6 +35,7 @@ from differentia.cases.fhir import is_resource
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, case_error
 from differentia.messages.notices import Watcher
+from differentia.messages.requests import Checkpoint, never_stop
 from differentia.vocabulary import Lexicon, listed
 from differentia_store.text.files import errors_about, format_suffix
 
@@ -90,13 +91,13 @@ def _is_table_row(item: object, lexicon: Lexicon, reading: Reading) -> bool:
     return any(lexicon.knows(str(key)) for key in item if key not in ("id", reading.label, reading.by))
 
 
-def given_cases(values: Iterable[object], reading: Reading) -> Iterator[Case]:
+def given_cases(values: Iterable[object], reading: Reading, checkpoint: Checkpoint = never_stop) -> Iterator[Case]:
     """Read JSON's values as cases, taking each only when it is asked for."""
     if is_resource(values):
-        return cases_of([Document(values)], reading)
+        return cases_of([Document(values)], reading, checkpoint)
     if isinstance(values, str | PathLike | Mapping):
         raise InvalidArgumentError(f"Cases must be a list of cases or a FHIR Bundle, not a {type(values).__name__}.")
-    return cases_of(map(Document, values), reading)
+    return cases_of(map(Document, values), reading, checkpoint)
 
 
 def _open_file(path: Path, lexicon: Lexicon | None, reading: Reading, watcher: Watcher) -> CaseFile:

@@ -17,7 +17,7 @@ from differentia.cases._reading import Reading
 from differentia.cases.fhir import Patients, is_resource, stands_alone
 from differentia.errors import InvalidArgumentError, LimitExceededError
 from differentia.messages.cases import Case, case_error
-from differentia.messages.requests import Findings
+from differentia.messages.requests import Checkpoint, Findings, never_stop
 from differentia_store.text.files import (
     check_size,
     errors_about,
@@ -53,12 +53,13 @@ def documents_in(value: object, place: str = "", is_file: bool = False) -> list[
     return [Document(patient, place, is_file, overwritten) for patient in patients]
 
 
-def cases_of(documents: Iterable[Document], reading: Reading) -> Iterator[Case]:
+def cases_of(documents: Iterable[Document], reading: Reading, checkpoint: Checkpoint = never_stop) -> Iterator[Case]:
     """Decode the documents as they come. Loose FHIR resources are gathered by patient, and come last."""
     numbers = count(1)
     label = (reading.label or "").casefold()
-    loose = _LooseResources()
+    loose = _LooseResources(checkpoint)
     for document in documents:
+        checkpoint()
         content = document.content
         try:
             if isinstance(content, InvalidArgumentError):
@@ -68,7 +69,7 @@ def cases_of(documents: Iterable[Document], reading: Reading) -> Iterator[Case]:
             elif not is_resource(content):
                 case = _decode(document, next(numbers), label, reading)
             elif stands_alone(content):
-                yield from _bundle_cases(document, numbers, reading)
+                yield from _bundle_cases(document, numbers, reading, checkpoint)
                 continue
             else:
                 loose.add(document)
@@ -94,9 +95,11 @@ def _decode(document: Document, number: int, label: str, reading: Reading) -> Ca
     return noting_overwritten(case, document.overwritten)
 
 
-def _bundle_cases(document: Document, numbers: Iterator[int], reading: Reading) -> Iterator[Case]:
+def _bundle_cases(
+    document: Document, numbers: Iterator[int], reading: Reading, checkpoint: Checkpoint
+) -> Iterator[Case]:
     bundle: Any = document.content
-    patients = Patients()
+    patients = Patients(checkpoint)
     patients.add(bundle, "")
     overwritten = overwritten_keys(bundle)
     for case in patients.cases(numbers, reading.since, document.place):
@@ -106,7 +109,8 @@ def _bundle_cases(document: Document, numbers: Iterator[int], reading: Reading) 
 class _LooseResources:
     """FHIR resources outside any Bundle. What goes wrong among them may concern any of their patients."""
 
-    def __init__(self) -> None:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
         self._patients: Patients | None = None
         self._overwritten: set[str] = set()
         self.unread_count = 0
@@ -114,7 +118,7 @@ class _LooseResources:
     def add(self, document: Document) -> None:
         resource: Any = document.content
         if self._patients is None:
-            self._patients = Patients()
+            self._patients = Patients(self._checkpoint)
         self._patients.add(resource, document.place)
         self._overwritten.update(overwritten_keys(resource))
 

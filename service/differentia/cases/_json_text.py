@@ -10,6 +10,8 @@ from typing import Any
 
 import msgspec
 
+from differentia.messages.requests import Checkpoint, never_stop
+
 Pair = tuple[str, Any]
 
 
@@ -30,12 +32,17 @@ class Repeating(dict[str, Any]):
         return [key for key, values in self.values_by_key().items() if len(values) > 1]
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, checkpoint: Checkpoint = never_stop) -> Any:
     """Return the value of a JSON text, or raise `msgspec.DecodeError`."""
     value = msgspec.json.decode(text)
-    if _may_repeat_a_key(text, value):
-        return json.loads(text, object_pairs_hook=object_from)  # several times slower, but it shows every pair
-    return value
+    if not _may_repeat_a_key(text, value):
+        return value
+
+    def next_object(pairs: list[Pair]) -> dict[str, Any]:
+        checkpoint()
+        return object_from(pairs)
+
+    return json.loads(text, object_pairs_hook=next_object)  # several times slower, but it shows every pair
 
 
 def _may_repeat_a_key(text: str, value: Any) -> bool:

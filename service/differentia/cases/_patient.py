@@ -13,7 +13,7 @@ from differentia.cases._reading import Reading
 from differentia.messages.cases import Case
 from differentia.messages.notices import Notice
 from differentia.messages.patient import OnePatient, only_patient
-from differentia.messages.requests import Findings, Question, Since, options_from
+from differentia.messages.requests import Checkpoint, Findings, Question, Since, never_stop, options_from
 
 Asked = TypeVar("Asked", bound=Question[Any])
 _OUTRIGHT = ("present", "absent", "observations", "genes", "skip_unknown", "error_rate")
@@ -28,14 +28,16 @@ def _documents(sources: Sequence[object]) -> Iterator[Document]:
             yield from documents_in(source, is_file=True)
 
 
-def cases_with(outright: Findings, sources: Sequence[object], since: Since) -> list[Case]:
+def cases_with(
+    outright: Findings, sources: Sequence[object], since: Since, checkpoint: Checkpoint = never_stop
+) -> list[Case]:
     """Read all the cases of some small files, folders or JSON values, and add the `outright` findings to each."""
     if not (sources or since):
         return [Case("", outright)]
     reading = Reading(since=since or "")
     if not sources:
         raise undated()
-    cases = cases_of(_documents(sources), reading)
+    cases = cases_of(_documents(sources), reading, checkpoint)
     return [replace(case, findings=case.findings.joined(outright)) for case in cases]
 
 
@@ -46,6 +48,7 @@ def question_from(
     case: object = None,
     since: Since = None,
     notices: tuple[Notice, ...] = (),
+    checkpoint: Checkpoint = never_stop,
     **arguments: Any,
 ) -> tuple[Asked, OnePatient]:
     """Make a question from Python's keyword arguments. Ask it through the patient, who may have saved settings.
@@ -56,7 +59,7 @@ def question_from(
     if case is None and not since and not notices:  # the usual call, which should cost next to nothing
         return kind(**arguments, findings=outright, options=options_from(options)), OnePatient(Case("", outright))
     sources = [] if case is None else [case]
-    patient = only_patient(cases_with(outright, sources, since))
+    patient = only_patient(cases_with(outright, sources, since, checkpoint))
     if notices:
         patient = OnePatient(replace(patient.case, notices=(*notices, *patient.case.notices)))
     return kind(**arguments, findings=patient.findings, options=options_from(options)), patient
