@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from differentia.server._admission import Call
+from differentia.server._logs import CALLS_LOGGER
 
 if TYPE_CHECKING:
     from differentia.server._tracing import Tracer
 
-_LOG = logging.getLogger("differentia.calls")
+_LOG = logging.getLogger(CALLS_LOGGER)
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)  # seconds
 
 
