@@ -7,6 +7,8 @@ import msgspec
 
 from differentia_store.text.notebooks import as_html
 
+FINISH_REASONS = ("CONFIDENT", "LITTLE_GAIN", "NO_QUESTIONS", "MAX_QUESTIONS")  # a newer server may have more
+
 
 class Quality(StrEnum):
     """How far an answer can be trusted."""
