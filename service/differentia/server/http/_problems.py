@@ -38,3 +38,11 @@ def problem(status: int, reason: str, detail: str, headers: Mapping[str, str] | 
     body = ProblemDetails("about:blank", title, status, detail, reason)
     all_headers = {**_HEADERS.get(status, {}), **(headers or {})}
     return Response(msgspec.json.encode(body), status, all_headers, PROBLEM_TYPE)
+
+
+def closing_problem(status: int, reason: str, detail: str) -> bytes:
+    """Return the bytes of a connection's last response, to a request that is too broken for the application."""
+    response = problem(status, reason, detail, {"connection": "close"})
+    lines = [f"HTTP/1.1 {status} {responses[status]}".encode()]
+    lines += [name + b": " + value for name, value in response.raw_headers]
+    return b"\r\n".join([*lines, b"", response.body])
