@@ -1,9 +1,11 @@
 """The ASGI application: its routes, and the protections that every response gets."""
 
+import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -23,6 +25,7 @@ from differentia.server.http._problems import problem
 from differentia.system.addresses import host_of, is_loopback
 
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_ABSOLUTE_TARGET = re.compile(rb"https?://(?P<host>[^/]*)(?P<path>.*)", re.IGNORECASE)
 _CONTENT_POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -55,7 +58,7 @@ def application(catalog: LiveCatalog, door: Door, settings: Settings, is_ready: 
             app,
             allow_origins=settings.cors_origin,
             allow_methods=["GET", "POST"],
-            allow_headers=["authorization", "content-type", "x-request-id", "traceparent"],
+            allow_headers=["*"],  # the origin is trusted, and tracers and gateways add headers of their own
             expose_headers=["x-request-id", "retry-after"],
         )
     return partial(_protected, app, settings)
@@ -98,9 +101,23 @@ async def _protected(app: ASGIApp, settings: Settings, scope: Scope, receive: Re
             message["headers"] = [*message["headers"], *_PROTECTIVE_HEADERS]
         await send(message)
 
+    scope = _in_origin_form(scope)
     if _is_for_another_host(scope, settings):
         app = problem(400, "FOREIGN_HOST", "This server does not answer to that name. Its `http_host=` can add it.")
+    elif scope["method"] == "OPTIONS" and scope["path"] == "*":  # HTTP's ping
+        app = Response()
     await app(scope, receive, send_with_headers)
+
+
+def _in_origin_form(scope: Scope) -> Scope:
+    """Turn a target such as http://host/path into a path and a Host header, as RFC 9112, section 3.2.2 requires."""
+    target = _ABSOLUTE_TARGET.fullmatch(scope["raw_path"])
+    if not target:
+        return scope
+    raw_path = target["path"] or b"/"
+    headers = [(name, value) for name, value in scope["headers"] if name != b"host"]
+    headers.append((b"host", target["host"]))
+    return {**scope, "raw_path": raw_path, "path": unquote(raw_path), "headers": headers}
 
 
 def _is_for_another_host(scope: Scope, settings: Settings) -> bool:
@@ -108,7 +125,9 @@ def _is_for_another_host(scope: Scope, settings: Settings) -> bool:
     knows_its_names = settings.http_host or is_loopback(settings.host)
     if not knows_its_names:
         return False
-    header = dict(scope["headers"]).get(b"host", b"")
-    host = host_of(header.decode("latin-1")).lower()
-    names = [name.lower() for name in settings.http_host or ()]
+    header = dict(scope["headers"]).get(b"host")
+    if header is None:  # HTTP/1.0 needs none, and browsers always send one
+        return False
+    host = host_of(header.decode("latin-1")).lower().removesuffix(".")
+    names = [name.lower().removesuffix(".") for name in settings.http_host or ()]
     return not is_loopback(host) and host not in names

@@ -12,7 +12,7 @@ import msgspec
 from differentia.cases import case_from, is_record, object_from, overwritten_keys, pairs_of, parse_json
 from differentia.errors import InvalidArgumentError
 from differentia.messages.patient import only_patient
-from differentia.messages.requests import OptionArguments
+from differentia.messages.requests import Checkpoint, OptionArguments
 
 Query = Sequence[tuple[str, str]]
 _Field = tuple[Any, ...]  # a name, a type and perhaps a default, as `msgspec.defstruct` takes them
@@ -30,7 +30,7 @@ _VALUE_SCHEMA = {
         },
         {
             "type": "object",
-            "properties": {"likelihood": {"additionalProperties": _NUMBER_SCHEMA}},
+            "properties": {"likelihood": {"type": "object", "additionalProperties": _NUMBER_SCHEMA}},
             "required": ["likelihood"],
         },
     ],
@@ -56,8 +56,15 @@ class Body(Protocol):
     in_query: list[str]
     takes_records: bool
 
-    def read(self, content: bytes, query: Query) -> dict[str, Any]:
-        """Return the operation's keyword arguments."""
+    def timeout_in(self, text: str) -> float | None:
+        """Return the `timeout` alone, which is quick, so that it can limit the reading of the rest."""
+
+    def read(self, text: str, query: Query, checkpoint: Checkpoint) -> dict[str, Any]:
+        """Return the operation's other keyword arguments."""
+
+
+class _Timed(msgspec.Struct):
+    timeout: float | None = None
 
 
 class KeywordBody:
@@ -79,9 +86,15 @@ class KeywordBody:
         self.in_query = [key for key in IN_QUERY if key in self._keys]
         self.takes_records = "since" in self.in_query
 
-    def read(self, content: bytes, query: Query) -> dict[str, Any]:
+    def timeout_in(self, text: str) -> float | None:
+        try:
+            return msgspec.json.decode(text, type=_Timed).timeout
+        except (msgspec.DecodeError, RecursionError):  # `read` says what is wrong
+            return None
+
+    def read(self, text: str, query: Query, checkpoint: Checkpoint) -> dict[str, Any]:
         with _refusing_other_json():
-            body = _parsed(content, dict[str, Any])
+            body = _parsed(text, dict[str, Any], checkpoint)
             if self.takes_records and is_record(body):
                 body = self._with_record_inside(body)
             self._refuse_repeated_keywords(body)
@@ -90,6 +103,7 @@ class KeywordBody:
             self._refuse_unknown_keys(keywords)
             arguments = msgspec.structs.asdict(msgspec.convert(keywords, self.type))
 
+        arguments.pop("timeout", None)
         for key in _CASE_HOLDERS:
             if key in keywords:
                 arguments[key] = keywords[key]  # the converted copy has lost the values of repeated keys
@@ -143,9 +157,12 @@ class FileBody:
         self.in_query = ["network", "since"]
         self.takes_records = True
 
-    def read(self, content: bytes, query: Query) -> dict[str, Any]:
+    def timeout_in(self, text: str) -> None:
+        return None
+
+    def read(self, text: str, query: Query, checkpoint: Checkpoint) -> dict[str, Any]:
         with _refusing_other_json():
-            arguments = {"case": _parsed(content, _CaseJson)}
+            arguments = {"case": _parsed(text, _CaseJson, checkpoint)}
             _add_query(arguments, query, self.in_query)
         return arguments
 
@@ -183,8 +200,9 @@ def _refusing_other_json() -> Iterator[None]:
         raise InvalidArgumentError(f"The body must be a JSON object, as /openapi.json describes: {error}.") from None
 
 
-def _parsed(content: bytes, expected: Any) -> Any:
-    value = parse_json(content.decode("utf-8-sig"))
+def _parsed(text: str, expected: Any, checkpoint: Checkpoint) -> Any:
+    value = parse_json(text, checkpoint)
+    checkpoint()
     msgspec.convert(value, expected)  # only as a check, since its copy would lose the values of repeated keys
     return value
 

@@ -4,19 +4,19 @@ import asyncio
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
-from typing import Any
 
 import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from differentia.errors import CancelledError, InvalidArgumentError
+from differentia.errors import CancelledError, InvalidArgumentError, ServerUnavailableError
 from differentia.messages.requests import MOST_REQUEST_BYTES, deadline_in
 from differentia.server._admission import Call, Seats
 from differentia.server._door import Door, RefusedError, new_call, patience
 from differentia.server._live_catalog import LiveCatalog
+from differentia.server.http._encodings import ACCEPTED_ENCODINGS, UnsupportedEncodingError, body_text
 from differentia.server.http._openapi import FHIR_JSON, JSON
 from differentia.server.http._operations import BATCH, Job, Operation
 from differentia.server.http._problems import STATUSES, problem
@@ -24,6 +24,7 @@ from differentia_store.limits import require_at_most
 
 _POLL_SECONDS = 0.1  # how often to check that the caller is still there
 _LEAST_TIMEOUT = 0.001
+_SHORT_BODY = 2**16  # characters, which are parsed in about a millisecond, and so without waiting for a turn
 
 
 class _NotJsonError(InvalidArgumentError):
@@ -63,13 +64,25 @@ class Api:
         headers = {"x-request-id": call.request_id}
         try:
             with self._door.admitted(call, self._seats_for(operation)):
-                content = await _read_body(request, call, caller) if operation.body else b""
-                work = asyncio.wrap_future(self._threads.submit(self._run, operation, call, content, request))
-                await _wait_for(work, request, caller)
-                return Response(work.result(), 200, headers, JSON)
+                answer = await self._answer(operation, request, call, caller)
+                return Response(answer, 200, headers, JSON)
         except RefusedError as refusal:
-            status = 415 if refusal.reason == _NotJsonError.reason else STATUSES[refusal.code]
+            status = STATUSES[refusal.code]
+            if refusal.reason == _NotJsonError.reason:
+                status = 415
+            elif refusal.reason == UnsupportedEncodingError.reason:
+                status = 415
+                headers["accept-encoding"] = ACCEPTED_ENCODINGS
             return problem(status, refusal.reason, refusal.message, headers)
+
+    async def _answer(self, operation: Operation, request: Request, call: Call, caller: _HttpCaller) -> bytes:
+        try:
+            content = await _read_body(request, call, caller) if operation.body else b""
+            work = asyncio.wrap_future(self._threads.submit(self._run, operation, call, content, request))
+            return await _result_of(work, request, caller)
+        except asyncio.CancelledError:  # the time for draining is up
+            caller.cancel()
+            raise ServerUnavailableError("The server stopped before the answer was ready. Try again.") from None
 
     def _seats_for(self, operation: Operation) -> Seats:
         if operation is BATCH:
@@ -78,12 +91,20 @@ class Api:
 
     def _run(self, operation: Operation, call: Call, content: bytes, request: Request) -> bytes:
         """Decode the body, do the work and encode the answer, in a worker thread."""
-        if operation.body:
-            arguments = operation.body.read(content, request.query_params.multi_items())
+        body = operation.body
+        if body:
+            text = body_text(content, ",".join(request.headers.getlist("content-encoding")))
+            job = self._new_job(operation, call, body.timeout_in(text))
+            with job.turn() if len(text) > _SHORT_BODY else nullcontext():
+                arguments = body.read(text, request.query_params.multi_items(), job.checkpoint)
         else:
+            job = self._new_job(operation, call, timeout=None)
             arguments = dict(request.path_params)
         network = arguments.pop("network", None) or ""
-        timeout = arguments.pop("timeout", None)
+        return msgspec.json.encode(operation.run(job._replace(network=network), **arguments))
+
+    def _new_job(self, operation: Operation, call: Call, timeout: float | None) -> Job:
+        """Start the clock, and settle how long the call may wait for a turn."""
         if timeout is not None and timeout < _LEAST_TIMEOUT:
             raise InvalidArgumentError(f"`timeout=` must be {_LEAST_TIMEOUT} seconds or more.")
         check_deadline = deadline_in(timeout)
@@ -95,8 +116,7 @@ class Api:
         seconds_left = timeout or math.inf
         longest_wait = seconds_left if operation is BATCH else patience(seconds_left)
         call.take_turn = partial(self._door.take_turn, call, longest_wait)
-        job = Job(self._catalog, self._door, call, checkpoint, network)
-        return msgspec.json.encode(operation.run(job, **arguments))
+        return Job(self._catalog, self._door, call, checkpoint)
 
 
 async def _read_body(request: Request, call: Call, caller: _HttpCaller) -> bytes:
@@ -113,22 +133,23 @@ async def _read_body(request: Request, call: Call, caller: _HttpCaller) -> bytes
             async for chunk in request.stream():
                 content += chunk
                 require_at_most(len(content), MOST_REQUEST_BYTES, "bytes in one request")
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError:  # the server needs the seat, or is stopping
+        raise ServerUnavailableError("The server could not wait any longer for the body. Try again.") from None
+    except ClientDisconnect:
         raise CancelledError("The body did not arrive.") from None
     finally:
         call.idle_since = math.inf
     return bytes(content)
 
 
-async def _wait_for(work: asyncio.Future[Any], request: Request, caller: _HttpCaller) -> None:
+async def _result_of(work: asyncio.Future[bytes], request: Request, caller: _HttpCaller) -> bytes:
     """Wait until the work has ended. If the caller leaves, it ends at its next checkpoint."""
     try:
         while True:
             done, _ = await asyncio.wait([work], timeout=_POLL_SECONDS)
             if done:
-                return
+                return work.result()
             if await request.is_disconnected():
                 caller.cancel()
-    except asyncio.CancelledError:  # the time for draining is up
-        caller.cancel()
-        raise
+    finally:
+        work.cancel()  # if nobody waits for it any more, asyncio would log its failure

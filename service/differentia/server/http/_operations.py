@@ -34,7 +34,7 @@ class Job(NamedTuple):
     door: Door
     call: Call
     checkpoint: Checkpoint
-    network: str
+    network: str = ""
 
     def prepared(self) -> Prepared:
         return self.catalog.prepared_for(self.network, self.checkpoint)
@@ -57,6 +57,7 @@ class Job(NamedTuple):
     def turn(self) -> Iterator[None]:
         """Take a turn to compute for one step of the work, and then let others have theirs."""
         self.call.take_turn()
+        self.checkpoint()
         yield
         self.door.turns.give_back(self.call)
 
@@ -73,7 +74,7 @@ class Operation(NamedTuple):
 def _about_patient(kind: type[Question[Reply]], job: Job, **arguments: Any) -> Reply:
     # A record can take long to decode. It may also name the network, so the turn cannot be kept for the answer.
     with nullcontext() if arguments["case"] is None else job.turn():
-        question, patient = question_from(kind, **arguments)
+        question, patient = question_from(kind, checkpoint=job.checkpoint, **arguments)
     ask = patient.asking(job.asking, job.network)
     return ask(question)
 
@@ -85,12 +86,14 @@ def _about_text(question_type: type[Question[Reply]], job: Job, **arguments: Any
 
 def _track(job: Job, visits: Any, horizons: Any, patient: str, **settings: Any) -> Any:
     ask = job.asking(job.network)
-    return ask(track_request(visits, horizons, patient, Findings(**settings)))
+    with job.turn():
+        request = track_request(visits, horizons, patient, Findings(**settings), job.checkpoint)
+    return ask(request)
 
 
 def _read_case(job: Job, case: Any, since: str | None = None) -> DecodedCase:
     with job.turn():
-        decoded = only_patient(cases_with(Findings(), [case], since)).case
+        decoded = only_patient(cases_with(Findings(), [case], since, job.checkpoint)).case
     if decoded.findings.record:  # only a network can say what of a record is a finding
         lexicon = job.prepared().lexicon
         with job.turn():
@@ -103,7 +106,8 @@ def _batch(job: Job, cases: list[Any], since: str | None, **arguments: Any) -> R
     shared, _ = question_from(requests.DiagnosisRequest, **arguments)
     prepared = job.prepared()
     prepared.require_diseases()
-    decoded = list(islice(given_cases(cases, Reading(since=since)), _MOST_CASES + 1))
+    with job.turn():
+        decoded = list(islice(given_cases(cases, Reading(since=since), job.checkpoint), _MOST_CASES + 1))
     require_at_most(len(decoded), _MOST_CASES, "cases in one body")
     rows_per_case = min(shared.top or _MOST_ROWS, len(prepared.diseases))
     require_at_most(len(decoded) * rows_per_case, _MOST_ROWS, "diseases to list")
@@ -111,7 +115,6 @@ def _batch(job: Job, cases: list[Any], since: str | None, **arguments: Any) -> R
     lines = []
     for case in decoded:
         with job.turn():
-            job.checkpoint()
             result = diagnose_case(prepared, case, shared, job.checkpoint)
         job.count_answer(result.diagnosis)
         lines.append(result.line())
