@@ -73,7 +73,7 @@ def identifiers_of(resource: Mapping[str, Any]) -> list[str]:
     identifiers = resource.get("identifier")
     names = []
     for identifier in identifiers if isinstance(identifiers, list | tuple) else [identifiers]:
-        if name := _identifier_text(identifier):
+        if isinstance(identifier, Mapping) and (name := _identifier_text(identifier)):
             names += [name, f"|{identifier['value']}"]
     return list(dict.fromkeys(names))
 
