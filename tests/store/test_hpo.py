@@ -109,6 +109,7 @@ def test_a_bad_file_is_named(folder, name, content, cause):
         read_hpo(folder)
 
 
+@pytest.mark.slow
 @needs_hpo
 def test_the_plain_rules_give_an_independent_implementations_link_counts():
     terms = _terms.read_terms((HPO / "hp.obo").read_bytes())
@@ -119,6 +120,7 @@ def test_the_plain_rules_give_an_independent_implementations_link_counts():
     assert (len(omim.names), counts) == (8352, [137_082, 608_587, 2_680_801])
 
 
+@pytest.mark.slow
 @needs_hpo
 @needs_data
 def test_published_patients(run, tmp_path):

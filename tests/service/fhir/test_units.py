@@ -1,5 +1,7 @@
 """Units are converted as UCUM defines them, however they are spelt, or else not at all."""
 
+import subprocess
+import sys
 from importlib.resources import files
 from xml.etree import ElementTree
 
@@ -88,3 +90,21 @@ def test_every_conversion_agrees_with_ucums_own_definitions():
             assert convert(1.0) == pytest.approx(float(definition.get("value")), rel=1e-4), unit.get("Code")
             checked += 1
     assert checked > 80
+
+
+def test_threads_may_be_the_first_to_convert_at_the_same_time():
+    program = """
+import sys, time
+from concurrent.futures import ThreadPoolExecutor
+from differentia.vocabulary.values import converter
+
+def in_kilograms(place, unit):
+    time.sleep(0.1 * place)
+    return converter((unit,), "kg")(1000)
+
+import ucumvert
+sys.setswitchinterval(1e-5)
+print(*ThreadPoolExecutor(4).map(in_kilograms, range(4), ["g", "mg", "dg", "cg"]))
+"""
+    finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert finished.stdout.split() == ["1.0", "0.001", "0.1", "0.01"], finished.stderr

@@ -251,6 +251,7 @@ def test_an_interview_on_ddxplus_comes_to_an_end(visit, store):
     audit(page, "finished")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not HPO.is_dir(), reason="HPO's files are not at hand")
 def test_rare_diseases(visit, store):
     store.add("hpo", read_network(HPO))

@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any, TypeAlias
@@ -25,6 +26,8 @@ _NOTE = re.compile(r"\{[^}]*\}")
 _SCALING_NOTE = re.compile(r"(?<=/)\{[^}]*\}|\{[^}]*(?:10[*^e]|000|thou|mill|percent(?!ile)|%)[^}]*\}", re.IGNORECASE)
 _PLAUSIBLE = re.compile(r"(?!.*\d{3})(?!.*[a-zA-Z\]][+-]?\d\d).{1,40}")  # a vast power would take all memory
 _MOST_SPELLINGS = 4  # no real unit has more, and this bounds the work that a record can ask for
+# Making a registry, and reading a unit for the first time, both change tables that all of Pint shares.
+_PINT_LOCK = threading.Lock()
 
 
 class DoubtfulUnitError(InvalidArgumentError):
@@ -143,7 +146,8 @@ def _parse_ucum(code: str) -> Any:
     if not _PLAUSIBLE.fullmatch(_NOTE.sub("", code)):
         return None
     try:
-        unit = _registry().from_ucum(code)
+        with _PINT_LOCK:
+            unit = _registry().from_ucum(code)
     except LarkError:
         return None
     return unit if hasattr(unit, "units") else None  # "{a}/{b}" gives a bare number
