@@ -11,7 +11,7 @@ from differentia.messages.visits import Track, TrackRequest
 
 
 def _search(prepared: Prepared, request: requests.SearchRequest, _: requests.Checkpoint) -> SearchResult:
-    matches = prepared.lexicon.index.search(request.text, request.kind, request.top)
+    matches = prepared.lexicon.search(request.text, request.kind, request.top)
     return SearchResult(prepared.revision, tuple(matches))
 
 

@@ -25,6 +25,7 @@ from differentia_store.text.files import (
     format_suffix,
     open_bytes,
     read_bytes,
+    visible_files,
 )
 
 JSON_LINES = (".jsonl", ".ndjson")
@@ -181,14 +182,7 @@ def files_of(path: Path) -> list[Path]:
     """Return the files that a path stands for: for a folder, the .json files and bulk exports in it and below it."""
     if not path.is_dir():
         return [path]
-    files = []
-    for file in path.rglob("*"):
-        is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-        if is_hidden or not file.is_file():
-            continue
-        if format_suffix(file) == ".json" or is_export(file):
-            files.append(file)
-    return sorted(files)
+    return [file for file in visible_files(path) if format_suffix(file) == ".json" or is_export(file)]
 
 
 def file_documents(path: Path, name: str = "") -> list[Document]:

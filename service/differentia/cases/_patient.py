@@ -31,14 +31,14 @@ def _documents(sources: Sequence[object]) -> Iterator[Document]:
 def cases_with(
     outright: Findings, sources: Sequence[object], since: Since, checkpoint: Checkpoint = never_stop
 ) -> list[Case]:
-    """Read all the cases of some small files, folders or JSON values, and add the `outright` findings to each."""
+    """Read all the cases of some small files, folders or JSON values, and correct each by the `outright` findings."""
     if not (sources or since):
         return [Case("", outright)]
     reading = Reading(since=since or "")
     if not sources:
         raise undated()
     cases = cases_of(_documents(sources), reading, checkpoint)
-    return [replace(case, findings=case.findings.joined(outright)) for case in cases]
+    return [replace(case, findings=case.findings.corrected_by(outright)) for case in cases]
 
 
 def question_from(

@@ -12,7 +12,7 @@ from differentia.cli._diagnose import print_diagnosis
 from differentia.cli._groups import InferenceFlags, PatientFlags, Target
 from differentia.cli._suggest import Preferences, print_finish
 from differentia.errors import InvalidArgumentError
-from differentia.messages.answers import Diagnosis, Suggestion, SuggestionResult
+from differentia.messages.answers import Diagnosis, Match, Suggestion, SuggestionResult
 from differentia.messages.interview import Interview
 from differentia.messages.requests import Ask, Findings, SearchRequest, SuggestionRequest
 from differentia_store.network.states import absent_and_present
@@ -91,13 +91,20 @@ def _with_complaints(ask: Ask, request: SuggestionRequest) -> SuggestionRequest:
         matches = ask(SearchRequest(complaint, "finding", _NEAR_MATCHES)).matches
         if not matches:
             _output.warn("The network has nothing like that.")
-        elif matches[0].score == 1:
-            findings = Findings(present=(matches[0].id,)).joined(request.findings)
-            request = replace(request, findings=findings)
+        elif matches[0].score == 1 and matches[0].status in ("", "present", "absent"):
+            request = replace(request, findings=_findings_in(matches[0]).joined(request.findings))
         else:
             near = " or ".join(repr(match.name) for match in matches)
             _output.warn(f"Did you mean {near}?")
     return request
+
+
+def _findings_in(match: Match) -> Findings:
+    if match.value is not None:
+        return Findings(observations=((match.id, match.value),))
+    if match.status == "absent":
+        return Findings(absent=(match.id,))
+    return Findings(present=(match.id,))
 
 
 def _prompt(question: Suggestion) -> str:

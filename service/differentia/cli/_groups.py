@@ -100,7 +100,11 @@ class PatientFlags:
     ] = None
     case: Annotated[
         Path | None,
-        typer.Option("--case", "--phenopacket", help="A saved case, a phenopacket or FHIR, to add these to."),
+        typer.Option(
+            "--case",
+            "--phenopacket",
+            help="A saved case, a phenopacket or FHIR. Findings given beside it replace its own.",
+        ),
     ] = None
     since: _options.Since = None
     skip_unknown: _options.SkipUnknown = False

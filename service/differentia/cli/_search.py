@@ -6,6 +6,7 @@ import typer
 
 from differentia.cli import _options, _output
 from differentia.cli._groups import Target
+from differentia.cli._note import reading_of
 from differentia.messages.requests import DEFAULT_TOP, SearchRequest
 
 
@@ -18,16 +19,20 @@ def search(
     top: _options.Top = DEFAULT_TOP,
     as_json: _options.AsJson = False,
 ) -> None:
-    """Find findings and diseases by id, name or synonym."""
+    """Find findings and diseases by id, name or synonym. The words may deny one, or give its value."""
     with where.asking() as ask:
         result = ask(SearchRequest(" ".join(words), kind, top))
     if as_json:
         _output.print_json(result)
     elif result.matches:
-        table = _output.table("Id", "Name", "Kind", "Synonym")
+        has_readings = any(match.status for match in result.matches)
+        table = _output.table("Id", "Name", "Kind", "Synonym", *(["Read as"] if has_readings else []))
         for match in result.matches:
             synonym = "" if match.matched in (match.id, match.name) else match.matched
-            table.add_row(match.id, match.name, match.kind, synonym)
+            cells = [match.id, match.name, match.kind, synonym]
+            if has_readings:
+                cells.append(reading_of(match))
+            table.add_row(*cells)
         _output.console().print(table)
     else:
         _output.say(f"Nothing in {result.revision} matches.")

@@ -47,6 +47,9 @@ SECOND_RELEASE: KnownFields = {
     "SuggestRequest": 11,
 }
 
+# A server that skips this answers a case and the findings beside it as it always did, and refuses a contradiction.
+_SAFE_TO_SKIP = {"corrections"}
+
 
 class GuardedRequest(NamedTuple):
     """A request that is ready to send, with the means to check its answer."""
@@ -62,7 +65,7 @@ class GuardedRequest(NamedTuple):
         known = known_fields_in(headers)
         if known is None:
             known = SECOND_RELEASE if self.is_second_or_later else FIRST_RELEASE
-        if skipped := unknown_fields(self.message, known):
+        if skipped := unknown_fields(self.message, known) - _SAFE_TO_SKIP:
             raise _too_old_for(skipped)
 
     def require_marker_passed(self, error_message: str) -> None:
@@ -73,7 +76,7 @@ class GuardedRequest(NamedTuple):
 
 def guarded(message: Any) -> GuardedRequest:
     """Prepare a request, by adding the marker to it if that is needed."""
-    too_new = unknown_fields(message, FIRST_RELEASE)
+    too_new = unknown_fields(message, FIRST_RELEASE) - _SAFE_TO_SKIP
     if not too_new:
         return GuardedRequest(message, too_new, is_second_or_later=False)
     if isinstance(message, pb.ReadNoteRequest):  # the first release refuses the RPC itself

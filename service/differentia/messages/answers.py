@@ -1,13 +1,16 @@
 """Answers, the same in process and from a server."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 
 from differentia_store.text.notebooks import as_html
 
 FINISH_REASONS = ("CONFIDENT", "LITTLE_GAIN", "NO_QUESTIONS", "MAX_QUESTIONS")  # a newer server may have more
+
+# A number, a state, a range as text, or several states of which it is one.
+NoteValue: TypeAlias = float | str | tuple[str, ...]
 
 
 class Quality(StrEnum):
@@ -132,7 +135,10 @@ class QueryResult(Answer, frozen=True, kw_only=True):
 
 
 class Match(Answer, frozen=True):
-    """A "finding" or a "disease". `matched` is the id, name or synonym that fitted, and `score` is at most 1."""
+    """A "finding" or a "disease". `matched` is the id, name or synonym that fitted, and `score` is at most 1.
+
+    If the typed words say more than a name, as "no cough" does, a finding has the `status` and `value` of a `Mention`.
+    """
 
     id: str
     name: str
@@ -140,6 +146,8 @@ class Match(Answer, frozen=True):
     matched: str
     score: float
     codes: tuple[str, ...] = ()
+    status: str = ""
+    value: NoteValue | None = None
 
 
 class SearchResult(Answer, frozen=True):
@@ -150,7 +158,11 @@ class SearchResult(Answer, frozen=True):
 
 
 class Mention(Answer, frozen=True):
-    """A finding in a note, at characters `start` to `end`. It is "present", "absent", "uncertain" or a "relative"'s."""
+    """A finding in a note, at characters `start` to `end`. `cue` has the words or the heading behind its status.
+
+    It is "present" or "absent", and then may have a `value`. Or else it is left out of the case, as "uncertain",
+    "past", "hypothetical" or someone else's ("relative").
+    """
 
     id: str
     name: str
@@ -158,10 +170,15 @@ class Mention(Answer, frozen=True):
     start: int
     end: int
     text: str
+    cue: str = ""
+    value: NoteValue | None = None
 
 
 class Note(Answer, frozen=True):
-    """A case read from free text: the ids that are `present` and `absent`, and every mention in the text's order."""
+    """A case read from free text: the ids that are `present` and `absent`, and the values of `findings` by id.
+
+    `mentions` are in the text's order.
+    """
 
     revision: str
     present: tuple[str, ...]
@@ -169,6 +186,7 @@ class Note(Answer, frozen=True):
     mentions: tuple[Mention, ...]
     warnings: tuple[str, ...]
     warning_codes: tuple[str, ...] = ()
+    findings: dict[str, NoteValue] = {}
 
 
 class Influence(Answer, frozen=True):

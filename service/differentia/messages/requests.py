@@ -3,7 +3,7 @@
 import math
 import numbers
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from datetime import date
 from enum import StrEnum
 from functools import partial
@@ -116,6 +116,7 @@ class Findings(msgspec.Struct, frozen=True):
     record: Record | None = None  # it counts only where the network has its findings
     error_rate: float | None = None  # None: the network's
     genes: tuple[str, ...] = ()  # candidates
+    corrections: tuple[str, ...] = ()  # names from above, which replace other names for the same findings
 
     def __post_init__(self) -> None:
         force_setattr(self, "present", names_from(self.present))
@@ -142,7 +143,31 @@ class Findings(msgspec.Struct, frozen=True):
             record=self.record or other.record,
             error_rate=other.error_rate,
             genes=self.genes + other.genes,
+            corrections=self.corrections + other.corrections,
         )
+
+    def names(self) -> list[str]:
+        """Return the names of the findings that are given outright."""
+        return [*self.present, *self.absent, *(name for name, _ in self.observations)]
+
+    def without(self, names: Container[str]) -> "Findings":
+        return msgspec.structs.replace(
+            self,
+            present=tuple(name for name in self.present if name not in names),
+            absent=tuple(name for name in self.absent if name not in names),
+            observations=tuple((name, value) for name, value in self.observations if name not in names),
+        )
+
+    def corrected_by(self, other: "Findings") -> "Findings":
+        """Return the findings of both, with the other's in place of these where both give one.
+
+        Only a network knows that two names mean one finding, so the other's are marked as `corrections`.
+        """
+        corrections = other.names()
+        kept = self.without(set(corrections))
+        if corrections and kept.names():
+            other = msgspec.structs.replace(other, corrections=tuple(corrections))
+        return kept.joined(other)
 
     def with_settings_of(self, shared: "Findings") -> "Findings":
         """Return these findings with the `skip_unknown` and `error_rate` that a job's cases share."""

@@ -62,7 +62,7 @@ class DiagnoseRequest(_message.Message):
     def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., top: _Optional[int] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., candidates: _Optional[_Iterable[str]] = ..., priors: _Optional[_Mapping[str, float]] = ..., risk: _Optional[float] = ...) -> None: ...
 
 class Findings(_message.Message):
-    __slots__ = ("present", "absent", "observations", "skip_unknown", "record", "error_rate", "genes")
+    __slots__ = ("present", "absent", "observations", "skip_unknown", "record", "error_rate", "genes", "corrections")
     PRESENT_FIELD_NUMBER: _ClassVar[int]
     ABSENT_FIELD_NUMBER: _ClassVar[int]
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
@@ -70,6 +70,7 @@ class Findings(_message.Message):
     RECORD_FIELD_NUMBER: _ClassVar[int]
     ERROR_RATE_FIELD_NUMBER: _ClassVar[int]
     GENES_FIELD_NUMBER: _ClassVar[int]
+    CORRECTIONS_FIELD_NUMBER: _ClassVar[int]
     present: _containers.RepeatedScalarFieldContainer[str]
     absent: _containers.RepeatedScalarFieldContainer[str]
     observations: _containers.RepeatedCompositeFieldContainer[Observation]
@@ -77,7 +78,8 @@ class Findings(_message.Message):
     record: Record
     error_rate: float
     genes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, present: _Optional[_Iterable[str]] = ..., absent: _Optional[_Iterable[str]] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., skip_unknown: _Optional[bool] = ..., record: _Optional[_Union[Record, _Mapping]] = ..., error_rate: _Optional[float] = ..., genes: _Optional[_Iterable[str]] = ...) -> None: ...
+    corrections: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, present: _Optional[_Iterable[str]] = ..., absent: _Optional[_Iterable[str]] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., skip_unknown: _Optional[bool] = ..., record: _Optional[_Union[Record, _Mapping]] = ..., error_rate: _Optional[float] = ..., genes: _Optional[_Iterable[str]] = ..., corrections: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Record(_message.Message):
     __slots__ = ("entries", "left_out", "is_whole")
@@ -395,36 +397,42 @@ class ReadNoteRequest(_message.Message):
     def __init__(self, network: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
 
 class ReadNoteResponse(_message.Message):
-    __slots__ = ("revision", "present", "absent", "mentions", "warnings", "warning_codes")
+    __slots__ = ("revision", "present", "absent", "mentions", "warnings", "warning_codes", "findings")
     REVISION_FIELD_NUMBER: _ClassVar[int]
     PRESENT_FIELD_NUMBER: _ClassVar[int]
     ABSENT_FIELD_NUMBER: _ClassVar[int]
     MENTIONS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     WARNING_CODES_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
     revision: str
     present: _containers.RepeatedScalarFieldContainer[str]
     absent: _containers.RepeatedScalarFieldContainer[str]
     mentions: _containers.RepeatedCompositeFieldContainer[Mention]
     warnings: _containers.RepeatedScalarFieldContainer[str]
     warning_codes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, revision: _Optional[str] = ..., present: _Optional[_Iterable[str]] = ..., absent: _Optional[_Iterable[str]] = ..., mentions: _Optional[_Iterable[_Union[Mention, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., warning_codes: _Optional[_Iterable[str]] = ...) -> None: ...
+    findings: _containers.RepeatedCompositeFieldContainer[Observation]
+    def __init__(self, revision: _Optional[str] = ..., present: _Optional[_Iterable[str]] = ..., absent: _Optional[_Iterable[str]] = ..., mentions: _Optional[_Iterable[_Union[Mention, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., warning_codes: _Optional[_Iterable[str]] = ..., findings: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ...) -> None: ...
 
 class Mention(_message.Message):
-    __slots__ = ("id", "name", "status", "start", "end", "text")
+    __slots__ = ("id", "name", "status", "start", "end", "text", "cue", "value")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
+    CUE_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     status: str
     start: int
     end: int
     text: str
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., status: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., text: _Optional[str] = ...) -> None: ...
+    cue: str
+    value: Observation
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., status: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., text: _Optional[str] = ..., cue: _Optional[str] = ..., value: _Optional[_Union[Observation, _Mapping]] = ...) -> None: ...
 
 class SearchRequest(_message.Message):
     __slots__ = ("network", "text", "kind", "top")
@@ -447,20 +455,24 @@ class SearchResponse(_message.Message):
     def __init__(self, revision: _Optional[str] = ..., matches: _Optional[_Iterable[_Union[Match, _Mapping]]] = ...) -> None: ...
 
 class Match(_message.Message):
-    __slots__ = ("id", "name", "kind", "matched", "score", "codes")
+    __slots__ = ("id", "name", "kind", "matched", "score", "codes", "status", "value")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     MATCHED_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     CODES_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     kind: Kind
     matched: str
     score: float
     codes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., kind: _Optional[_Union[Kind, str]] = ..., matched: _Optional[str] = ..., score: _Optional[float] = ..., codes: _Optional[_Iterable[str]] = ...) -> None: ...
+    status: str
+    value: Observation
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., kind: _Optional[_Union[Kind, str]] = ..., matched: _Optional[str] = ..., score: _Optional[float] = ..., codes: _Optional[_Iterable[str]] = ..., status: _Optional[str] = ..., value: _Optional[_Union[Observation, _Mapping]] = ...) -> None: ...
 
 class ExplainRequest(_message.Message):
     __slots__ = ("network", "findings", "top", "options", "disease", "priors", "sensitivity")

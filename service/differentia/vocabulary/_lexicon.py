@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Self
 from msgspec.structs import replace
 
 from differentia.errors import ContradictoryEvidenceError
+from differentia.messages.answers import Match
 from differentia.messages.notices import Notice, Notices
 from differentia.messages.requests import Findings
 from differentia.messages.values import Value
@@ -86,12 +87,15 @@ class Lexicon(Resolver):
 
     @cached_property
     def notes(self) -> "NoteReader":
-        """The reader of notes. It knows only the findings that are plainly present or absent."""
         from differentia.vocabulary.notes import NoteReader
 
-        plain_ids = self._present_ids.keys() & self._absent_ids.keys()
-        findings = [finding for finding in self._visible_findings() if finding.id in plain_ids]
-        return NoteReader(findings, self.ontology.loose_names)
+        return NoteReader(self, self._visible_findings())
+
+    def search(self, text: str, kind: str | None, top: int) -> list[Match]:
+        """Find findings and diseases from a few typed words, which may deny a finding or give its value."""
+        from differentia.vocabulary.notes import search_typed
+
+        return search_typed(self, self.index, self.notes.sentences, text, kind, top)
 
     @cached_property
     def genes(self) -> Genes:
@@ -106,6 +110,8 @@ class Lexicon(Resolver):
 
     def evidence(self, findings: Findings) -> Evidence:
         """Return what the findings say of the network's variables, with a warning for what was left out or assumed."""
+        if findings.corrections:
+            findings = self._corrected(findings)
         answers = self._read_answers(findings)
         notices = answers.notices
         pairs = answers.states
@@ -137,6 +143,12 @@ class Lexicon(Resolver):
         notices = Notices()
         recorded = [finding.as_observation() for finding in self._read_record(findings, notices)]
         return replace(findings, observations=(*findings.observations, *recorded), record=None), notices
+
+    def _corrected(self, findings: Findings) -> Findings:
+        """Leave out the names for which a correction, under another name, gives the same finding."""
+        corrected = set(map(self.position, findings.corrections)) - {None}
+        others = set(findings.names()).difference(findings.corrections)
+        return findings.without({name for name in others if self.position(name) in corrected})
 
     def _read_answers(self, findings: Findings) -> _SortedAnswers:
         """Read every name and value, of the caller's and of the record's."""

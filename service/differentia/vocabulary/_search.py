@@ -15,6 +15,7 @@ from rapidfuzz.distance import OSA
 
 from differentia.messages.answers import Match
 from differentia.vocabulary._names import without_accents
+from differentia.vocabulary._paraphrases import paraphrases_of
 from differentia_store.network import Disease, FloatArray, Variable
 
 # These bound the work of one search.
@@ -36,7 +37,6 @@ _LETTERS_FOR_TWO_TYPOS = 7
 _WEIGHT_OF_HOLDING, _WEIGHT_OF_BREVITY = 0.8, 0.2
 _WEIGHT_OF_WORDS, _WEIGHT_OF_WHOLE = 0.9, 0.1
 
-_DENIALS = ("no", "not", "without", "denies")
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -46,6 +46,9 @@ def _words(text: str) -> list[str]:
 
 def _labels_of(named: Variable | Disease) -> list[str]:
     labels = (named.name, named.id, *named.synonyms, *named.codes, getattr(named, "question", ""))
+    paraphrases = paraphrases_of(named) if isinstance(named, Variable) else None
+    if paraphrases:
+        labels += (*paraphrases.alike, *paraphrases.narrower)
     return [label for label in dict.fromkeys(labels) if label]
 
 
@@ -95,9 +98,7 @@ class SearchIndex:
         typed = _words(text)[:_MOST_WORDS]
         if not typed:
             return []
-        # A denial is not the start of "nocturnal". It counts only for a finding such as "No appetite".
-        sought = typed[1:] if len(typed) > 1 and typed[0] in _DENIALS else typed
-        scores = self._score_labels(sought)
+        scores = self._score_labels(typed)
         if kind:
             scores[self._is_disease != (kind == "disease")] = 0
         shortlist = np.flatnonzero(scores >= _LEAST_SCORE)
@@ -108,8 +109,7 @@ class SearchIndex:
         best_by_owner: dict[int, Match] = {}
         for label in shortlist.tolist():
             label_words = _words(self._labels[label])
-            compared = typed if label_words[:1] == typed[:1] else sought
-            whole = fuzz.ratio(" ".join(compared), " ".join(label_words)) / 100
+            whole = fuzz.ratio(" ".join(typed), " ".join(label_words)) / 100
             score = round(float(_WEIGHT_OF_WORDS * scores[label] + _WEIGHT_OF_WHOLE * whole), 4)
             owner = int(self._owner_of_label[label])
             if owner not in best_by_owner or score > best_by_owner[owner].score:

@@ -14,7 +14,7 @@ from differentia.messages.requests import Reply
 from differentia.messages.visits import Track
 from differentia.v1 import diagnosis_pb2 as pb
 from differentia.v1 import network_pb2
-from differentia.wire._requests import KIND_NUMBERS, KINDS, if_set
+from differentia.wire._requests import KIND_NUMBERS, KINDS, if_set, observation_message, observation_of
 from differentia_store.revision import Revision
 
 _QUALITIES = {pb.Quality.Value(quality.value): quality for quality in answers.Quality}
@@ -42,6 +42,9 @@ def _plain(value: Any) -> Any:
         return _report_of(value)
     if isinstance(value, pb.Triage):
         return _triage_of(value)
+    if isinstance(value, pb.Observation):
+        _, observed = observation_of(value)
+        return observed
     if isinstance(value, Message):
         return _plain_fields(value)
     if isinstance(value, Mapping):
@@ -146,8 +149,25 @@ def query_result_of(message: pb.QueryResponse) -> answers.QueryResult:
     )
 
 
+def _with_observation(read: answers.Mention | answers.Match) -> dict[str, Any]:
+    """Return the fields of a mention or a match, with its value as a message."""
+    value = None if read.value is None else observation_message(read.id, read.value)
+    return msgspec.structs.asdict(read) | {"value": value}
+
+
+def note_message(note: answers.Note) -> pb.ReadNoteResponse:
+    fields = msgspec.structs.asdict(note)
+    fields["mentions"] = map(_with_observation, note.mentions)
+    fields["findings"] = [observation_message(finding, value) for finding, value in note.findings.items()]
+    return pb.ReadNoteResponse(**fields)
+
+
+def note_of(message: pb.ReadNoteResponse) -> answers.Note:
+    return answer_of(answers.Note, message, findings=dict(map(observation_of, message.findings)))
+
+
 def search_result_message(result: answers.SearchResult) -> pb.SearchResponse:
-    matches = [match.to_dict() | {"kind": KIND_NUMBERS[match.kind]} for match in result.matches]
+    matches = [_with_observation(match) | {"kind": KIND_NUMBERS[match.kind]} for match in result.matches]
     return pb.SearchResponse(revision=result.revision, matches=matches)
 
 

@@ -41,7 +41,7 @@ def _text(state: str | float) -> str:
     return BINARY_STATES[state] if isinstance(state, bool) else str(state)
 
 
-def _observation_message(name: str, value: Value) -> pb.Observation:
+def observation_message(name: str, value: Value) -> pb.Observation:
     if isinstance(value, bool | str):
         return pb.Observation(variable=name, state=_text(value))
     if value is None:
@@ -63,7 +63,7 @@ def _record_message(record: Record) -> dict[str, Any]:
 
 
 def _findings_message(findings: Findings) -> dict[str, Any]:
-    observations = [_observation_message(*pair) for pair in findings.observations]
+    observations = [observation_message(*pair) for pair in findings.observations]
     record = findings.record and _record_message(findings.record)
     return msgspec.structs.asdict(findings) | {"observations": observations, "record": record}
 
@@ -73,7 +73,7 @@ def if_set(message: Any, field: str) -> Any:
     return getattr(message, field) if message.HasField(field) else None
 
 
-def _observation_of(message: pb.Observation) -> tuple[str, Value]:
+def observation_of(message: pb.Observation) -> tuple[str, Value]:
     value: Value
     match message.WhichOneof("value"):
         case "state":
@@ -116,14 +116,16 @@ def _findings_of(message: pb.Findings) -> Findings:
         observations = observations[1:]
     lists = message.present, message.absent, observations, message.record.entries, message.genes
     require_at_most(sum(map(len, lists)), MOST_FINDINGS, "findings in one request")  # before any is read
+    require_at_most(len(message.corrections), MOST_FINDINGS, "corrections in one request")
     return Findings(
         tuple(message.present),
         tuple(message.absent),
-        tuple(map(_observation_of, observations)),
+        tuple(map(observation_of, observations)),
         message.skip_unknown,
         _record_of(message.record) if message.HasField("record") else None,
         if_set(message, "error_rate"),
         tuple(message.genes),
+        tuple(message.corrections),
     )
 
 

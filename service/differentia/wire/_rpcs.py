@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from differentia.messages import requests
-from differentia.messages.answers import Explanation, Note, SuggestionResult
+from differentia.messages.answers import Explanation, SuggestionResult
 from differentia.messages.visits import TrackRequest
 from differentia.v1 import diagnosis_pb2 as pb
 from differentia.wire import _answers
@@ -34,7 +34,7 @@ RPCS: dict[type[requests.Question[Any]], Rpc] = {
     requests.SuggestionRequest: Rpc("Suggest", partial(_answers.answer_of, SuggestionResult)),
     requests.QueryRequest: Rpc("Query", _answers.query_result_of, _answers.query_result_message),
     requests.SearchRequest: Rpc("Search", _answers.search_result_of, _answers.search_result_message),
-    requests.NoteRequest: Rpc("ReadNote", partial(_answers.answer_of, Note)),
+    requests.NoteRequest: Rpc("ReadNote", _answers.note_of, _answers.note_message),
     TrackRequest: Rpc("TrackCourse", _answers.track_of, _answers.track_message),
 }
 

@@ -102,3 +102,13 @@ def errors_about(place: object, kind: type[InvalidArgumentError] = InvalidNetwor
         raise kind(f"{place}: The file is not UTF-8 text. Save it again as UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise kind(f"{place}: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """Return the files in a folder and below it, in order, without those that are hidden."""
+    files = []
+    for file in folder.rglob("*"):
+        is_hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if file.is_file() and not is_hidden:
+            files.append(file)
+    return sorted(files)

@@ -282,3 +282,19 @@ def test_a_note_counts_only_once_it_is_confirmed_or_corrected(visit):
     best = diagnose(None, ["cough", "headache"], ["vomiting"]).diseases[0]
     expect(page.locator(".disease").first).to_contain_text(best.name)
     expect(chance_of(page, best.id)).to_have_text(f"{best.probability:.1%}")
+
+
+def test_a_note_and_the_search_box_give_values_and_denials(visit):
+    page = visit()
+    settle(page)
+    page.get_by_role("button", name="Read a note").click()
+    page.get_by_label("Note", exact=True).fill("RR 30. Return if wheezy.")
+    expect(page.locator("#mentions li")).to_have_count(2)
+    page.get_by_role("button", name="Add to the case").click()
+    for words in ("denies vomiting", "fever 36.5", "no sense of smell"):
+        add(page, words)
+    settle(page)
+    expected = diagnose(None, ["loss_of_smell"], ["vomiting"], observations={"fast_breathing": 30, "fever": 36.5})
+    best = expected.diseases[0]
+    expect(page.locator("#findings li[data-id]")).to_have_count(4)
+    expect(chance_of(page, best.id)).to_have_text(f"{best.probability:.1%}")

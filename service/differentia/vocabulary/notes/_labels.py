@@ -2,15 +2,35 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
+from differentia.vocabulary._paraphrases import paraphrases_of
 from differentia.vocabulary.notes._words import Words
 from differentia_store.network import Variable
 
-_OPTIONAL = re.compile(r"^(?:Conspicuous|Marked|Abnormal|Unusual|Excessive)ly | of the \w+$")
+# "Abnormally" stays: a spine that is straight is not abnormally straight.
+_OPTIONAL = re.compile(r"^(?:Conspicuously|Markedly|Excessively|Paroxysmal) | of the \w+$")
+_SIMPLE_QUESTION = re.compile(
+    r"(?:do you (?:have|feel|suffer from)|are you(?: feeling| experiencing| having)?"
+    r"|have you(?: recently)? (?:had|noticed))"
+    r"(?: an?| any)? (?P<subject>[\w -]+?)(?: recently| lately)?\?",
+    re.IGNORECASE,
+)
+_NOT_SIMPLE = re.compile(r"\b(?:or|and|that|when|because|if|like)\b")
+_LONGEST_SUBJECT = 5  # words
+_BRACKETS = re.compile(r" ?\([^)]*\)")
 
 _Labels: TypeAlias = Sequence[tuple[str, Variable]]
+
+
+class Sense(Enum):
+    """How a name stands to its finding."""
+
+    SAME = auto()
+    NARROWER = auto()  # suprapubic pain, for abdominal pain
+    OPPOSITE = auto()  # afebrile, for fever
 
 
 class StemmedName(NamedTuple):
@@ -19,6 +39,7 @@ class StemmedName(NamedTuple):
     stems: frozenset[str]
     spellings: dict[tuple[str, ...], Variable]  # by the label's words; the first is the preferred
     has_join: bool  # such as the "and" in "cleft lip and palate"
+    sense: Sense = Sense.SAME
 
 
 class NameIndex:
@@ -26,7 +47,8 @@ class NameIndex:
 
     def __init__(self, findings: Sequence[Variable], loose_names: Mapping[str, Sequence[str]]) -> None:
         labels = _labels_of(findings, loose_names)
-        self.words = Words(label for label, _ in labels)
+        paraphrases = list(_paraphrases(findings))
+        self.words = Words([label for label, _ in labels] + [phrase for phrase, _, _ in paraphrases])
 
         meanings = _meanings_of_acronyms(labels)
         self.acronyms = {acronym: next(iter(meant)) for acronym, meant in meanings.items() if len(meant) == 1}
@@ -35,26 +57,34 @@ class NameIndex:
             if label not in meanings:
                 self._add(label, finding)
         self._add_short_forms(labels)
+        for phrase, finding, sense in paraphrases:
+            self._add_paraphrase(phrase, finding, sense)
 
         # A name is looked for only where its rarest stem occurs.
         self.by_rarest_stem = defaultdict[str, list[StemmedName]](list)
-        stem_counts = Counter(stem for stems in self.by_stems for stem in stems)
+        self.stem_counts = Counter(stem for stems in self.by_stems for stem in stems)
         for stems, name in self.by_stems.items():
-            rarest = min(stems, key=lambda stem: (stem_counts[stem], stem))
+            rarest = min(stems, key=lambda stem: (self.stem_counts[stem], stem))
             self.by_rarest_stem[rarest].append(name)
 
         self.word_counts = Counter[str]()  # of the names that use each word
         for name in self.by_stems.values():
             self.word_counts.update({word for spelling in name.spellings for word in spelling})
 
-    def _add(self, label: str, finding: Variable) -> None:
+    def _add(self, label: str, finding: Variable, sense: Sense = Sense.SAME) -> None:
         tokens = list(self.words.tokens(label))
         if not tokens:
             return
         stems = frozenset(token.stem for token in tokens)
         has_join = tokens[0].phrase < tokens[-1].phrase
-        name = self.by_stems.setdefault(stems, StemmedName(stems, {}, has_join))
+        name = self.by_stems.setdefault(stems, StemmedName(stems, {}, has_join, sense))
         name.spellings.setdefault(tuple(token.word for token in tokens), finding)
+
+    def _add_paraphrase(self, phrase: str, finding: Variable, sense: Sense) -> None:
+        """Add it, unless its words already name another finding."""
+        name = self.by_stems.get(frozenset(token.stem for token in self.words.tokens(phrase)))
+        if name is None or (name.sense is sense and finding in name.spellings.values()):
+            self._add(phrase, finding, sense)
 
     def _add_short_forms(self, labels: _Labels) -> None:
         """Add each name without its opening adverb or closing site, if no other finding has the words that are left."""
@@ -76,12 +106,41 @@ class NameIndex:
                 self.by_stems[stems] = StemmedName(stems, {spelling: finding}, has_join=False)
 
 
+def has_no_words(finding: Variable) -> bool:
+    """Say whether the finding has only an id such as f017, and no question simple enough to stand for a name."""
+    return _has_only_an_id(finding) and any(map(str.isdigit, finding.id)) and not _subject_of(finding.question)
+
+
+def _has_only_an_id(finding: Variable) -> bool:
+    return finding.name == finding.id and not finding.synonyms and bool(finding.question)
+
+
+def _subject_of(question: str) -> str:
+    """Return the "sore throat" of "Do you have a sore throat?", or nothing if it asks more than one plain thing."""
+    parts = _SIMPLE_QUESTION.fullmatch(_BRACKETS.sub("", question).strip())
+    if not parts or _NOT_SIMPLE.search(parts["subject"]) or len(parts["subject"].split()) > _LONGEST_SUBJECT:
+        return ""
+    return parts["subject"]
+
+
 def _labels_of(findings: Sequence[Variable], loose_names: Mapping[str, Sequence[str]]) -> _Labels:
     """Return each label with its finding, the surest kinds of label first."""
     labels = [(finding.name, finding) for finding in findings]
     labels += [(synonym, finding) for finding in findings for synonym in finding.synonyms]
     labels += [(name, finding) for finding in findings for name in loose_names.get(finding.id, ())]
+    labels += [(_subject_of(finding.question), finding) for finding in findings if _has_only_an_id(finding)]
+    # A unit is no part of a name: "CRP (mg/L)".
+    labels += [
+        (_BRACKETS.sub("", finding.name), finding) for finding in findings if f"({finding.unit})" in finding.name
+    ]
     return labels
+
+
+def _paraphrases(findings: Sequence[Variable]) -> Iterator[tuple[str, Variable, Sense]]:
+    for finding in findings:
+        if paraphrases := paraphrases_of(finding):
+            for sense, phrases in zip(Sense, paraphrases, strict=True):
+                yield from ((phrase, finding, sense) for phrase in phrases)
 
 
 def _meanings_of_acronyms(labels: _Labels) -> dict[str, set[Variable]]:

@@ -6,20 +6,22 @@ A match scores about 1 for each of its words, so that the longest name takes the
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from differentia.vocabulary.notes._labels import NameIndex, StemmedName
-from differentia.vocabulary.notes._words import Token
+from differentia.vocabulary.notes._labels import NameIndex, Sense, StemmedName
+from differentia.vocabulary.notes._lookalikes import Lookalikes
+from differentia.vocabulary.notes._verdicts import Span, word_set
+from differentia.vocabulary.notes._words import BRACKETS, Token, is_form_of
 from differentia_store.network import Variable
 
 _REACH = 9  # tokens from a name's rarest word, within which its others must lie
-_MOST_SKIPPED = 2  # phrases of a list: "short, broad, curved toes"
+_MOST_SKIPPED = 3  # phrases of a list: "short, broad, curved toes"
 _LONGEST_SKIPPED = 2  # stems in such a phrase
 _LIST_MARGIN = 3  # tokens on each side of a match that are read to tell whether it is in a list
-_SHORT_WORD = 11  # letters, below which a lone word must be one that names use
 _LONG_NAME = 4  # words, among which two others may come; a shorter name allows one
-_SHORTEST_ACRONYM = 3
+_SHORTEST_ACRONYM = 2
+_SHORTEST_IN_AN_ONTOLOGY = 3  # where two letters, such as AF, mean too many things
 
 # These only put the matches in order, in units of one matched word.
 _BONUS_FOR_EXACT = 0.01  # it settles a tie
@@ -27,42 +29,84 @@ _BONUS_PER_IMPLIED = 0.3  # for a word that the heading supplies
 _COST_PER_GAP = 0.1
 _COST_OF_SPLIT = 1.05  # so a name that crosses a comma loses to one that is a word shorter and does not
 
-_DENIALS = frozenset({"no", "not", "non", "without", "never"})
-_FILLERS = frozenset(
-    "bilateral bilaterally left right l r mild mildly slight slightly somewhat very moderate "  # noqa: SIM905
-    "moderately severe severely relatively markedly rather quite minimally extremely shape shaped".split()
-)
+_DENIALS = word_set("no not non without never")
+_CHANGES = word_set("loss change changes problem problems issues disturbance concerns")
+_OF_FEELING = word_set("feel feels feeling felt mood he she patient not anxious")
+# No name reaches across the first of these, and the second cost nothing within one.
+_DIVIDERS = word_set("include includes included including followed ranged ranging present")
+_FILLERS = word_set("""
+    bilateral bilaterally left right l r mild mildly slight slightly somewhat very moderate moderately severe severely
+    relatively markedly rather quite minimally extremely shape shaped
+""")
 
 
 class Found(NamedTuple):
     finding: Variable
-    tokens: list[Token]
+    words: Sequence[tuple[int, int]]  # where each of the name's starts and ends in the sentence
+    sense: Sense = Sense.SAME
+    last_word: int | None = None  # where that starts, if there are words between those of the name
+
+    @property
+    def span(self) -> Span:
+        start = self.words[0][0]
+        return Span(start, self.words[-1][1], self.last_word or start)
 
 
 class _Hit(NamedTuple):
     score: float
     places: list[int]  # of its tokens in the sentence, ascending
     finding: Variable
+    sense: Sense = Sense.SAME
+    is_exact: bool = False
 
 
 class Matcher:
     """Finds the names of one network's findings."""
 
-    def __init__(self, findings: Sequence[Variable], loose_names: Mapping[str, Sequence[str]]) -> None:
+    def __init__(
+        self,
+        findings: Sequence[Variable],
+        loose_names: Mapping[str, Sequence[str]],
+        disease_names: Iterable[str],
+        is_ontology: bool,
+    ) -> None:
         self._names = NameIndex(findings, loose_names)
-        self.words = self._names.words
+        self._words = self._names.words
+        self._lookalikes = Lookalikes(self._words, disease_names)
+        self._shortest_acronym = _SHORTEST_IN_AN_ONTOLOGY if is_ontology else _SHORTEST_ACRONYM
 
-    def find(self, sentence: str, heading: Set[str]) -> list[Found]:
-        """Return the findings that the sentence names. `heading` has stems that count as said, such as "ear"."""
-        tokens = list(self.words.tokens(sentence))
-        hits = sorted(self._hits(sentence, tokens, heading), key=lambda hit: (-hit.score, hit.places, hit.finding.id))
+    def is_name(self, heading: str) -> bool:
+        """Say whether the words before a colon name a finding."""
+        return bool(self.find(heading) or heading.upper() in self._names.acronyms)
+
+    def has_word_of_a_name(self, heading: str) -> bool:
+        return any(token.stem in self._names.stem_counts for token in self._words.tokens(heading))
+
+    def find(self, sentence: str, heading_end: int = 0, part: str = "") -> list[Found]:
+        """Return the findings that the sentence names after its heading. The words of `part` count as said."""
+        every_token = list(self._words.tokens(sentence))
+        if heading_end and (with_heading := self._name_with_heading(every_token, heading_end)):
+            return [with_heading]
+        tokens = [token for token in every_token if token.start >= heading_end]
+        implied = set() if " " in part else {token.stem for token in self._words.tokens(part)}
+        hits = sorted(self._hits(sentence, tokens, implied), key=lambda hit: (-hit.score, hit.places, hit.finding.id))
+        longer_names = self._lookalikes.longer_names(tokens) if hits else []
         found = []
         taken: set[int] = set()
         for hit in hits:
-            if not taken.issuperset(hit.places):
-                found.append(Found(hit.finding, [tokens[place] for place in hit.places]))
+            is_part = any(len(name) > len(hit.places) and set(name).issuperset(hit.places) for name in longer_names)
+            if not is_part and not taken.issuperset(hit.places):
+                found.append(_as_found(hit, tokens))
                 taken.update(hit.places)
         return found
+
+    def _name_with_heading(self, tokens: list[Token], heading_end: int) -> Found | None:
+        """Return a name that is the whole line, such as "Abdomen: soft"."""
+        name = self._names.by_stems.get(frozenset(token.stem for token in tokens))
+        finding = name.spellings.get(tuple(token.word for token in tokens)) if name else None
+        if finding is None or tokens[-1].start < heading_end:
+            return None
+        return Found(finding, [(tokens[0].start, tokens[-1].end)])
 
     def _hits(self, sentence: str, tokens: list[Token], heading: Set[str]) -> Iterator[_Hit]:
         stems = {token.stem for token in tokens} | heading
@@ -72,7 +116,7 @@ class Matcher:
         of_heading = [name for stem in sorted(heading) for name in candidates[stem]]
 
         for anchor, token in enumerate(tokens):
-            if len(token.word) >= _SHORTEST_ACRONYM:
+            if len(token.word) >= self._shortest_acronym:
                 finding = self._names.acronyms.get(sentence[token.start : token.end])
                 if finding:
                     yield _Hit(1, [anchor], finding)
@@ -86,6 +130,7 @@ class Matcher:
         nearest = _nearest_places(tokens, anchor)
         said = nearest.keys() | heading
         for name in names:
+            yield from _long_spellings(name, tokens, anchor)
             if not name.stems <= said:
                 continue
             # A word of the heading may be in the sentence too, and belong to something else there.
@@ -104,38 +149,35 @@ class Matcher:
         is_split = crosses_phrases and not name.has_join
         if not (implied_count or is_split):
             finding = name.spellings.get(tuple(token.word for token in stretch))
-            if finding:
-                return _Hit(len(places) + _BONUS_FOR_EXACT, places, finding)
+            if finding and not _denies_what_follows(stretch, tokens[places[-1] + 1 :][:1]):
+                return _Hit(len(places) + _BONUS_FOR_EXACT, places, finding, name.sense, is_exact=True)
         if len(name.stems) == 1:
-            return self._lone_word(name, stretch[0].word, places)
+            return self._lone_word(name, tokens, places[0])
+        if name.stems & _DENIALS or name.sense is Sense.OPPOSITE:
+            return None  # these count only word for word
+        if any(token.word in _DIVIDERS and token.stem not in name.stems for token in stretch):
+            return None
 
         starts_within_a_phrase = places[0] > 0 and tokens[places[0] - 1].phrase == stretch[0].phrase
         if crosses_phrases and starts_within_a_phrase:
             is_split = True  # even if the name has a join, as "fingers and toes" in "long fingers and short toes"
         gaps = _count_gaps(tokens, places)
         most_gaps = 2 if len(places) >= _LONG_NAME else 1
-        if name.stems & _DENIALS or gaps > most_gaps or (is_split and not self._is_list(tokens, places)):
+        if gaps > most_gaps or (is_split and not self._is_list(tokens, places)):
             return None
         score = len(places) + _BONUS_PER_IMPLIED * implied_count - _COST_PER_GAP * gaps
         if is_split:
             score -= _COST_OF_SPLIT
-        return _Hit(score, places, next(iter(name.spellings.values())))
+        return _Hit(score, places, next(iter(name.spellings.values())), name.sense)
 
-    def _lone_word(self, name: StemmedName, word: str, places: list[int]) -> _Hit | None:
+    def _lone_word(self, name: StemmedName, tokens: list[Token], place: int) -> _Hit | None:
+        word = tokens[place].word
+        if word == "depressed" and _OF_FEELING.isdisjoint(token.word for token in tokens):  # as a nasal bridge can be
+            return None
         for spelling, finding in name.spellings.items():
-            if self._is_form(word, spelling[0]):
-                return _Hit(1, places, finding)
+            if is_form_of(word, spelling[0], self._names.word_counts):
+                return _Hit(1, [place], finding, name.sense)
         return None
-
-    def _is_form(self, word: str, name: str) -> bool:
-        """Say whether the word is a form of a one-word name with the same stem.
-
-        Such stems collide. "Scar" is "scarring", but "mouth", which is commoner in names, is no "mouthing".
-        """
-        if word.removesuffix("s") == name.removesuffix("s"):
-            return True
-        counts = self._names.word_counts
-        return counts[word] <= counts[name] and (len(word) >= _SHORT_WORD or counts[word] > 0)
 
     def _is_list(self, tokens: list[Token], places: list[int]) -> bool:
         """Say whether a name may cross from one phrase to another.
@@ -147,7 +189,7 @@ class Matcher:
             return False
         first, last = sorted(phrases)
         stretch = tokens[places[0] : places[-1] + 1]
-        if any(token.after in ("(", ")") and token.phrase != first for token in stretch):
+        if any(token.after in BRACKETS and token.phrase != first for token in stretch):
             return False
         stems = _stems_by_phrase(tokens[max(places[0] - _LIST_MARGIN, 0) : places[-1] + 1 + _LIST_MARGIN])
         skipped = [stems[phrase] for phrase in stems if first < phrase < last]
@@ -155,12 +197,39 @@ class Matcher:
             return False
 
         used = {tokens[place].stem for place in places}
+        if places[-1] - places[0] < len(places):
+            return False  # with no word between, nothing is shared: "blood and stool cultures", "came back with pain"
         if any(stems[phrase] <= used and not self._is_name(stems[phrase]) for phrase in phrases):
             return True
         return _shares_a_noun(tokens, places) and not self._is_name(stems[first] & used)
 
     def _is_name(self, stems: Set[str]) -> bool:
         return frozenset(stems) in self._names.by_stems
+
+
+def _long_spellings(name: StemmedName, tokens: Sequence[Token], anchor: int) -> Iterator[_Hit]:
+    """Yield where a name is spelt out word for word, if it repeats a word or is too long to be found by its stems."""
+    for spelling, finding in name.spellings.items():
+        if len(spelling) > min(len(name.stems), _LONG_NAME) and tokens[anchor].word in spelling:
+            first = anchor - spelling.index(tokens[anchor].word)
+            stretch = tokens[first : first + len(spelling)] if first >= 0 else []
+            if tuple(token.word for token in stretch) == spelling:
+                places = list(range(first, first + len(spelling)))
+                yield _Hit(len(places) + _BONUS_FOR_EXACT, places, finding, name.sense, is_exact=True)
+
+
+def _denies_what_follows(stretch: Sequence[Token], following: Sequence[Token]) -> bool:
+    """Say whether a name such as "No appetite" is only the start of a denial, as in "no appetite loss"."""
+    if stretch[0].word not in _DENIALS or not following:
+        return False
+    return following[0].phrase == stretch[-1].phrase and following[0].word in _CHANGES
+
+
+def _as_found(hit: _Hit, tokens: Sequence[Token]) -> Found:
+    words = [(tokens[place].start, tokens[place].end) for place in hit.places]
+    if hit.is_exact:
+        return Found(hit.finding, [(words[0][0], words[-1][1])], hit.sense)
+    return Found(hit.finding, words, hit.sense, last_word=words[-1][0])
 
 
 def _nearest_places(tokens: list[Token], anchor: int) -> dict[str, int]:
@@ -196,4 +265,4 @@ def _shares_a_noun(tokens: list[Token], places: list[int]) -> bool:
     opening = places[0]
     while tokens[opening].phrase == tokens[places[0]].phrase:
         opening += 1
-    return tokens[opening].after in ("and", "or") and opening - 1 in places and opening not in places
+    return tokens[opening].after in ("and", "or", "/", "&") and opening - 1 in places and opening not in places

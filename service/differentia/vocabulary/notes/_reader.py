@@ -1,107 +1,98 @@
-"""From a note's sections and sentences to a case."""
+"""From a note to a case.
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+1. `_sections.py` cuts the note into sentences, each in its section.
+2. `_matching.py` finds the findings' names in each.
+3. `_judging.py` gives each its status, by the rules of `_people.py`, `_forms.py`, `_clauses.py` and `_denials.py`.
+4. `_sightings.py` adds its value, from `_measurements.py`, `_details.py` and `_background.py`.
+5. `_case.py` settles the findings that are named more than once.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, pairwise
 
 from differentia.messages.answers import Mention, Note
 from differentia.messages.notices import Notices, warning_fields
 from differentia.messages.requests import Checkpoint
 from differentia.vocabulary._names import listed
-from differentia.vocabulary.notes import _scopes
-from differentia.vocabulary.notes._matching import Matcher
+from differentia.vocabulary._resolver import Resolver
+from differentia.vocabulary.notes import _forms, _people
+from differentia.vocabulary.notes._case import NoteCase, Placed
+from differentia.vocabulary.notes._clauses import ending_of
+from differentia.vocabulary.notes._judging import Setting
+from differentia.vocabulary.notes._labels import has_no_words
+from differentia.vocabulary.notes._matching import Found, Matcher
+from differentia.vocabulary.notes._sections import Outline, Passage
+from differentia.vocabulary.notes._sightings import SentenceReader
+from differentia.vocabulary.notes._verdicts import plain
 from differentia_store.network import Variable
-
-_HEADING = re.compile(
-    r"[ \t#*-]*(?:([A-Za-z][A-Za-z /&]{1,40}):|([A-Z][A-Z /&]{3,40}|(?i:family history))[ \t\r*]*$)", re.MULTILINE
-)
-# A full stop in a number or an abbreviation ends no sentence, and nor does a line that was only wrapped.
-_OPEN_ENDS = "|".join(rf"(?<=\b{word})" for word in "no not of and or nor with without has denies for any".split())  # noqa: SIM905
-_WRAP = rf"(?= ?\r?\n)(?:(?<=[^\n]{{50}})|(?<=,)|{_OPEN_ENDS}) ?\r?\n(?=[ \t]*[a-z]+\b(?!:))"
-_SENTENCE = re.compile(rf"(?:{_WRAP}|[^.;!\n]|\.(?=\w)|(?<=\be\.g)\.|(?<=\bi\.e)\.|(?<=\bvs)\.){{1,2000}}")
-
-
-class _Sentence(NamedTuple):
-    start: int  # in the note
-    text: str
-    heading: str  # of its section
-    implied_stems: set[str]  # of a one-word heading on the same line, as in "Ears: low set"
 
 
 class NoteReader:
     """Reads notes in the words of one network."""
 
-    def __init__(self, findings: Sequence[Variable], loose_names: Mapping[str, Sequence[str]]) -> None:
-        self._matcher = Matcher(findings, loose_names)
+    def __init__(self, resolver: Resolver, findings: Sequence[Variable]) -> None:
+        self._resolver = resolver
+        self._findings = findings
+        self._is_ontology = bool(resolver.ontology.broader)
+        self.sentences = SentenceReader(resolver, findings, counts_history=self._is_ontology)
+        self._nameless = [finding.id for finding in findings if has_no_words(finding)]
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        """It is made on first use, since that takes seconds on an ontology, and a search does without it."""
+        named = [finding for finding in self._findings if finding not in self.sentences.background.findings]
+        diseases = [name for disease in self._resolver.diseases.items for name in (disease.name, *disease.synonyms)]
+        return Matcher(named, self._resolver.ontology.loose_names, diseases, self._is_ontology)
 
     def read(self, revision: str, text: str, checkpoint: Checkpoint) -> Note:
-        """Return every mention of a finding, and the findings that they make present or absent."""
-        mentions = sorted(self._mentions(text, checkpoint), key=lambda mention: (mention.start, mention.end))
-        present = {mention.id: mention.name for mention in mentions if mention.status == "present"}
-        denied = dict.fromkeys(mention.id for mention in mentions if mention.status == "absent")
-        absent = [finding for finding in denied if finding not in present]
-
+        """Return every mention of a finding, and the case that they make."""
+        placed = sorted(self._placed(text, checkpoint), key=lambda member: (member.sighting.start, member.sighting.end))
         notices = Notices()
-        if both := [name for finding, name in present.items() if finding in denied]:
-            notices.add("MENTIONS_DIFFER", f"These are both affirmed and denied, and count as present: {listed(both)}.")
-        if not (present or absent):
+        case = NoteCase(self._resolver, placed, notices, counts_history=self._is_ontology)
+        mentions = []
+        for finding, verdict, start, end, value, _ in case.sightings:
+            mentions.append(
+                Mention(finding.id, finding.name, verdict.status, start, end, text[start:end], verdict.cue, value)
+            )
+
+        if not (case.present or case.absent or case.findings):
             notices.add("NO_FINDINGS", "Nothing in the note was read as a present or absent finding of the network.")
-        return Note(revision, tuple(present), tuple(absent), tuple(mentions), **warning_fields(notices))
+        if self._nameless:
+            notices.add(
+                "NAMELESS_FINDINGS",
+                f"{len(self._nameless):,} of the network's findings cannot be found in a note, since they have only a "
+                f"question. Give them a `name` or `synonyms`: {listed(self._nameless)}.",
+            )
+        return Note(
+            revision, case.present, case.absent, tuple(mentions), **warning_fields(notices), findings=case.findings
+        )
 
-    def _mentions(self, text: str, checkpoint: Checkpoint) -> Iterator[Mention]:
-        pronoun = ""  # of the relative that an earlier sentence was about
-        for sentence in self._sentences(text):
+    def _placed(self, note: str, checkpoint: Checkpoint) -> Iterator[Placed]:
+        matcher = self._matcher
+        has_signs = _forms.has_plus_signs(note)
+        passages = Outline(matcher.is_name, matcher.has_word_of_a_name).passages(note)
+        going_on: tuple[str, ...] = ()  # the words with which a sentence may go on about someone else
+        for passage, following in pairwise(chain(passages, [None])):
             checkpoint()
-            usual_status = _scopes.status_under(sentence.heading)
-            goes_on = pronoun and sentence.text.lower().split()[:1] == [pronoun]
+            if passage is None:
+                return
+            lowered = plain(passage.text)
+            first_word = "".join(lowered.split()[:1])
+            is_on_new_line = "\n" in note[max(passage.start - 3, 0) : passage.start]
+            goes_on = first_word in going_on and (not is_on_new_line or first_word in _people.PRONOUNS)
             if not goes_on:
-                pronoun = _scopes.relative_in(sentence.text)
-            elif usual_status == "present":
-                usual_status = "uncertain"  # "she" may be the relative, or the patient again
+                going_on = _people.words_that_go_on(lowered)
 
-            for finding, tokens in self._matcher.find(sentence.text, sentence.implied_stems):
-                status = _scopes.status_of(sentence.text, [(token.start, token.end) for token in tokens])
-                if status == "present" or usual_status in ("relative", "uncertain"):
-                    status = usual_status
-                start = sentence.start + tokens[0].start
-                end = sentence.start + tokens[-1].end
-                yield Mention(finding.id, finding.name, status, start, end, text[start:end])
-
-    def _sentences(self, text: str) -> Iterator[_Sentence]:
-        """Yield each sentence, without any heading that opens it."""
-        heading = ""
-        implied_stems: set[str] = set()
-        end = 0
-        for found in _SENTENCE.finditer(text):
-            if not found[0].strip():
-                continue
-            start = found.start()
-            line_breaks = text.count("\n", end, start)
-            if line_breaks:
-                implied_stems = set()
-            if line_breaks > 1 and not _ends_in_colon(text, end):  # a blank line ends a section
-                heading = ""
-            if not implied_stems and _scopes.BACK_TO_PATIENT.match(found[0]):
-                heading = ""
-
-            if title := self._title_in(found[0]):
-                heading = (title[1] or title[2]).strip()
-                start += title.end()
-                implied_stems = set() if " " in heading else self._stems_of(heading)
-            end = found.end()
-            yield _Sentence(start, text[start:end], heading, implied_stems)
-
-    def _title_in(self, sentence: str) -> re.Match[str] | None:
-        """Return the heading that opens the sentence. A finding's name is none, as in "Seizures: none"."""
-        title = _HEADING.match(sentence)
-        if title and not self._matcher.find(title[1] or title[2], set()):
-            return title
-        return None
-
-    def _stems_of(self, heading: str) -> set[str]:
-        return {token.stem for token in self._matcher.words.tokens(heading)}
+            found = matcher.find(passage.text, passage.heading_end, passage.part)
+            sequel = ending_of(plain(following.text)) if found and following else ""
+            setting = Setting(passage.section, has_signs, first_word if goes_on else "", sequel)
+            for sighting in self.sentences.sightings(_without_heading(passage, found), found, setting):
+                moved = sighting._replace(start=passage.start + sighting.start, end=passage.start + sighting.end)
+                yield Placed(moved, passage.section.is_examination)
 
 
-def _ends_in_colon(text: str, end: int) -> bool:
-    last_characters = text[max(end - 3, 0) : end]  # a space and a carriage return may follow it
-    return last_characters.strip().endswith(":")
+def _without_heading(passage: Passage, found: Sequence[Found]) -> str:
+    """Return the sentence with spaces for its heading, whose words are no cues, unless a name takes them in."""
+    end = min([passage.heading_end, *(name.span.start for name in found)])
+    return " " * end + passage.text[end:]

@@ -1,7 +1,7 @@
 """From text to stems, so that a finding's name matches however it is inflected, hyphenated or misspelt."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,24 +10,27 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from differentia.vocabulary._names import without_accents
+from differentia.vocabulary.notes._verdicts import word_set
 
 # The second half of a compound joins the first, however it is written: "up-slanting", "toe nail", "low set".
 _WORD = re.compile(
     r"(?:\b(?:hyper|hypo|micro|macro|over|under|mid|pre|post|peri|sub|supra|semi|multi|poly|non|in|up|down)-"
     r"|\b(?:up|down)(?:ward)? (?=slant|slop|turn)"
     r"|\b(?:eye|ear|toe|finger|hair|heart) (?=lash|lid|brow|lobe|nail|tip|line|burn|beat)"
-    r"|\bmid (?=face|facial|foot|line)|\bhead (?=ache))?[^\W_]+(?:['\u2019]s\b)?|[,/()+&]",
+    r"|\bmid (?=face|facial|foot|line)|\bhead (?=ache)|\b(?:over|hemi) (?=fold|lapp|hyper))?[^\W_]+(?:['\u2019]s\b)?"
+    r"|(?<!\d)[,/]|[,/](?!\d)|[()+&]",  # "2/3 toes" is one phrase
     re.IGNORECASE,
 )
+BRACKETS = ("(", ")")
 _JOINS = frozenset({",", "/", "(", ")", "+", "&", "and", "or", "nor", "with"})
-_EMPTY_WORDS = """
+_EMPTY = word_set("""
     a an are as at be been being both by for from had has have her his in is it its of on that the their there to was
     were appear appears appearing appearance appeared noted seen some
-"""
-_EMPTY = frozenset(_EMPTY_WORDS.split())
+""")
 # Words that mean the same in a finding's name. The first of each line stands for the rest.
 _ALIKE = """
     abnormal abnormality abnormally anomaly anomalous malformation malformed defect atypical deformity problem
+        disturbance manifestation involvement
     broad wide widely widened broadened
     large big enlarged enlargement
     small tiny
@@ -50,7 +53,7 @@ _ALIKE = """
     tooth teeth dental
     nose nasal
     face facial facies
-    eye ocular ophthalmic
+    eye ocular ophthalmic ophthalmologic ophthalmological
     kidney renal
     heart cardiac
     liver hepatic
@@ -68,17 +71,56 @@ _ALIKE = """
     eyelid lid
     earlobe lobule
     palm palmar
-    belly abdomen abdominal
+    belly abdomen abdominal abdo abd tummy
     neoplasm tumor tumour
     spot macule
     multiple numerous
     burst outburst bout
-    ear auricular
+    delay retardation
+    eeg electroencephalogram electroencephalographic
+    ear auricular otic otologic
     mouth oral
     anus anal
     sole plantar
     lacrimal lachrymal
+    pain ache aching painful
+    swelling swollen
+    urine urinary
+    stool faeces feces
+    vision visual
+    limb extremity
+    neck nuchal
+    penis penile phallus
+    naris nare nares nostril
+    edema edematous
+    erythema erythematous
+    hypermobile hypermobility
+    hemihypertrophy hemihyperplasia
+    protruding protuberant protrusion
+    sparse scant
+    schwannoma neurinoma
 """
+_SYMPTOM_OF_LETTER = {"n": "nausea", "v": "vomiting", "d": "diarrhea", "f": "fever", "c": "chills"}
+# "N/V intact" is about nerves and vessels.
+_SYMPTOM_LETTERS = re.compile(
+    r"\b(?:f/c(?:/[nvd])*|[nvd](?:(?: ?[&/+] ?| and )[nvd])+)\b(?! intact| status)", re.IGNORECASE
+)
+_URINARY_FREQUENCY = re.compile(
+    r"(?:uria|urgency|^\W*no|^\W*nil)(?:\W+(?:or|and|no))?\W+(?P<word>frequency)(?= *$| *[,/]| or| and)", re.IGNORECASE
+)
+# A one-word name is also found in these forms, and never in those.
+_ADJECTIVES = word_set("""
+    dizzy weak numb tired drowsy breathless hoarse itchy itch wheezy wheeze sweaty thirsty anxious obese restless clumsy
+    forgetful irritable confused constipated dehydrated stiff deaf nervous lightheaded bruise bruises scar scars cough
+    coughs unsteady
+""")
+_EVERYDAY = word_set("""
+    fitted fitting falling wasted sleeping pained cramped spotted arranged bounced collected hopped jumped ordered
+    flushed faint
+""")
+_NO_INFLECTIONS = ("affected", "affecting")  # of the noun "affect"
+_LONG_WORD = 11  # letters, from which a word is surely a technical one
+_FEW_NAMES = 3  # a word that more of them use, such as "mouth", has a meaning of its own
 _LATIN_ENDING = re.compile(r"(?<=\w{5})(?:ia|ic|ism|ous|al|us|um|ae|y|i|a)$")
 _SHORTEST_CORRECTED = 8  # a shorter word is too often one letter from another
 _LONGEST_CORRECTED = 39
@@ -101,7 +143,7 @@ class Words:
     def __init__(self, names: Iterable[str]) -> None:
         self._stemmer = Stemmer.Stemmer("english", 0)
         self._alike: dict[str, str] = {}
-        for line in _ALIKE.strip().splitlines():
+        for line in _ALIKE.replace("\n        ", " ").strip().splitlines():
             synonyms = line.split()
             for word in synonyms:
                 self._alike[self._cut(word)] = self._cut(synonyms[0])
@@ -118,19 +160,31 @@ class Words:
         """Yield the words that carry meaning. Commas and conjunctions only start a new phrase."""
         phrase = 0
         join = ""
+        previous = ""
+        spelt_out = {place: word for place, word in _spelt_out(text).items() if self._stem(word) in self._known_stems}
         for found in _WORD.finditer(text):
-            word = _plain(found[0])
+            word = spelt_out.get(found.start()) or _plain(found[0])
             if word == "absence" and text.startswith(" of", found.end()):
                 word = "absent"
             if word in _JOINS:
+                is_after_bracket = previous in BRACKETS
                 phrase += 1
-                join = word
-            elif word not in _EMPTY:
+                join = previous if is_after_bracket else word
+            elif word not in _EMPTY or (previous, word) == ("type", "a"):
                 stem = self._stem_of_word.get(word) or self._stem_of_unknown(word)
                 yield Token(stem, word, found.start(), found.end(), phrase, join)
+            previous = word
+
+    def spelling(self, name: str) -> tuple[str, ...]:
+        """Return the words that `tokens` would give, without the work of stemming them."""
+        words = map(_plain, _WORD.findall(name))
+        return tuple(word for word in words if word not in _JOINS and word not in _EMPTY)
 
     def _cut(self, word: str) -> str:
         """Return the word without its English or Latin ending, in American spelling."""
+        if word in _NO_INFLECTIONS:
+            return word
+        word = re.sub("omata$", "oma", word)
         if len(word) >= _SHORTEST_RESPELT:
             word = word.replace("aem", "em").replace("oe", "e").replace("ae", "e")
         stem = _LATIN_ENDING.sub("", self._stemmer.stemWord(word))
@@ -146,6 +200,38 @@ class Words:
             return stem
         near = process.extractOne(word, self._words_by_start.get(word[:2], ()), scorer=OSA.distance, score_cutoff=1)
         return self._stem_of_word[near[0]] if near else stem
+
+
+def is_form_of(word: str, name: str, word_counts: Mapping[str, int]) -> bool:
+    """Say whether a word is a form of a one-word name with the same stem. `word_counts` are those in all the names.
+
+    Such stems collide: "vomited" is "vomiting", but "mouth" is no "mouthing", and "alone" no "aloneness".
+    """
+    if word.removesuffix("s") == name.removesuffix("s") or word == f"{name}es" or name == f"{word}es":
+        return True
+    if word in _EVERYDAY:
+        return False
+    if word in _ADJECTIVES or word.endswith("iness"):
+        return True
+    if word.endswith(("ed", "ing")) and not name.endswith(("ness", "ion", "y")):
+        return True
+    if name.endswith(("ness", "ing")):
+        return False
+    is_technical = len(word) >= _LONG_WORD or word_counts[word] > 0 or word.endswith(("ic", "ous", "al", "ae", "i"))
+    return is_technical and word_counts[word] <= max(word_counts[name], _FEW_NAMES)
+
+
+def _spelt_out(text: str) -> dict[int, str]:
+    """Return the words for the letters of "N&V" and for the "frequency" of "dysuria/frequency", by their places."""
+    words = {}
+    for letters in _SYMPTOM_LETTERS.finditer(text):
+        if {"v", "f"} & set(letters[0].lower()):
+            for letter in re.finditer(r"\b\w\b", letters[0]):
+                words[letters.start() + letter.start()] = _SYMPTOM_OF_LETTER[letter[0].lower()]
+    if "requency" in text:  # which is quicker than the search
+        for found in _URINARY_FREQUENCY.finditer(text):
+            words[found.start("word")] = "pollakiuria"
+    return words
 
 
 @lru_cache(maxsize=_MOST_REMEMBERED)

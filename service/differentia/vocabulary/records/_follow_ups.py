@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from differentia.messages.records import latest
 from differentia.vocabulary._resolver import Resolver
-from differentia.vocabulary.values import ParsedValue, Weights
+from differentia.vocabulary.values import ParsedValue, possible_states
 from differentia_store.network.bands import Band
 from differentia_store.network.knowledge import Gate, lacking_state
 from differentia_store.text.numbers import parse_number
@@ -20,13 +20,6 @@ NOW = "9999"  # the time of what is given beside the record, which nothing in it
 class DatedValue(NamedTuple):
     parsed: ParsedValue
     time: str
-
-    def possible_states(self) -> set[int]:
-        if isinstance(self.parsed, Weights):
-            return {state for state, weight in enumerate(self.parsed.by_state) if weight}
-        if isinstance(self.parsed, int):
-            return {self.parsed}
-        return set()
 
 
 def unasked_findings(resolver: Resolver, values: Mapping[int, DatedValue]) -> tuple[dict[int, str], list[int]]:
@@ -50,7 +43,7 @@ def unasked_findings(resolver: Resolver, values: Mapping[int, DatedValue]) -> tu
         if follow_up not in denials or gate in implied_gates:
             continue
         is_kept = gate.variable in known and gate.variable not in contradicted and gate.variable not in unasked
-        if not (is_kept and known[gate.variable].possible_states().issubset(gate.states)):
+        if not (is_kept and possible_states(known[gate.variable].parsed).issubset(gate.states)):
             unasked.append(follow_up)
             contradicted.pop(follow_up, None)  # it is reported once
     return contradicted, unasked
@@ -66,7 +59,9 @@ def _gates_above(resolver: Resolver, variable: int) -> Iterator[Gate]:
 def _may_be_a_denial(states: tuple[str, ...], value: DatedValue) -> bool:
     if isinstance(value.parsed, Band):
         return value.parsed.holds(0)
-    return any(state == lacking_state(states) or parse_number(states[state]) == 0 for state in value.possible_states())
+    return any(
+        state == lacking_state(states) or parse_number(states[state]) == 0 for state in possible_states(value.parsed)
+    )
 
 
 def _contradicted(resolver: Resolver, known: Mapping[int, DatedValue], affirmed: Set[int]) -> dict[int, str]:
@@ -74,7 +69,7 @@ def _contradicted(resolver: Resolver, known: Mapping[int, DatedValue], affirmed:
     reasons = {}
     for follow_up in sorted(affirmed):
         for gate, opening in _gates_above(resolver, follow_up):
-            if gate not in known or not known[gate].possible_states().isdisjoint(opening):
+            if gate not in known or not possible_states(known[gate].parsed).isdisjoint(opening):
                 continue
             last = latest((follow_up, gate), lambda variable: known[variable].time)
             for loser, rival in ((follow_up, gate), (gate, follow_up)):

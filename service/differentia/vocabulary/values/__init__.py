@@ -1,6 +1,7 @@
 """What a value says of one finding: states, numbers, ranges, likelihoods and units."""
 
-from differentia.vocabulary.values._observations import ParsedValue, Weights, parse_observation
+from differentia.vocabulary.values._observations import ParsedValue, Weights, parse_observation, possible_states
+from differentia.vocabulary.values._spellings import is_unit_word
 from differentia.vocabulary.values._states import (
     Plain,
     measured,
@@ -20,10 +21,12 @@ __all__ = [
     "converter",
     "describe_unit",
     "is_plain_number",
+    "is_unit_word",
     "measured",
     "named_state",
     "outside_bands",
     "parse_observation",
+    "possible_states",
     "recorded_yes_or_no",
     "state_of",
     "yes_or_no",

@@ -30,6 +30,13 @@ ParsedValue: TypeAlias = int | Weights | Band | None
 _FindState: TypeAlias = Callable[[Plain], int]
 
 
+def possible_states(parsed: ParsedValue) -> set[int]:
+    """Return the states that a value leaves possible. A continuous finding has none."""
+    if isinstance(parsed, Weights):
+        return {state for state, weight in enumerate(parsed.by_state) if weight}
+    return {parsed} if isinstance(parsed, int) else set()
+
+
 def parse_observation(variable: Variable, value: Value | Band, find_state: _FindState) -> ParsedValue:
     """Return what the value says of the variable. `find_state` gives the state that one word or number means."""
     if isinstance(value, str) and named_state(variable.states, value) is None:

@@ -54,6 +54,7 @@ _COUNTED = ("#", "beat", "breath", "br", "resp", "respiration", "cell", "count",
 _CODE_OF_WORD |= dict.fromkeys([*_COUNTED, *(f"{{{word}{plural}}}" for word in _COUNTED for plural in ("", "s"))], "")
 # In capitals these may mean millions of units, and billions of cells to the litre.
 _AMBIGUOUS = re.compile(r"^(MI?U\b|G/[Ll]$)")
+_UNIT_MARK = re.compile(r"[/%°^\[]|^(?:[gms]|x|x?10\S+|deg\w*|Cel)$")
 _WORD = re.compile(r"\{[^}]*\}|[A-Za-z]*\[[^]]*\]|[A-Za-z_]+|#")
 
 
@@ -68,6 +69,11 @@ def as_ucum(unit: str) -> str:
         unit = _WORD.sub(_code_of_word, unit)
     unit = unit.replace("[iU]", "[IU]").replace(" /", "/").strip()
     return "" if unit == "1" else unit
+
+
+def is_unit_word(word: str) -> bool:
+    """Say whether a word after a number is a unit or starts one, as "mg/dL" and "beats" do and "today" does not."""
+    return bool(_UNIT_MARK.search(word)) or word.casefold() in _CODE_OF_WORD or as_ucum(word) != word
 
 
 def _code_of_word(match: re.Match[str]) -> str:

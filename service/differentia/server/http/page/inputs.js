@@ -3,8 +3,11 @@
 import { element } from "./dom.js";
 import { title } from "./network.js";
 
-/** A value from a file can be a range or a list, which is shown as its JSON. */
+/** A value from a file can be a list of states, or a range or a likelihood, which is shown as its JSON. */
 export function valueText(value) {
+  if (Array.isArray(value)) {
+    return value.join(" or ");
+  }
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
 

@@ -3,13 +3,15 @@
 
 import { LatestRequest } from "./api.js";
 import { byId, element, fill, small } from "./dom.js";
+import { valueText } from "./inputs.js";
+import { noState, yesState } from "./network.js";
 
 const ADVICE = "Check each finding. Add any that was missed afterwards.";
-const STATUSES = {
-  present: "present",
-  absent: "absent",
+const LEFT_OUT = {
   uncertain: "uncertain: left out",
-  relative: "a relative’s: left out",
+  past: "past: left out",
+  hypothetical: "hypothetical: left out",
+  relative: "someone else’s: left out",
   wrong: "misread: left out",
 };
 
@@ -20,7 +22,7 @@ export class NoteDialog {
   #listener;
   #mentions = [];
 
-  /** The listener has `network()` and `onConfirm(presentIds, absentIds)`. */
+  /** The listener has `network()` and `onConfirm(pairs)`, which takes ids with their values. */
   constructor(api, listener) {
     this.#request = new LatestRequest(api);
     this.#listener = listener;
@@ -38,13 +40,13 @@ export class NoteDialog {
     this.#show([], "Reading…");
     this.#request.send("read-note", {
       body: { network: this.#listener.network().revision, text: this.#input.value },
-      onAnswer: (note) => this.#show(note.mentions, note.warnings.join(" ") || ADVICE),
+      onAnswer: (note) => this.#show(withSettledValues(note), note.warnings.join(" ") || ADVICE),
       onError: (error) => this.#show([], error.message),
     });
   }
 
   #confirm() {
-    this.#listener.onConfirm(this.#idsWith("present"), this.#idsWith("absent"));
+    this.#listener.onConfirm(this.#findings());
     this.#dialog.close();
   }
 
@@ -54,15 +56,24 @@ export class NoteDialog {
     this.#show([], "");
   }
 
-  #idsWith(status) {
-    const mentions = this.#mentions.filter((mention) => mention.status === status);
-    return mentions.map((mention) => mention.id);
+  /** Return pairs of id and value. A later pair replaces an earlier, so the denials go first. */
+  #findings() {
+    const network = this.#listener.network();
+    const denied = this.#mentions.filter((mention) => mention.status === "absent");
+    const affirmed = this.#mentions.filter((mention) => mention.status === "present");
+    return [...denied, ...affirmed].map(({ id, status, value }) => [
+      id,
+      value ?? network.valueFor(id, status === "present"),
+    ]);
   }
 
   #show(mentions, message) {
     this.#mentions = mentions;
     byId("note-status").textContent = message;
-    const rows = mentions.map((mention) => mentionRow(mention, () => this.#mark()));
+    const network = this.#listener.network();
+    const rows = mentions.map((mention) =>
+      mentionRow(mention, network.variable(mention.id), () => this.#mark()),
+    );
     fill(byId("mentions"), rows);
     this.#mark();
   }
@@ -71,22 +82,64 @@ export class NoteDialog {
     const marked = byId("marked");
     marked.hidden = this.#mentions.length === 0;
     fill(marked, markedText(this.#input.value, this.#mentions));
-    const counted = [...this.#idsWith("present"), ...this.#idsWith("absent")];
-    byId("note-confirm").disabled = counted.length === 0;
+    byId("note-confirm").disabled = this.#findings().length === 0;
   }
 }
 
-/** Make a row with a menu that corrects the mention's status. */
-function mentionRow(mention, onCorrect) {
-  const options = Object.entries(STATUSES).map(([status, label]) =>
-    element("option", { value: status, selected: status === mention.status }, label),
+/** Return the mentions, each that counts with the one value that the whole note gives its finding. */
+function withSettledValues({ mentions, findings }) {
+  return mentions.map((mention) =>
+    mention.value == null ? mention : { ...mention, value: findings[mention.id] },
+  );
+}
+
+/** Return the ways to read a mention, each with its `status`, its `value` if it has one, and a `label`. */
+function readingsOf(mention, variable) {
+  const readings = [];
+  if (mention.value != null) {
+    const label = `${valueText(mention.value)} ${variable.unit ?? ""}`.trim();
+    readings.push({ status: mention.status, value: mention.value, label });
+  }
+  const isYesOrNo = yesState(variable) !== undefined;
+  if (isYesOrNo || (mention.value == null && ["present", "absent"].includes(mention.status))) {
+    readings.push({ status: "present", label: "present" }, { status: "absent", label: "absent" });
+  } else {
+    for (const state of variable.states.filter((other) => other !== mention.value)) {
+      readings.push({
+        status: state === noState(variable) ? "absent" : "present",
+        value: state,
+        label: state,
+      });
+    }
+  }
+  const leftOut = Object.entries(LEFT_OUT).map(([status, label]) => ({ status, label }));
+  return [...readings, ...leftOut];
+}
+
+/** Make a row with a menu that corrects the mention. */
+function mentionRow(mention, variable, onCorrect) {
+  const readings = readingsOf(mention, variable);
+  const current = readings.find((reading) => reading.status === mention.status);
+  const options = readings.map((reading) =>
+    element(
+      "option",
+      { value: reading.value ?? reading.status, selected: reading === current },
+      reading.label,
+    ),
   );
   const menu = element("select", { "aria-label": mention.name }, options);
   menu.onchange = () => {
-    mention.status = menu.value;
+    const chosen = readings[menu.selectedIndex];
+    mention.status = chosen.status;
+    mention.value = chosen.value;
     onCorrect();
   };
-  const name = element("span", { className: "name" }, mention.name, small(`“${mention.text}”`));
+  const name = element(
+    "span",
+    { className: "name" },
+    mention.name,
+    small(`“${mention.text}” · ${mention.cue}`),
+  );
   return element("li", {}, name, menu);
 }
 

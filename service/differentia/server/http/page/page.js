@@ -30,7 +30,7 @@ class Page {
 
   #search = new SearchBox(this.#api, {
     network: () => this.#network,
-    onChoose: (id, isDenied) => this.#addMatch(id, isDenied),
+    onChoose: (match) => this.#addMatch(match),
     onError: (error) => this.#fail(error),
   });
 
@@ -47,7 +47,7 @@ class Page {
 
   #note = new NoteDialog(this.#api, {
     network: () => this.#network,
-    onConfirm: (presentIds, absentIds) => this.#addFromNote(presentIds, absentIds),
+    onConfirm: (pairs) => this.#add(pairs),
   });
 
   #opener = new CaseOpener(this.#api, {
@@ -113,21 +113,16 @@ class Page {
     focusFinding(id);
   }
 
-  #addMatch(id, isDenied) {
+  /** Add what the typed words say of a finding. If that is not plain, the person is asked. */
+  #addMatch({ id, status, value }) {
     const variable = this.#network.variable(id);
-    const state = isDenied ? noState(variable) : yesState(variable);
-    if (state === undefined) {
+    const states = { present: yesState(variable), absent: noState(variable) };
+    const answer = value ?? states[status || "present"];
+    if (answer === undefined) {
       this.#addUnanswered(id);
     } else {
-      this.#add([[id, state]]);
+      this.#add([[id, answer]]);
     }
-  }
-
-  /** A finding that the note both denies and affirms is present, so the denials go first. */
-  #addFromNote(presentIds, absentIds) {
-    const denied = absentIds.map((id) => [id, this.#network.valueFor(id, false)]);
-    const affirmed = presentIds.map((id) => [id, this.#network.valueFor(id, true)]);
-    this.#add([...denied, ...affirmed]);
   }
 
   #edit(id, value) {

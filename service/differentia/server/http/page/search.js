@@ -2,9 +2,16 @@
 
 import { LatestRequest } from "./api.js";
 import { byId, element, fill, small } from "./dom.js";
+import { valueText } from "./inputs.js";
 
-const DENIAL = /^(no|not|without)\s+/i;
 const MATCHES_SHOWN = 8;
+const STATUS_LABELS = {
+  absent: "Absent: ",
+  uncertain: "For you to answer: ",
+  past: "Past, so for you to answer: ",
+  hypothetical: "For you to answer: ",
+  relative: "Someone else’s, so for you to answer: ",
+};
 
 export class SearchBox {
   #input = byId("search");
@@ -17,7 +24,7 @@ export class SearchBox {
   #activeIndex = 0;
   #wantsFirst = false; // Enter was pressed before the matches came
 
-  /** The listener has `network()`, `onChoose(id, isDenied)` and `onError(error)`. */
+  /** The listener has `network()`, `onChoose(match)` and `onError(error)`. */
   constructor(api, listener) {
     this.#request = new LatestRequest(api);
     this.#listener = listener;
@@ -44,7 +51,7 @@ export class SearchBox {
     this.#request.send("search", {
       body: {
         network: this.#listener.network().revision,
-        text: typed.replace(DENIAL, ""),
+        text: typed,
         kind: "finding",
         top: MATCHES_SHOWN,
       },
@@ -54,11 +61,7 @@ export class SearchBox {
   }
 
   #receive(matches, typed) {
-    this.#matches = matches.map((match) => {
-      // A finding can itself be called "No appetite".
-      const isDenied = DENIAL.test(typed) && !DENIAL.test(match.matched);
-      return { ...match, isDenied };
-    });
+    this.#matches = matches;
     this.#matchedText = typed;
     this.#activeIndex = 0;
     byId("no-match").textContent = matches.length > 0 ? "" : "This network has no such finding.";
@@ -99,7 +102,7 @@ export class SearchBox {
     const match = this.#matches[index];
     this.#input.value = "";
     this.#close();
-    this.#listener.onChoose(match.id, match.isDenied);
+    this.#listener.onChoose(match);
   }
 
   #close() {
@@ -129,8 +132,9 @@ export class SearchBox {
     const option = element(
       "li",
       { id: `match-${index}`, role: "option", "aria-selected": index === this.#activeIndex },
-      match.isDenied && element("em", {}, "Absent: "),
+      STATUS_LABELS[match.status] && element("em", {}, STATUS_LABELS[match.status]),
       name,
+      match.value != null && `: ${valueText(match.value)}`,
       name !== match.matched && small(match.matched),
     );
     option.onmousedown = (event) => {

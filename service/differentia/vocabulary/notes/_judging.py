@@ -1,0 +1,101 @@
+"""A mention's status. Each module of rules is asked in turn, the surest first."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from differentia.vocabulary.notes import _forms, _people
+from differentia.vocabulary.notes._clauses import by_clause
+from differentia.vocabulary.notes._labels import Sense
+from differentia.vocabulary.notes._lookalikes import may_be_a_person
+from differentia.vocabulary.notes._matching import Found
+from differentia.vocabulary.notes._sections import Section
+from differentia.vocabulary.notes._sentence import Sentence
+from differentia.vocabulary.notes._verdicts import (
+    ABSENT,
+    HYPOTHETICAL,
+    NAME,
+    PAST,
+    PRESENT,
+    RELATIVE,
+    UNCERTAIN,
+    Span,
+    Verdict,
+    plain,
+)
+
+NO_CUE = "stated plainly"
+
+
+class Setting(NamedTuple):
+    """What a sentence takes from the rest of its note."""
+
+    section: Section = Section()
+    has_signs: bool = False  # the note marks findings with + and -
+    antecedent: str = ""  # the word by which it may go on about someone else
+    sequel: str = ""  # the next sentence's words, if they say that it has all ended
+
+
+class Judge:
+    """Judges the mentions of one sentence, whose names have been found."""
+
+    def __init__(self, text: str, names: Sequence[Found], setting: Setting, counts_history: bool) -> None:
+        self.text = text
+        self._setting = setting
+        self._counts_history = counts_history
+        characters = list(plain(text))
+        for name in names:
+            for start, end in name.words:
+                characters[start:end] = NAME * (end - start)
+        self.masked = "".join(characters)
+        self._sentence = Sentence(self.masked, [name.span for name in names])
+        self._names_someone = _people.names_someone(self.masked)
+
+    def is_about_the_patient(self, span: Span) -> bool:
+        section = self._setting.section
+        return not (section.is_firm or self._setting.antecedent or self._other_persons(span))
+
+    def verdict(self, name: Found) -> Verdict:
+        span = name.span
+        if may_be_a_person(self.text, span.start, span.end):
+            return Verdict(UNCERTAIN, "may be someone's name")
+        section = self._setting.section
+        if section.is_firm:
+            return Verdict(section.status, section.heading)
+        verdict = self._other_persons(span) or self._by_own_words(name)
+        if verdict.status == PRESENT and not verdict.cue:
+            verdict = self._by_setting(span)
+        if self._setting.antecedent and verdict.status != RELATIVE:
+            return Verdict(UNCERTAIN, self._setting.antecedent)  # it may be the relative, or the patient again
+        if verdict.status == PAST and verdict.is_history and self._counts_history:
+            verdict = Verdict(PRESENT, verdict.cue)
+        return _in_sense(verdict, name.sense, self.text[span.start : span.end].lower())
+
+    def _other_persons(self, span: Span) -> Verdict | None:
+        return _people.other_persons(self.masked, span) if self._names_someone else None
+
+    def _by_own_words(self, name: Found) -> Verdict:
+        span = name.span
+        words = self.text[span.start : span.end].lower()
+        verdict = by_clause(self._sentence, span, words, self._setting.section.is_examination)
+        if verdict.status == HYPOTHETICAL:
+            return verdict
+        return _forms.marked(self.masked, span, self._setting.has_signs) or verdict
+
+    def _by_setting(self, span: Span) -> Verdict:
+        """Return the status of a mention that has no cue of its own."""
+        section = self._setting.section
+        if self._setting.sequel:
+            is_last = NAME not in self.masked[span.end :]
+            return Verdict(PAST if is_last else UNCERTAIN, self._setting.sequel)
+        if section.status == PRESENT or self._sentence.is_current(span):
+            return Verdict(PRESENT, section.heading or NO_CUE)
+        return Verdict(section.status, section.heading, is_history=section.status == PAST)
+
+
+def _in_sense(verdict: Verdict, sense: Sense, words: str) -> Verdict:
+    """Return what a verdict on a narrower or an opposite name says of the finding."""
+    if sense is Sense.OPPOSITE and verdict.status == PRESENT:
+        return Verdict(ABSENT, words)
+    if sense is not Sense.SAME and verdict.status == ABSENT:
+        return Verdict(UNCERTAIN, verdict.cue)
+    return verdict

@@ -1,0 +1,73 @@
+"""Notes as general practitioners type them. The notes here are model-written."""
+
+import pytest
+
+from differentia import read_note
+from differentia_store.network import Network, Table, Variable
+from tests.service.notes.clinic import CLINIC
+
+# A note, and then each mention's id and status, in order.
+READINGS = """
+    Cough: No  Rash: Yes | cough absent, rash present
+    Cough: [ ] yes [x] no | cough absent
+    Cough: yes / no | cough uncertain
+    Cough:  Rash: no | cough uncertain, rash absent
+    [x] cough [ ] rash | cough present, rash uncertain
+    +cough -rash | cough present, rash absent
+    - cough\\n- rash | cough present, rash present
+    cough + rash | cough present, rash present
+    cough -ve, rash +ve | cough absent, rash present
+    Nil cough | cough absent
+    Afebrile | fever absent
+    No cough/rash/headache | cough absent, rash absent, headache absent
+    No cough, rash | cough absent, rash uncertain
+    Denies cough, endorses rash | cough absent, rash present
+    No severe headache | headache uncertain
+    No headache on coughing | headache absent, cough uncertain
+    Never had a headache | headache absent
+    Cough last week, now settled | cough past
+    Vomited on Monday. Now resolved. | vomiting past
+    PMH: headaches\\n\\nCough since yesterday | headache past, cough present
+    2/7 history of cough | cough_days present, cough present
+    No rash.\\nPlan:\\nfluids\\n\\nRed flags: rash, vomiting | rash absent, rash hypothetical, vomiting hypothetical
+    Come back if:\\n- rash\\n- vomiting | rash hypothetical, vomiting hypothetical
+    Allergies: penicillin (rash) | rash hypothetical
+    Paracetamol for headache prn | headache hypothetical
+    Taking cough syrup. Has hay fever. |
+    Flatmate has a cough | cough relative
+    Zodiac: rash | rash uncertain
+    Rashes on both arms, vomited twice | rash present, vomiting present
+    CP and back/loin pain | chest_pain present, back_pain present, loin_pain present
+    No N&V | nausea absent, vomiting absent
+    Amelia has a rash | amelia uncertain, rash present
+    Spine straight |
+"""
+
+
+@pytest.mark.parametrize("line", READINGS.strip().splitlines())
+def test_each_mention_has_its_status(line):
+    text, _, expected = line.strip().replace("\\n", "\n").partition(" |")
+    mentions = read_note(CLINIC, text).mentions
+    assert ", ".join(f"{mention.id} {mention.status}" for mention in mentions) == expected.strip()
+
+
+def test_a_mention_says_why():
+    note = read_note(CLINIC, "Denies rash. Son has a cough.\nPlan: fluids for vomiting")
+    assert [mention.cue for mention in note.mentions] == ["denies", "son", "plan"]
+
+
+def test_what_is_affirmed_and_then_denied_is_left_out():
+    note = read_note(CLINIC, "Cough and rash. No cough.")
+    assert (note.present, note.absent) == (("rash",), ())
+    assert note.warning_codes == ("MENTIONS_DIFFER",)
+
+
+def test_a_plain_question_stands_for_a_name_and_any_other_is_pointed_out():
+    findings = [
+        Variable("f1", question="Do you have a sore throat?"),
+        Variable("f2", question="Do you have a rash or have you been near someone with one?"),
+    ]
+    note = read_note(Network(findings, [Table([], [0.9, 0.1])] * 2), "Sore throat and a rash.")
+    assert note.present == ("f1",)
+    assert note.warning_codes == ("NAMELESS_FINDINGS",)
+    assert note.warnings[0].endswith("f2.")
