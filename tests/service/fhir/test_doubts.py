@@ -77,6 +77,17 @@ STATED = {
     "a symptom of three days": ([symptom(**detail("Duration", valueQuantity={"value": 3}))], {"fever": True}),
     "a symptom whose text denies it": ([observation("75325-1", concept(FEVER) | {"text": "Denies fever"})], {}),
     "a condition whose text doubts it": ([condition(FEVER) | {"code": concept(FEVER) | {"text": "r/o fever"}}], {}),
+    **{
+        f"a condition called {text!r}": ([condition(FEVER) | {"code": concept(FEVER) | {"text": text}}], stated)
+        for stated, texts in (
+            ({}, "Patient denies fever;Pt without fever;Afebrile;Fever: no;Fever (-);Fever resolved;Mother had fever"),
+            ({"fever": True}, "Pyrexia;Fever without chills;Fever of unknown origin;Fever, not otherwise specified"),
+        )
+        for text in texts.split(";")
+    },
+    "a result of no test": ([observation(FEVER, concept("LA11883-8") | {"text": "Test not performed"})], {}),
+    "an equivocal no": ([observation(FEVER, False, interpretation=[concept("E", INTERPRETATION)])], {}),
+    "a number off the scale": ([reading(42, interpretation=[concept(">", INTERPRETATION)])], {}),
     "an old event": ([reading(39), reading(37, None, **timing(event=["2024-01-01"]))], HOT),
     "a new event": ([reading(37), reading(39, None, **timing(event=["2024-03-05", "2024-01-01"]))], HOT),
     "old bounds": ([reading(39), reading(37, None, **timing(repeat={"boundsPeriod": {"end": "2024-02"}}))], HOT),

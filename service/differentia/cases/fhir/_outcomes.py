@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from differentia.cases.fhir._codes import codes_of
-from differentia.cases.fhir._qualifiers import is_contradicted, is_plainly_asserted, is_qualified
+from differentia.cases.fhir._qualifiers import is_in_doubt, is_plainly_asserted, is_qualified
 from differentia.cases.fhir._resources import CodedValue, Item, Resource
 from differentia.cases.fhir._times import time_of, time_within
 from differentia.cases.fhir._values import is_assertion, with_value
@@ -129,7 +129,7 @@ def _measurement(part: CodedValue, components: Sequence[CodedValue], time: str, 
         return _MODIFIED
     if statement is None or part.data_absent_reason is not None:
         return _NO_VALUE
-    if is_contradicted(statement.value, part) or (is_assertion(codes) and not is_plainly_asserted(part, components)):
+    if is_in_doubt(statement, part) or (is_assertion(codes) and not is_plainly_asserted(part, components)):
         return _MODIFIED
     return RankedStatement(statement, rank)
 

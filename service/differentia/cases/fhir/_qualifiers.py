@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from differentia.cases.fhir._codes import coded_answers, codes_of, values_of
 from differentia.cases.fhir._resources import CodedValue, Concept
-from differentia.messages.records import ABSENT, PRESENT
+from differentia.messages.records import ABSENT, PRESENT, Statement
+from differentia.vocabulary.values import recorded_yes_or_no
 from differentia_store.network.states import fold
 
 # These tell what a finding is like, and so take it as present.
@@ -21,16 +22,28 @@ _DESCRIBING_CODES = frozenset(
 )
 _NAME_OF_A_DETAIL = re.compile(r"\b(site|location|laterality|onset|duration|character|colou?r)\b", re.IGNORECASE)
 _ASKS_IF_PRESENT = re.compile(r"(?<!not )\b(present|presence|confirmed)\b", re.IGNORECASE)
-_DOUBTING_OPENING = re.compile(
-    r"\W*(no|not|denies|denied|negative for|r/o|ruled? out|suspected|possible|h/o|(family )?(history|hx) of)\b(?!-)",
+_NO_RESULT = re.compile(
+    r"\b(presumptive|inconclusive|indeterminate|equivocal|borderline|invalid|pending|not (performed|done|tested))\b",
     re.IGNORECASE,
 )
+_CODES_OF_NO_RESULT = frozenset({"HL7:IND", "HL7:E", "HL7:IE"})  # indeterminate, equivocal, insufficient evidence
+_CODES_OF_OFF_SCALE = frozenset({"HL7:<", "HL7:>"})
 
 
-def is_contradicted(value: str, part: CodedValue) -> bool:
-    """Say whether an interpretation says the opposite of a yes or a no, as in "fever: true, negative"."""
-    opposite = {PRESENT: ABSENT, ABSENT: PRESENT}.get(value)
-    return any(opposite in values_of(interpretation) for interpretation in part.interpretations())
+def is_in_doubt(statement: Statement, part: CodedValue) -> bool:
+    """Say whether what stands beside a value takes it back, as in "fever: true, negative"."""
+    interpretations = part.interpretations()
+    codes = {code for interpretation in interpretations for code in codes_of(interpretation)}
+    if isinstance(statement.quantity, float | int):
+        return not codes.isdisjoint(_CODES_OF_OFF_SCALE)  # the number is only the end of the scale
+    is_yes = recorded_yes_or_no(statement.value)
+    if is_yes is None:
+        return False
+    opposite = ABSENT if is_yes else PRESENT
+    if any(opposite in values_of(interpretation) for interpretation in interpretations):
+        return True
+    remarks = [concept.text for concept in (part.concept(), *interpretations) if concept]
+    return any(map(_NO_RESULT.search, remarks)) or not codes.isdisjoint(_CODES_OF_NO_RESULT)
 
 
 def is_plainly_asserted(part: CodedValue, components: Sequence[CodedValue]) -> bool:
@@ -45,8 +58,13 @@ def is_qualified(finding: Concept) -> bool:
     """Say whether a finding's code comes with a denial or a doubt of its own, as with the text "No cough"."""
     if any(answer.value == ABSENT for answer in coded_answers(finding)):
         return True
-    is_in_the_name = any(_DOUBTING_OPENING.match(coding.display) for coding in finding.coding)
-    return bool(_DOUBTING_OPENING.match(finding.text)) and not is_in_the_name
+    displays = [coding.display for coding in finding.coding]
+    if not finding.text or finding.text in displays:
+        return False
+    from differentia.vocabulary.notes import qualifying_words  # slow to load, and most records do without it
+
+    # Words of the code's own name, such as "No appetite", take nothing back.
+    return bool(qualifying_words(finding.text).difference(*map(qualifying_words, displays)))
 
 
 def _affirms(concept: Concept) -> bool:

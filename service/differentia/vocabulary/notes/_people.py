@@ -73,8 +73,10 @@ def names_someone(text: str) -> bool:
     return bool(_MAY_NAME_SOMEONE.search(text))
 
 
-def is_about_someone_else(heading: str) -> bool:
-    return bool(_OTHER_PERSON.search(_BYSTANDER.sub("", heading)))
+def someone_else_in(text: str) -> str:
+    """Return the first words that name someone who is no bystander, or nothing."""
+    person = _OTHER_PERSON.search(_BYSTANDER.sub("", text))
+    return person[0].strip() if person else ""
 
 
 def other_persons(text: str, span: Span) -> Verdict | None:

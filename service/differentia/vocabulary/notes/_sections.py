@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from differentia.vocabulary.notes._clauses import by_clause
 from differentia.vocabulary.notes._durations import is_recent
-from differentia.vocabulary.notes._people import is_about_someone_else
+from differentia.vocabulary.notes._people import someone_else_in
 from differentia.vocabulary.notes._sentence import Sentence
 from differentia.vocabulary.notes._splitting import sentences_in
 from differentia.vocabulary.notes._verdicts import (
@@ -247,7 +247,7 @@ def _section_of(heading: str) -> Section | None:
     for pattern, section in _SECTIONS:
         if pattern.search(heading):
             return section
-    return Section(status=RELATIVE, is_firm=True) if is_about_someone_else(heading) else None
+    return Section(status=RELATIVE, is_firm=True) if someone_else_in(heading) else None
 
 
 def _status_after(text: str) -> str:
