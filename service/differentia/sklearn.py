@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow
 from msgspec.structs import replace
 
-from differentia.app.classes import classes_of
+from differentia.app.classes import classes_of, classes_of_columns
 from differentia.app.fitting import Fitting, Recipe
 from differentia.app.questions import prepared_for
 from differentia.app.watching import watching
@@ -81,10 +81,13 @@ class DifferentiaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
         frame = self._frame(X, reset=True)
-        self._is_multilabel = False
         if self.network is not None:
             self.network_ = prepared_for(self.network).network
-            self.classes_, self._places = classes_of(self.network_, _distinct_labels(y))
+            self._is_multilabel = y is not None and type_of_target(y) == "multilabel-indicator"
+            if self._is_multilabel:
+                self.classes_, self._places = classes_of_columns(self.network_, list(getattr(y, "columns", ())))
+            else:
+                self.classes_, self._places = classes_of(self.network_, np.unique([] if y is None else y))
             return self
         names, diagnoses = self._labels(y)
         check_consistent_length(frame, diagnoses)
@@ -155,13 +158,6 @@ class DifferentiaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         if self._is_multilabel:
             return (chances > 0.5).astype(int)
         return self.classes_[chances.argmax(axis=1)]
-
-
-def _distinct_labels(y: Any) -> np.ndarray:
-    """Return the classes that `y` has, in scikit-learn's order. A matrix of 0 and 1 names none."""
-    if y is None or type_of_target(y) == "multilabel-indicator":
-        return np.array([])
-    return np.unique(y)
 
 
 def _distinct_names(classes: Iterable[object]) -> list[str]:

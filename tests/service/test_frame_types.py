@@ -11,6 +11,7 @@ from sklearn.model_selection import cross_val_predict
 import differentia
 from differentia.sklearn import DifferentiaClassifier
 from differentia_store.network import Disease, Network, Table, Variable
+from tests.networks import by_id, flu_and_cold
 
 DIAGNOSIS = Variable("d", ("hot", "well"))
 
@@ -105,3 +106,35 @@ def test_labels_may_be_the_diseases_names_and_must_be_the_networks():
     for labels in (["mumps", "gout"], [0, 1]):
         with pytest.raises(ValueError, match="no disease of the network"):
             model.fit(cases, labels)
+
+
+def test_a_row_of_other_units_stops_the_table(tmp_path):
+    network = thermometer(Variable("temp", ("normal", "high"), bands=("[30, 37.8)", "[37.8, 120]"), unit="°C"))
+    path = tmp_path / "table.csv"
+    path.write_text("id,temp\n,(°F)\na,98.6\n")
+    for cases in (path, pandas.read_csv(path)):
+        with pytest.raises(differentia.errors.InvalidArgumentError, match="gives 'temp' in °F"):
+            likeliest(network, cases)
+    for first_cell in ("Celsius", "98.6 °F"):
+        path.write_text(f"id,temp\nz,{first_cell}\na,39\n")
+        assert likeliest(network, path) == [None, "hot"]
+
+
+@pytest.mark.parametrize("value", [{"above": 39}, ["normal", "high"], {"likelihood": {"normal": 4, "high": 1}}])
+def test_a_cell_may_hold_any_value_that_diagnose_takes(value):
+    expected = differentia.diagnose(BANDED, observations={"temp": value}).diseases[0].probability
+    for library in (pandas, polars):
+        results = differentia.diagnose_many(BANDED, library.DataFrame({"temp": [value]}), top=1)
+        assert list(results["probability"]) == [pytest.approx(expected)]
+
+
+def test_a_matrix_of_labels_leaves_a_given_networks_probabilities_unscaled():
+    network = flu_and_cold()
+    expected = by_id(differentia.diagnose(network, ["fever"]))
+    cases = pandas.DataFrame({"fever": [True, False]})
+    labels = pandas.DataFrame({"flu": [1, 0], "cold": [1, 0]})
+    for matrix, order in ((labels, ["flu", "cold"]), (labels.to_numpy(), ["cold", "flu"])):
+        classifier = DifferentiaClassifier(network=network).fit(cases, matrix)
+        assert list(classifier.classes_) == order
+        assert classifier.predict_proba(cases)[0] == pytest.approx([expected[disease] for disease in order])
+        assert classifier.predict(cases).shape == (2, 2)

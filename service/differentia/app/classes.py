@@ -50,6 +50,15 @@ def classes_of(network: Network, labels: np.ndarray) -> tuple[np.ndarray, IntArr
     return classes, np.array(places)
 
 
+def classes_of_columns(network: Network, columns: Sequence[Any]) -> tuple[np.ndarray, IntArray]:
+    """Do the same for a matrix of 0 and 1. Unless its `columns` name diseases, they are all of them, sorted by id."""
+    diseases = prepared_for(network).lexicon.diseases
+    places = [diseases.get(str(column)) for column in columns]
+    if not places or None in places:
+        return classes_of(network, np.array([]))
+    return np.array(columns, object), np.array(places)
+
+
 def _sorted_order(diseases: Sequence[Disease]) -> IntArray:
     """Return the diseases in the order of labels that were replaced by their places. Those are taken to be the ids."""
     by_id = np.argsort([disease.id for disease in diseases])

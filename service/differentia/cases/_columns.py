@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from differentia.cases._cases import case_from, group_text
 from differentia.cases._cells import CellReader, Habits, is_blank, refuse_error_value
-from differentia.cases._header import column_uses
+from differentia.cases._header import column_uses, refuse_other_units
 from differentia.cases._reading import Reading
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, case_error
 from differentia.messages.notices import Watcher
-from differentia.messages.values import Value
+from differentia.messages.values import Value, checked_value
 from differentia.vocabulary import Lexicon
 from differentia_store.network.states import fold
 from differentia_store.text.numbers import Marks
@@ -43,6 +43,8 @@ class Columns:
         self.roles = uses.roles
         self.unnamed = uses.unnamed
         self.id_column = uses.id_column
+        if lexicon and sample:
+            refuse_other_units({names[place]: sample[0][place] for place in uses.findings}, lexicon)
 
         sampled_cells = {place: _distinct_cells(sample, place) for place in uses.findings}
         every_cell = set().union(*sampled_cells.values())
@@ -100,7 +102,9 @@ class Columns:
 
         known = []
         for name, value in pairs:
-            if value is not None:
+            if isinstance(value, list | tuple | dict):
+                known.append((name, checked_value(name, value)))
+            elif value is not None:
                 known.append((name, value if isinstance(value, (str, int, float)) else str(value)))
         return tuple(known)
 

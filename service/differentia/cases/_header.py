@@ -4,8 +4,9 @@ A column has a role, or else it is one finding. The roles are "id", "diagnosis",
 "absent" and "genes", and the map "findings". Columns go by their places, from 0.
 """
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from differentia.cases._cells import is_blank
@@ -13,11 +14,14 @@ from differentia.cases._reading import Reading
 from differentia.errors import InvalidArgumentError, UnknownFindingError
 from differentia.messages.notices import Watcher
 from differentia.vocabulary import ID_NAMES, Lexicon, listed, yes_or_no
+from differentia.vocabulary.values import is_same_unit, is_unit_word
 from differentia_store.network.states import fold
 from differentia_store.text.numbers import parse_number
 
 _LIST_NAMES = ("present", "absent")
 _EVIDENCE_ROLES = (*_LIST_NAMES, "findings")
+_MEASUREMENT = re.compile(r"(?!10[*^eE])[<>]? ?\d")  # "20 mg/dL", but not the unit "10^9/L"
+_LONGEST_UNIT_SHOWN = 40
 _MOST_WITH_HINTS = 30  # unknown columns, since finding each one's nearest names is slow
 
 
@@ -77,6 +81,32 @@ def column_uses(
     if not findings and roles.keys().isdisjoint(_EVIDENCE_ROLES):
         raise InvalidArgumentError("No column names a finding, and there is no `present` or `absent` column.")
     return ColumnUses(roles, findings, unnamed, id_column)
+
+
+def refuse_other_units(first_row: Mapping[str, Any], lexicon: Lexicon) -> None:
+    """Refuse a table whose first row gives units that are not the network's, since its numbers would be misread."""
+    filled = {name: cell for name, cell in first_row.items() if cell != "" and not is_blank(cell)}
+    if any(_is_a_value(name, cell, lexicon) for name, cell in filled.items()):
+        return  # it is a patient
+    for name, cell in filled.items():
+        position = lexicon.position(name)
+        expected = "" if position is None else lexicon.variables.items[position].unit
+        unit = cell.strip("()[] ")
+        if expected and is_unit_word(unit) and not is_same_unit(unit, expected):
+            raise InvalidArgumentError(
+                f"The row below the header gives {name!r} in {unit[:_LONGEST_UNIT_SHOWN]}, and the network has it in "
+                f"{expected}. Convert the column, and remove that row."
+            )
+
+
+def _is_a_value(name: str, cell: Any, lexicon: Lexicon) -> bool:
+    if not isinstance(cell, str) or _MEASUREMENT.match(cell):
+        return True
+    try:
+        lexicon.read(name, cell)
+    except InvalidArgumentError:
+        return False
+    return True
 
 
 def _findings_named_like_roles(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from differentia.errors import UnknownFindingError, UnknownStateError
 from differentia.messages.notices import Notices
-from differentia.messages.values import Value
+from differentia.messages.values import Value, checked_value
 from differentia.vocabulary._names import Names, listed
 from differentia.vocabulary.values import ParsedValue, Plain, parse_observation, state_of, yes_or_no
 from differentia_store.network import BINARY_STATES, Disease, Ontology, Variable
@@ -144,7 +144,10 @@ class Resolver:
     def can_be(self, name: str, value: Any) -> bool:
         """Say whether the value fits the finding's states."""
         try:
-            self._read_remembered(name, value if type(value) in _PLAIN_TYPES else str(value))
+            if isinstance(value, list | tuple | dict):
+                self.read(name, checked_value(name, value))
+            else:
+                self._read_remembered(name, value if type(value) in _PLAIN_TYPES else str(value))
         except UnknownStateError:
             return False
         return True

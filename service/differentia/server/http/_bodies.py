@@ -209,10 +209,10 @@ def _parsed(text: str, expected: Any, checkpoint: Checkpoint) -> Any:
 
 def _add_query(keywords: dict[str, Any], query: Query, allowed: list[str]) -> None:
     for key, text in query:
-        if key not in allowed or key in keywords:
-            raise InvalidArgumentError(
-                f"The query takes only {', '.join(allowed)}, each given once, and not {key[:80]!r}."
-            )
+        if key not in allowed:
+            raise InvalidArgumentError(f"The query takes only {', '.join(allowed)}, and not {key[:80]!r}.")
+        if key in keywords:
+            raise InvalidArgumentError(f"{key!r} is given twice. Give it once, in the query or in the body.")
         keywords[key] = msgspec.convert(text, IN_QUERY[key], strict=False)
 
 

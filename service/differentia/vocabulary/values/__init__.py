@@ -11,7 +11,13 @@ from differentia.vocabulary.values._states import (
     state_of,
     yes_or_no,
 )
-from differentia.vocabulary.values._units import DoubtfulUnitError, converter, describe_unit, is_plain_number
+from differentia.vocabulary.values._units import (
+    DoubtfulUnitError,
+    converter,
+    describe_unit,
+    is_plain_number,
+    is_same_unit,
+)
 
 __all__ = [
     "DoubtfulUnitError",
@@ -21,6 +27,7 @@ __all__ = [
     "converter",
     "describe_unit",
     "is_plain_number",
+    "is_same_unit",
     "is_unit_word",
     "measured",
     "named_state",

@@ -47,7 +47,7 @@ def is_plain_number(unit: str) -> bool:
     return not code or bool(_NOTE.fullmatch(code))
 
 
-def _is_same_unit(first: str, second: str) -> bool:
+def is_same_unit(first: str, second: str) -> bool:
     if is_plain_number(first) and is_plain_number(second):
         return True
     return unit_key(as_ucum(first)) == unit_key(as_ucum(second)) or unit_key(first) == unit_key(second)
@@ -62,7 +62,7 @@ def describe_unit(variable: Variable) -> str:
 
 def require_unit(variable: Variable, unit: str) -> None:
     """Refuse a typed unit that is not the variable's. Only a record's numbers are converted."""
-    if unit and not _is_same_unit(unit, variable.unit):
+    if unit and not is_same_unit(unit, variable.unit):
         raise InvalidArgumentError(f"{describe_unit(variable)}, and was given in {unit}. Convert it first.")
 
 
@@ -124,7 +124,7 @@ def _notes_differ(spelling: str, target: str) -> bool:
 
 
 def _conversion(spelling: str, target: str) -> Conversion | None:
-    if _is_same_unit(spelling, target):
+    if is_same_unit(spelling, target):
         return float
     if is_plain_number(spelling) or is_plain_number(target):
         return None
