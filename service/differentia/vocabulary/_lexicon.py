@@ -18,6 +18,7 @@ from differentia.messages.answers import Match
 from differentia.messages.notices import Notice, Notices
 from differentia.messages.requests import Findings
 from differentia.messages.values import Value
+from differentia.vocabulary._corrections import corrected
 from differentia.vocabulary._evidence import Evidence, with_gene_weights
 from differentia.vocabulary._names import LONGEST_ECHO, listed
 from differentia.vocabulary._resolver import Resolver
@@ -110,8 +111,6 @@ class Lexicon(Resolver):
 
     def evidence(self, findings: Findings) -> Evidence:
         """Return what the findings say of the network's variables, with a warning for what was left out or assumed."""
-        if findings.corrections:
-            findings = self._corrected(findings)
         answers = self._read_answers(findings)
         notices = answers.notices
         pairs = answers.states
@@ -144,15 +143,11 @@ class Lexicon(Resolver):
         recorded = [finding.as_observation() for finding in self._read_record(findings, notices)]
         return replace(findings, observations=(*findings.observations, *recorded), record=None), notices
 
-    def _corrected(self, findings: Findings) -> Findings:
-        """Leave out the names for which a correction, under another name, gives the same finding."""
-        corrected = set(map(self.position, findings.corrections)) - {None}
-        others = set(findings.names()).difference(findings.corrections)
-        return findings.without({name for name in others if self.position(name) in corrected})
-
     def _read_answers(self, findings: Findings) -> _SortedAnswers:
         """Read every name and value, of the caller's and of the record's."""
         answers = _SortedAnswers()
+        if findings.corrections:
+            findings = corrected(self, findings, answers.notices)
         unread: list[tuple[str, Value]] = []
         for names, plain_ids, is_present in (
             (findings.present, self._present_ids, True),

@@ -33,7 +33,8 @@ _LINES = """
     visual disturbance, visual symptoms, visual sx, vision problems, change in vision < double vision
     joint pain, arthralgia < knee pain, elbow pain, wrist pain, ankle pain, hip pain
     joint swelling, swollen joint < knee swelling, elbow swelling, wrist swelling
-    dizziness < lightheaded, light-headed
+    dizziness < lightheaded, light-headed, lightheadedness
+    palpitations, palps
     sore throat, throat is sore
     runny nose, running nose
     insomnia < cannot sleep, can't sleep, unable to sleep, trouble sleeping

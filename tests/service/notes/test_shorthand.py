@@ -33,7 +33,7 @@ READINGS = """
     Come back if:\\n- rash\\n- vomiting | rash hypothetical, vomiting hypothetical
     Allergies: penicillin (rash) | rash hypothetical
     Paracetamol for headache prn | headache hypothetical
-    Taking cough syrup. Has hay fever. |
+    Taking cough syrup. Has hay fever. | cough uncertain
     Flatmate has a cough | cough relative
     Zodiac: rash | rash uncertain
     Rashes on both arms, vomited twice | rash present, vomiting present

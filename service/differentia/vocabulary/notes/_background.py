@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from differentia.vocabulary.notes._measurements import converted, takes_numbers, unit_of
 from differentia.vocabulary.notes._people import SOMEONE_ELSE
-from differentia.vocabulary.notes._verdicts import phrases
+from differentia.vocabulary.notes._verdicts import phrases, plain
 from differentia.vocabulary.values import named_state
 from differentia_store.network import Variable
 from differentia_store.network.knowledge import AGE_CODES, CODES_OF_SEXES, SEX_CODES
@@ -15,11 +15,16 @@ _FEMALE = phrases("female, woman, girl, lady")
 _MALE = phrases("male, man, boy, gentleman, gent")
 _SEX = rf"(?P<sex>{_FEMALE}|{_MALE}|[fm]\b(?!/))"
 _AGE = r"(?<![\d./-])(?P<age>\d{1,3}(?:\.\d)?)"
-_OLD = r"[ -]?(?:(?P<unit>years?|yrs?|months?|mo|weeks?|wks?|days?)[ -]?old\b|y(?:[/.]?o\.?|rs?|ears?)?(?![a-ln-z/]))"
+_OLD = r"[ -]?(?:(?P<unit>years?|yrs?|months?|mo?|weeks?|wks?|days?)[ -]?old\b|y(?:[/.]?o\.?|rs?|ears?)?(?![a-ln-z/]))"
 _DESCRIBED = r"(?:,? (?!with|and|who|has|is\b)[a-z-]+){0,3}?,? ?"  # "right-handed", "previously well"
-_PERSON = phrases("patient, pt, child, infant, baby, toddler, teenager, student, smoker, adult, person")
-_OPENING = r"^\W*(?:(?:pt|patient|hpi|hpc|pc|cc|id|s)\W+|[a-z]+(?: [a-z]+)?, )?"
-_NO_TUBE = r"(?! ?(?:cath|foley|tube|drain|sheath|fever|temp))"
+_PERSON = phrases(
+    "patient, pt, child, infant, baby, toddler, teenager, student, retired, teacher, smoker, adult, person"
+)
+_OPENING = (
+    r"^\W*(?:(?:(?:pt|patient|hpi|hpc|pc|cc|id|s|tel|call|t/c|f2f|triage|biba|\d\d:\d\d)\W+)+|[a-z]+(?: [a-z]+)?, )?"
+)
+# "14F catheter" is a size, and "9m girl" and "3m hx" are months.
+_NO_OTHER_SENSE = r"(?! ?(?:cath|foley|tube|drain|sheath|fever|temp|old\b|girl|boy|baby|[fm]\b|hx|h/o|history))"
 _IS_OLD = r"(?=[ -]?(?:\w+[ -]?old\b|y[/.]?o\b))"  # and no length of time
 _THEN_THE_STORY = rf"(?= *$|,| (?:{_PERSON}|with|who|presents?\w*|c/o|p/w|brought|aged?))"
 _BEFORE_AGED = rf"(?:^\W*|[,(] ?|  |\b(?:{_PERSON}|[fm]|{_FEMALE}|{_MALE}) )"
@@ -27,7 +32,8 @@ _STAGE_OF_LIFE = r"(?:(?:young|elderly|older|adult|middle-aged) )?"
 _PATTERNS = (
     re.compile(rf"{_AGE}{_OLD}{_DESCRIBED}{_SEX}"),  # 61 year old male
     re.compile(rf"{_AGE}{_IS_OLD}{_OLD}{_THEN_THE_STORY}"),  # 6 month old with
-    re.compile(rf"(?:{_OPENING}|\bis an? ){_AGE} ?{_SEX}{_NO_TUBE}"),  # 54F
+    re.compile(rf"\b(?:this|is an?) {_AGE}{_IS_OLD}{_OLD}"),  # this 74-year-old plumber
+    re.compile(rf"(?:{_OPENING}|\bis an? ){_AGE} ?{_SEX}{_NO_OTHER_SENSE}"),  # 54F
     re.compile(rf"{_OPENING}{_SEX}(?:,? (?:aged? )?|/)?{_AGE}(?:{_OLD}|{_THEN_THE_STORY})"),  # F, 54
     re.compile(rf"{_BEFORE_AGED}aged?[ :=]+{_AGE}(?: ?(?P<unit>months?|weeks?|days?))?(?![\d/-])"),  # Age: 7
     re.compile(rf"\b(?:sex|gender)(?: at birth)? *[:=-] *{_SEX}"),  # Sex: M
@@ -40,6 +46,7 @@ _ANOTHER_AGE = re.compile(
     + r" (?:an? )?$"
 )
 _OF_SOMEONE_ELSE = re.compile(rf",? ?{SOMEONE_ELSE}")
+_MAY_BE_MONTHS = re.compile(r"(?:1?\d|2[0-4]) ?m\b(?! old)")
 _UNITS = {"m": "mo", "w": "wk", "d": "d", "y": "a"}
 _OLDEST = 120  # years
 _AGE_NAME = re.compile(r"(?:patient )?age(?: (?:group|band|in years|\(?(?:years|months|days)\)?))?")
@@ -71,8 +78,9 @@ class Background:
                     self._yes_for_sex[finding] = sex
         self.findings = {*self._ages, *self._sexes, *self._yes_for_sex}
 
-    def find(self, text: str) -> Iterator[Stated]:
-        """Yield what `plain` text says of the patient's age and sex."""
+    def find(self, sentence: str) -> Iterator[Stated]:
+        """Yield what the sentence says of the patient's age and sex."""
+        text = plain(sentence)
         if not self.findings or not _MAY_HAVE_BACKGROUND.search(text):
             return
         seen: set[int] = set()
@@ -81,6 +89,8 @@ class Background:
                 parts = found.groupdict()
                 start = min(found.start(group) for group in ("age", "sex") if parts.get(group))
                 if _ANOTHER_AGE.search(text, 0, start) or _OF_SOMEONE_ELSE.match(text, found.end()):
+                    continue
+                if _MAY_BE_MONTHS.match(sentence, start):
                     continue
                 if parts.get("age") and found.start("age") not in seen:
                     seen.add(found.start("age"))

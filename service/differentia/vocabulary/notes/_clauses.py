@@ -26,7 +26,9 @@ _TRIGGER_BEFORE = re.compile(rf"{_TRIGGERS} +(?:[\w@]+(?:/| or | and ))?$")
 _ONSET = re.compile(phrases(r"since, start\w*, beg[ai]n\w*, onset, developed, first, ongoing, still, diagnosed, again"))
 _PLURAL = re.compile(phrases("are, were, have, all, both"))
 _SUBJECT = re.compile(r"@|\b(?!(?:it|this|they|these|that)\b)\w")
-_OPENING_PRONOUN = re.compile(r"\W*(?:(?:it|this|these|they|both|all) +)?")
+_OPENING_PRONOUN = re.compile(r"\W*(?:(?:it|this|these|they|both|all|the) +)?(?:(?:symptoms|sx) +)?")
+_BARE_ITEM = r"(?:[,/&+]|\band\b|\bor\b) *(?:[\w@]+ ){0,3}[\w@]+ *"
+_ANSWERED_LIST = re.compile(rf" *(?:{_BARE_ITEM})+[):=?-][ ):=?-]*")
 _QUESTION_MARK = re.compile(r"[^,]*?\?(?![\w@])")
 _ANY = re.compile(r"\bany\b")
 _STANDBY = ("prn", "as ", "when ")  # "paracetamol for headache as needed"
@@ -118,6 +120,9 @@ def _if_concerned(sentence: Sentence, span: Span, passed: Sequence[Cue], cue: Cu
 
     breaks = with_roles(passed, _ENDS_OF_ITEM)
     subject = sentence.text[breaks[-1].end : cue.start] if breaks else ""
+    if verdict.status == ABSENT and (answer := _ANSWERED_LIST.fullmatch(between)):
+        # "Fever/chills: no" denies both. "Fever, chills: no" may deny only the last.
+        return Verdict(UNCERTAIN, cue.words) if "," in answer[0] else verdict
     if not _SUBJECT.search(subject):
         return _without_subject(verdict, between, breaks, sentence.is_current(span))
     is_one_list = all(other.role in JOINS or other.role is Role.DEGREE for other in passed)

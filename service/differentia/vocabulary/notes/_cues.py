@@ -53,7 +53,7 @@ class Cue(NamedTuple):
 
 # Parts of the patterns
 
-_NOT = r"(?:not|(?:do|does|did|is|are|was|were|has|have|had|ca|could|wo)n'?t|cannot)"
+_NOT = r"(?:could not|not|(?:do|does|did|is|are|was|were|has|have|had|ca|could|wo)n'?t|cannot)"
 _ADVERBS = r"(?:(?:\w+ly|yet|ever|even|been|now|since|all|also|then) +)*"
 _IS = r"\b(?:(?:is|are|was|were|has|have|had|remains?|seems?|seemed|appears?|appeared|to|be) +)*" + _ADVERBS
 _TIME_UNIT = r"(?:h(?:ou)?rs?|d(?:ays?)?|w(?:ee)?ks?|mo(?:nth)?s?|y(?:ea)?rs?)"
@@ -73,7 +73,8 @@ _FOUND = phrases("""
 """)
 _ENDING = phrases(r"""
     resolved, settled, stopped, ceased, cleared(?: up)?, subsided, gone(?: away)?, went away, abated, disappeared,
-    ended, passed(?! (?:urine|a|some|\w+ stools?)), eased off, remitted, healed, recovered
+    ended, passed(?! (?:urine|a|some|\w+ stools?)), eased off, wor[en] off, remitted, healed, recovered(?! from),
+    broke(?! out), faded, finished(?= *$| *,)
 """)
 _CHANGE = phrases(r"""
     improv\w+, better, worse\w*, chang\w+, increase, decrease, reduction, relie\w+, respon\w+, progression, effect,
@@ -95,9 +96,16 @@ _CHANGE_IN_A_FUNCTION = r"\bchanges? +(?:in|to|of) +(?:h[ie][sr] +)?" + phrases(
 
 _UNCHANGED = rf"\b(?:no|nil|without|never|{_NOT}) +{_KIND_OF_CHANGE}{_ADVERBS}(?!{_CHANGE_IN_A_FUNCTION}){_CHANGE}"
 _NOT_FOUND = rf"{_IS}not +{_ADVERBS}{_FOUND}(?! +(?:any|with|to)\b| +@)"
-_IS_ABSENT = _IS + phrases("none, no, nil, never, absent, denied, denies, neg(?:ative)?, normal, ruled out, excluded")
-_DENIES = phrases("den(?:y|ies|ied|ying), neg(?:ative)?s? for, ruled out for, free (?:of|from)") + r"|-ve +for\b"
-_NO = phrases("no, nil, none, neg, without, w/o, never, neither, absence of, lacks, ruled out")
+_IS_ABSENT = _IS + phrases("""
+    none, no, nil, never(?: occurred| happened)?, not at all, absent, denied, denies, neg(?:ative)?, normal,
+    ruled out, excluded
+""")
+_IS_ZERO = r"(?:(?<=[:=]) *|\b(?:x ?|(?:score|grade):? +))0(?:/\d+)?(?![\d.])"
+_DENIES = phrases("""
+    den(?:y|ies|ied|ying), deines, denes, deneis, denys, neg(?:ative)?s? for, negatives (?:include|are|were),
+    unremarkable for, ruled out for, free (?:of|from)
+""")
+_NO = phrases("no, nil, none, neg, without, w/o(?:ut)?, wo, sans, n/o, never, neither, absence of, lacks, ruled out")
 
 # Doubts
 
@@ -111,11 +119,11 @@ _UNSURE_OF = phrases(rf"""
 """)
 _IS_UNSURE = _IS + phrases("""
     suspected, possible, probable, questionable, (?:un)?likely, unclear, uncertain, unknown, equivocal, doubtful,
-    unsure, not sure, maybe, n/a, fine, ok, okay, unremarkable, nad
+    unsure, not sure, maybe, n/a, fine, ok, okay, unremarkable, nad, wnl, declined(?: to answer)?, refused
 """)
 _POSSIBLE = phrases(r"""
     possibl[ey], poss, probabl[ey], perhaps, maybe, questionabl[ey], question of, query, suspect\w*, suspicio\w+,
-    presum\w+, equivocal, r/o, rule out, exclude, whether, unlikely, doubt, vs, versus,
+    presum\w+, equivocal, r/o, rule out, exclude, whether, unlikely, less likely, doubt, vs, versus,
     concern(?:s|ed|ing)? (?:for|about|of|that), worried (?:about|that), afraid of, fear of, asked about, may, might,
     could, would, (?:evaluat|screen|monitor|test|assess|check|work|look)\w*(?:[- ]up)? for
 """)
@@ -153,9 +161,11 @@ _HISTORY_OF = phrases(r"""
     used to, former, s/p, status post, remote, childhood(?= +@)
 """)
 _LONG_AGO = phrases(r"""
-    in (?:the )?past(?! +(?:\d|few|two|three|couple|week|day|month|hour|year)), previously,
+    in (?:the )?past(?! +(?:\d|few|two|three|couple|week|day|month|hour|year)), previously, (?:last|that) time,
+    at birth, (?:last|previous|prev) (?:episode|admission|pregnancy|visit), (?:at age|aged) \d+(?= *$| *,),
     as an? (?:child|baby|teenager|infant), in (?:childhood|infancy), (?:years?|yrs?|months) ago, last year,
-    in (?:\w+ )?(?:19|20)\d\d
+    in (?:\w+ )?(?:19|20)\d\d,
+    in (?:january|february|march|april|may|june|july|august|september|october|november|december)
 """)
 
 # The sentence's shape
@@ -188,12 +198,16 @@ _PATTERNS = (
     (Role.DOUBT, _UNSURE_OF),
     (Role.DENIED, _NOT_FOUND),
     (Role.DENIED, _IS_ABSENT + _CLOSE),
+    (Role.DENIED, _IS_ZERO),
     (Role.DOUBTED, _IS_UNSURE + _CLOSE),
     (Role.DOUBTED, phrases("(?:may|might|can|could) (?:be present|occur|develop), if any(?= *$| *[,)])")),
     (Role.LIST_DENIAL, _DENIES),
+    (Role.LIST_DENIAL, r"-ve +for\b"),
     (Role.DENIAL, rf"\b{_NOT} +{_ADVERBS}{_HAVING}"),
     (Role.DENIAL, _NO),
     (Role.NOT, rf"\b{_NOT}\b|\bnon[- ]?(?=@)|\b(?:normal|absent|negative|zero) +(?=@)"),
+    (Role.NOT, r"(?<![\d./:-])0 +(?=@)"),
+    (Role.BRIDGE, phrases("(?:would|should) be (?:\\w+ )?grateful if you (?:would|could)")),
     (Role.CONDITION, _IF),
     (Role.CONDITION, r"\bshould +(?=@)"),
     (Role.ADVICE, _WHAT_TO_DO),
@@ -210,7 +224,7 @@ _PATTERNS = (
     (Role.BRIDGE, _CHANGE_IN_A_FUNCTION),
     (Role.BRIDGE, phrases(r"(?:problems?|issues?|trouble) with, such as, including, e\.g, i\.e, eg, ie, like, any of")),
     (Role.LINK, phrases("on, in, when, while, whilst, after, during, for, from, to, of, by, at, before, about")),
-    (Role.ASIDE, r"[(:=>]|(?<= )-(?= )|(?<=\S)-(?= )|\bwith\b"),
+    (Role.ASIDE, r"[(:=>?]|(?<= )-(?= )|(?<=\S)-(?= )|\bwith\b"),
     (Role.END_OF_ASIDE, r"\)"),
     (Role.OR, r"(?:, *)?\b(?:and/or|or|nor)\b"),
     (Role.AND, r"(?:, *)?\band\b"),

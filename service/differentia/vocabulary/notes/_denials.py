@@ -22,13 +22,20 @@ _OPENERS = (Role.COMMA, Role.AND, Role.ASIDE)  # after these, an item may say so
 _FILLER = phrases(r"\w+ly, at all, been, feel(?:ing|s)?, felt, appear\w*, look\w*, seem\w*, in, an?, any, to be")
 _FILLERS_AFTER_NOT = re.compile(rf"(?:[^\w@]|{_FILLER})*")
 _PLURAL_OR_NAME = re.compile(r" *(?:\w+s|@+) *")
+_CANNOT = re.compile(phrases("can'?t, can ?not, could ?n[o']?t, unable, not able, never"))
+_WORD_AT_END = re.compile(r"[a-z] +$")
+_PLAIN_WORD = re.compile(r" +(?!any )[a-z]+ +")
+_STARTED = re.compile(" +" + phrases("started, began"))
 _UNTIL = re.compile(" *" + phrases("until, till"))
 
 # "No severe pain" and "no pain at rest" leave room for some pain.
-_DEGREES = phrases(r"severe, major, worsening, increased, increasing, excessive, persistent, much, (?<!or\s)other")
-_OCCASIONS = phrases("""
+_DEGREES = phrases(
+    r"severe, major, worsening, increased, increasing, excessive, persistent, much, new, left, right, (?<!or\s)other"
+)
+_OCCASIONS = phrases(r"""
     at (?:rest|night|first), (?:on|with) (?:exertion|exercise|walking|lying|movement), when, while, whilst, unless,
-    except, (?:other|more) than, apart from, initially, overnight, yesterday
+    except, (?:other|more) than, apart from, initially, overnight, yesterday, before, like th\w+,
+    (?:this|so|as) (?:bad|severe)\w*, (?:on|in) [\w ]+\W+(?:only|just|but) +(?:on|in)
 """)
 _PART_BEFORE = re.compile(f"{_DEGREES} *$")
 _PART_AFTER = re.compile(f" *{_OCCASIONS}")
@@ -63,9 +70,23 @@ def _covered(sentence: Sentence, reach: Reach, span: Span) -> Verdict:
         return Verdict(PRESENT, "until")  # "no seizures until five" says that there were some
     if _PART_BEFORE.search(sentence.text, cue.end, span.start) or _PART_AFTER.match(sentence.text, span.end):
         return Verdict(UNCERTAIN, cue.words)
+    if _may_deny_something_else(sentence, cue, span):
+        return Verdict(UNCERTAIN, cue.words)
     nearby = [*reach.between, *sentence.cues_after(span.end)[:1]]
     is_of_the_past = bool(with_roles(nearby, (Role.HISTORY, Role.LONG_AGO)))
     return Verdict(ABSENT, cue.words, is_history=is_of_the_past)
+
+
+def _may_deny_something_else(sentence: Sentence, denial: Cue, span: Span) -> bool:
+    """Say whether it is like "can't eat without vomiting", or lacks a comma, as "no trauma back pain 2/7" does."""
+    opening = sentence.text[sentence.start_of_item(Span(denial.start, denial.start, denial.start)) : denial.start]
+    if denial.words == "without":
+        return bool(_CANNOT.search(opening))
+    if denial.words == "neg":
+        return bool(_WORD_AT_END.search(opening))  # "covid neg cough"
+    between = sentence.text[denial.end : span.start]
+    is_one_word = bool(_PLAIN_WORD.fullmatch(between))
+    return is_one_word and (sentence.is_recent(span) or bool(_STARTED.match(sentence.text, span.end)))
 
 
 def _after_unchanged(sentence: Sentence, reach: Reach) -> Verdict | None:

@@ -27,7 +27,7 @@ _END_OF_PHRASE = r"(?= *$| *[,)]| +(?:for|since|x|with|but)\b| +\d)"
 _COMMA_OR_JOINED = re.compile(r"^(?:,|(?:[@ ]|\band\b|[&/+])*)")
 _IN_A_LIST = re.compile(r"(?:[@ ,]|\band\b|[&/+])*")
 _LEADS = re.compile(r"'? +(?:(?:history|hx|h/o)(?: +of)?|of)\b|'? +(?=@)")
-_ANOTHER_CLAUSE = re.compile(r"@|,|\b(?:and|but|then|now|no|nil|after|before)\b")
+_ANOTHER_CLAUSE = re.compile(r"@|,|\b(?:and|but|then|now|no|nil|after|before|worse|better|for over|more than)\b")
 _REACH = 60  # characters from a name, within which its state is looked for
 
 

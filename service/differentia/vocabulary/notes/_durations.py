@@ -29,9 +29,11 @@ _BEFORE = re.compile(
     + r"[ :]+(?:(?:the|last|past|about|around|approx\w*|of) +|~)*)$"
 )
 _AFTER = re.compile(r"'? +(?:history|hx|h/o|of\b|duration)|'? +@")
-_NO_DURATION = re.compile(
-    " +" + phrases("a (?:day|week|month|night), per, each, every, old, pregnant, after, before, later, prior")
-)
+_AFTER_NO_DURATION = phrases(r"""
+    a (?:day|week|month|night), per, each, every, old, pregnant, after, before, later, prior, and a half,
+    last (?:month|year), \d+ days?
+""")
+_NO_DURATION = re.compile(f" +{_AFTER_NO_DURATION}")
 _AGO = re.compile(r" +ago\b")
 _ONSET = re.compile(phrases(r"since, start\w+, began, onset, developed"))
 _RECENT = re.compile(
@@ -64,7 +66,7 @@ def durations_in(text: str) -> list[Duration]:
 
 
 def _is_a_duration(text: str, length: re.Match[str]) -> bool:
-    if _NO_DURATION.match(text, length.end()):
+    if length[0] == "24/7" or _NO_DURATION.match(text, length.end()):
         return False
     if _AGO.match(text, length.end()):
         return bool(_ONSET.search(text))

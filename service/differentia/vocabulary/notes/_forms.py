@@ -12,7 +12,7 @@ _TICKED = r"[\[(] ?[x✓✔√] ?[\])]|[☑☒✓✔✅■]"
 _UNTICKED = r"\[ *\]|\( *\)|[☐□✗✘❌○]"  # a cross with no box may be a tick, or a no
 _BOX = f"(?:{_TICKED}|{_UNTICKED})"
 _PLUS = r"[\[(] ?\+(?:ve|\+*) ?[\])]|\+ve\b(?! +for)|\++"
-_MINUS = r"[\[(] ?-(?:ve)? ?[\])]|-ve\b(?! +for)|[ø∅]|(?<![\d.])°(?= ?@)"
+_MINUS = r"[\[(] ?-(?:ve)? ?[\])]|-ve\b(?! +for)|[ø∅]|(?<![\w.])[°º](?![cf]\b)"
 _YES = phrases("yes, y, true, present, pos(?:itive)?")
 _NO = phrases("no, n, false, none, nil, never, absent, denied, denies, neg(?:ative)?")
 _MARK = rf"(?P<unsure>{_UNTICKED}|\+/-|±)|(?P<yes>{_TICKED}|{_PLUS})|(?P<no>{_MINUS})|(?P<dash>-)"
@@ -22,6 +22,7 @@ _MARK_BEFORE = re.compile(rf"(?:{_MARK})(?P<space> *)$")
 _MARK_AFTER = re.compile(rf"(?P<space>[ :]*)(?:{_MARK})")
 _STARTS_WITH_MARK = re.compile(rf"[ •]*(?:- +)?(?:{_ANY_MARK}|-)")
 _ENDS_WITH_MARK = re.compile(rf"(?:{_ANY_MARK}|-) *$")
+_MINUS_OF_A_LIST = re.compile(rf"(?:^ *|[,:] *|(?<=[^@ ]) +)(?P<minus>{_MINUS}|-(?=@)) ?(?P<names>(?:@+ ?[,/&] ?)+)$")
 _HAS_PLUS_SIGN = re.compile(r"(?m)(?:^[ \t]*|[:,] *)\+ ?[A-Za-z]|[ (]\+[A-Za-z)]")
 
 _SEPARATOR = r"[ :?=|.-]*(?:a: *)?"
@@ -45,7 +46,7 @@ def has_plus_signs(note: str) -> bool:
 
 def marked(text: str, span: Span, has_signs: bool) -> Verdict | None:
     """Return the verdict of the mention's own answer, sign or box, if it has one."""
-    return _choice(text, span) or _answer(text, span) or _sign(text, span, has_signs)
+    return _choice(text, span) or _answer(text, span) or _sign(text, span, has_signs) or _shared_minus(text, span)
 
 
 def _choice(text: str, span: Span) -> Verdict | None:
@@ -113,11 +114,19 @@ def _sign(text: str, span: Span, has_signs: bool) -> Verdict | None:
     return _inner_sign(text, after) if after and not is_leading else None
 
 
+def _shared_minus(text: str, span: Span) -> Verdict | None:
+    """Read a later name of "-N/V/D". That of "(-) fever, chills" may have no sign."""
+    found = _MINUS_OF_A_LIST.search(text, 0, span.start)
+    if not found:
+        return None
+    return Verdict(UNCERTAIN if "," in found["names"] else ABSENT, found["minus"])
+
+
 def _is_minus(text: str, dash: re.Match[str], has_signs: bool, is_leading: bool) -> bool:
     """Say whether a dash before a name is a minus sign, and no bullet or hyphen."""
     earlier = text[: dash.start()]
     if not earlier.strip():
-        return has_signs
+        return has_signs or text.startswith(f"{NAME}/", dash.end())  # "-N/V"
     is_attached = not dash["space"] and earlier.endswith((" ", ","))
     return is_attached or (has_signs and is_leading)
 

@@ -8,6 +8,7 @@ from differentia.vocabulary.notes._clauses import by_clause
 from differentia.vocabulary.notes._labels import Sense
 from differentia.vocabulary.notes._lookalikes import may_be_a_person
 from differentia.vocabulary.notes._matching import Found
+from differentia.vocabulary.notes._misgivings import misgiving
 from differentia.vocabulary.notes._sections import Section
 from differentia.vocabulary.notes._sentence import Sentence
 from differentia.vocabulary.notes._verdicts import (
@@ -24,6 +25,7 @@ from differentia.vocabulary.notes._verdicts import (
 )
 
 NO_CUE = "stated plainly"
+_MOST_NAMES = 80  # in a sentence, since the work grows with their square
 
 
 class Setting(NamedTuple):
@@ -32,6 +34,7 @@ class Setting(NamedTuple):
     section: Section = Section()
     has_signs: bool = False  # the note marks findings with + and -
     antecedent: str = ""  # the word by which it may go on about someone else
+    lead: str = ""  # an earlier sentence's cue, if this is a bare list that it may govern
     sequel: str = ""  # the next sentence's words, if they say that it has all ended
 
 
@@ -48,6 +51,7 @@ class Judge:
                 characters[start:end] = NAME * (end - start)
         self.masked = "".join(characters)
         self._sentence = Sentence(self.masked, [name.span for name in names])
+        self._is_too_long = len(names) > _MOST_NAMES
         self._names_someone = _people.names_someone(self.masked)
 
     def is_about_the_patient(self, span: Span) -> bool:
@@ -61,6 +65,8 @@ class Judge:
         section = self._setting.section
         if section.is_firm:
             return Verdict(section.status, section.heading)
+        if self._is_too_long:
+            return Verdict(UNCERTAIN, "too many findings in one sentence")
         verdict = self._other_persons(span) or self._by_own_words(name)
         if verdict.status == PRESENT and not verdict.cue:
             verdict = self._by_setting(span)
@@ -68,6 +74,8 @@ class Judge:
             return Verdict(UNCERTAIN, self._setting.antecedent)  # it may be the relative, or the patient again
         if verdict.status == PAST and verdict.is_history and self._counts_history:
             verdict = Verdict(PRESENT, verdict.cue)
+        if verdict.status in (PRESENT, ABSENT) and (words := misgiving(self._sentence, span, verdict.status)):
+            return Verdict(UNCERTAIN, words)
         return _in_sense(verdict, name.sense, self.text[span.start : span.end].lower())
 
     def _other_persons(self, span: Span) -> Verdict | None:
@@ -84,6 +92,8 @@ class Judge:
     def _by_setting(self, span: Span) -> Verdict:
         """Return the status of a mention that has no cue of its own."""
         section = self._setting.section
+        if self._setting.lead and section.status == PRESENT:
+            return Verdict(UNCERTAIN, self._setting.lead)
         if self._setting.sequel:
             is_last = NAME not in self.masked[span.end :]
             return Verdict(PAST if is_last else UNCERTAIN, self._setting.sequel)

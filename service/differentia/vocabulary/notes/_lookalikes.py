@@ -1,21 +1,33 @@
-"""Words that spell a finding and mean something else: a disease, a remedy, or the patient's name."""
+"""Words that spell a finding and mean something else: a disease, an idiom, or the patient's name."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from differentia.vocabulary.notes._verdicts import phrases, plain
 from differentia.vocabulary.notes._words import Token, Words
 
-_COMPOUNDS = """hay fever, glandular fever, rheumatic fever, scarlet fever, yellow fever, dengue fever, typhoid fever,
-    q fever, whooping cough, cough mixture, cough syrup, cough medicine, cough drops, cough reflex, headache diary,
-    pain relief, pain killers, pain clinic, anxiety score, sputum culture, sputum sample, fever chart, rash decision,
-    sweat test"""
+_DISEASES = """
+    hay fever, glandular fever, rheumatic fever, scarlet fever, yellow fever, dengue fever, typhoid fever, q fever,
+    whooping cough
+"""
+# A word that often names a finding has another sense in these.
+_IDIOMS = re.compile(
+    phrases(r"""
+        (?<!\ba\s)(?<!no\s)(?<!one\s)(?<!first\s)(?<!another\s)fit \w+, (?:is|very|keeps|not|otherwise) fit,
+        fits (?:well|with|in with), (?<=coughing\s)fits?, falls? (?:asleep|on standing), last fall, tired of,
+        anxious (?:to|that), confusion (?:over|about), (?:st|segments?) depressed, depressed (?:reflex\w*|fracture),
+        (?:lobe|lung|vertebral) collapse, (?:pulmonary|cerebral) o?edema, (?:in|stool|seizure|bowel) frequency,
+        frequency(?=:| of) ?\W+\w+, loc\W+(?:alert|a&o|gcs), back of, (?:is|came|comes?|coming) back(?! pain| ?ache),
+        pain (?:relief|killers?), rash decision, sick (?:note|day|leave|pay|contacts?), off sick
+    """)
+)
 _GIVEN_NAMES = frozenset({"Amelia"})
-_TITLE_BEFORE = re.compile(r"\b(?:[Nn]ame|Re|Dear|Dr|Mrs?|Ms|Miss|Master|[Bb]aby|called|named)\W{1,3}$")
+_TITLE_BEFORE = re.compile(r"\b(?:[Nn]ame|Re|Dear|Dr|Mrs?|Ms|Miss|Master|[Bb]aby|called|named)\W{1,3}(?:[A-Z]\.? )?$")
 _PERSON_AFTER = re.compile(
     r"'s\b|,? (?:is |was )?(?:an? )?(?:\d+|\w+)[ -](?:(?:years?|months?|weeks?)[ -]old|y/?o\b)| was born\b"
 )
-_LONGEST_TITLE = 10  # characters
+_LONGEST_TITLE = 12  # characters
 
 
 class Lookalikes:
@@ -23,14 +35,14 @@ class Lookalikes:
 
     def __init__(self, words: Words, disease_names: Iterable[str]) -> None:
         self._by_first_word = defaultdict[str, set[tuple[str, ...]]](set)
-        for name in (*disease_names, *_COMPOUNDS.split(",")):
+        for name in (*disease_names, *_DISEASES.split(",")):
             spelling = words.spelling(name)
             if len(spelling) > 1:
                 self._by_first_word[spelling[0]].add(spelling)
         self._lengths = {word: sorted(set(map(len, names))) for word, names in self._by_first_word.items()}
 
     def longer_names(self, tokens: Sequence[Token]) -> list[range]:
-        """Return the places of the tokens that spell a disease, or a compound such as "cough syrup"."""
+        """Return the places of the tokens that spell a disease."""
         words = tuple(token.word for token in tokens)
         found = []
         for first, word in enumerate(words):
@@ -40,6 +52,11 @@ class Lookalikes:
                 if is_one_phrase and words[first:end] in self._by_first_word[word]:
                     found.append(range(first, end))
         return found
+
+
+def idioms_in(sentence: str) -> list[range]:
+    """Return the characters of each phrase such as "fit and well"."""
+    return [range(*found.span()) for found in _IDIOMS.finditer(plain(sentence))]
 
 
 def may_be_a_person(text: str, start: int, end: int) -> bool:

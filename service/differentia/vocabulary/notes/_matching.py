@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from differentia.vocabulary.notes._labels import NameIndex, Sense, StemmedName
-from differentia.vocabulary.notes._lookalikes import Lookalikes
+from differentia.vocabulary.notes._lookalikes import Lookalikes, idioms_in
 from differentia.vocabulary.notes._verdicts import Span, word_set
 from differentia.vocabulary.notes._words import BRACKETS, Token, is_form_of
 from differentia_store.network import Variable
@@ -33,7 +33,7 @@ _DENIALS = word_set("no not non without never")
 _CHANGES = word_set("loss change changes problem problems issues disturbance concerns")
 _OF_FEELING = word_set("feel feels feeling felt mood he she patient not anxious")
 # No name reaches across the first of these, and the second cost nothing within one.
-_DIVIDERS = word_set("include includes included including followed ranged ranging present")
+_DIVIDERS = word_set("include includes included including followed ranged ranging present clear")
 _FILLERS = word_set("""
     bilateral bilaterally left right l r mild mildly slight slightly somewhat very moderate moderately severe severely
     relatively markedly rather quite minimally extremely shape shaped
@@ -91,11 +91,14 @@ class Matcher:
         implied = set() if " " in part else {token.stem for token in self._words.tokens(part)}
         hits = sorted(self._hits(sentence, tokens, implied), key=lambda hit: (-hit.score, hit.places, hit.finding.id))
         longer_names = self._lookalikes.longer_names(tokens) if hits else []
+        idioms = idioms_in(sentence) if hits else []
         found = []
         taken: set[int] = set()
         for hit in hits:
-            is_part = any(len(name) > len(hit.places) and set(name).issuperset(hit.places) for name in longer_names)
-            if not is_part and not taken.issuperset(hit.places):
+            places = set(hit.places)
+            is_part = any(places < set(name) for name in longer_names)
+            is_idiom = any(_takes_a_word_of(hit, idiom, tokens) for idiom in idioms)
+            if not (is_part or is_idiom or places <= taken):
                 found.append(_as_found(hit, tokens))
                 taken.update(hit.places)
         return found
@@ -223,6 +226,13 @@ def _denies_what_follows(stretch: Sequence[Token], following: Sequence[Token]) -
     if stretch[0].word not in _DENIALS or not following:
         return False
     return following[0].phrase == stretch[-1].phrase and following[0].word in _CHANGES
+
+
+def _takes_a_word_of(hit: _Hit, idiom: range, tokens: Sequence[Token]) -> bool:
+    """Say whether the match has a word within the idiom's characters. A name may be the idiom itself, or hold it."""
+    words = [tokens[place] for place in hit.places]
+    holds_it = hit.is_exact and words[0].start <= idiom.start and idiom.stop <= words[-1].end
+    return not holds_it and any(word.start in idiom for word in words)
 
 
 def _as_found(hit: _Hit, tokens: Sequence[Token]) -> Found:

@@ -13,8 +13,8 @@ from differentia_store.network.bands import Band, bands_of, parse_interval
 
 _NUMBER = r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?(?!\d)|\d+(?:[.,]\d+)?|\.\d+"
 _FILLERS = phrases("""
-    of, is, was, at, up, to, levels?, count, measured, reading, recorded, today, now, max, around, about, raised,
-    elevated, high, low, spiked, spiking, peaked
+    of, is, was, at, up to, to, levels?, count, measured, reading, recorded, today, now, max, around, about, raised,
+    elevated, high, low, spiked, spiking
 """)
 _MEASUREMENT = re.compile(
     rf"(?:[ :=(~]|-(?= |\d)|{_FILLERS})*(?P<sign>[<>≤≥]=?|(?:over|above|under|below)\b)? *(?P<low>{_NUMBER})"
@@ -33,7 +33,14 @@ _MOST_UNIT_WORDS = 3  # "beats per minute"
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _UNIT_IN_NAME = re.compile(r"[(_ ](days|weeks|months|years|hours)\)?$", re.IGNORECASE)
 
-_CHANGE = re.compile(r"[ ,(]*(?:-+>|=>|→|(?:now|then|today|down to|up to|(?:fell|falling|rose|rising) to) ) *\d")
+_LATER = phrases(
+    r"now, then, today, repeat\w*, recheck\w*, (?:down|up|fell|falling|rose|rising|settled) to, and (?:is|was)"
+)
+_SECOND_NUMBER = re.compile(
+    rf"[^@\d]{{0,25}}?(?:-+>|=>|→|{_LATER}) *\d"  # 38.5 last night, now 36.8
+    r"|(?: [a-z]+){1,2}, \d{2}"  # 88% on air, 96% on oxygen
+    r"| \d+ ?(?:oz|lbs?|in)\b"
+)
 
 _LEAST_FEVER = 37.5  # °C, by the lowest usual definition
 _BODY_TEMPERATURES = {"Cel": Band(25, 46), "[degF]": Band(77, 115)}  # no reading could be in either
@@ -52,7 +59,11 @@ class Vital(NamedTuple):
     codes: tuple[str, ...]
 
 
-_TEMPERATURE = Vital("t, temp, temps, temperature, tmax", "(?:body )?temp(?:erature)?|fever|pyrexia", ("LOINC:8310-5",))
+_TEMPERATURE = Vital(
+    "t, temp, temps, temperature, tmax, fever, febrile, pyrexia",
+    "(?:body )?temp(?:erature)?|fever|pyrexia",
+    ("LOINC:8310-5",),
+)
 _DIASTOLIC = Vital("dbp, diastolic", r"diastolic(?: bp| \w* ?pressure)?|dbp", ("LOINC:8462-4",))
 _SYSTOLIC = Vital("sbp, systolic, bp, blood pressure", r"systolic(?: bp| \w* ?pressure)?|sbp", ("LOINC:8480-6",))
 _VITALS = (
@@ -119,9 +130,9 @@ def is_normal_temperature(text: str, position: int) -> bool:
     return reading is not None and isinstance(reading.quantity, float) and reading.quantity < _LEAST_FEVER
 
 
-def has_changed(text: str, position: int) -> bool:
-    """Say whether a measurement that ends here gives way to another, as in "CRP 120 -> 40"."""
-    return bool(_CHANGE.match(text, position))
+def has_second_number(text: str, position: int) -> bool:
+    """Say whether a measurement that ends here gives way to another, as in "CRP 120 -> 40", or goes on: "8 lb 4 oz"."""
+    return bool(_SECOND_NUMBER.match(text, position))
 
 
 def measurement_after(text: str, position: int, finding: Variable) -> Measurement | None:
@@ -129,6 +140,8 @@ def measurement_after(text: str, position: int, finding: Variable) -> Measuremen
     found = _MEASUREMENT.match(text, position)
     if not found or not takes_numbers(finding):
         return None
+    if found["high"] and "(" in found[0]:
+        return None  # a reference range: "CRP (0-5) 12"
     end = found.end()
     target = unit_of(finding)
     if text.startswith("/10", end) and not target:

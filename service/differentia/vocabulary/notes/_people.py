@@ -4,23 +4,25 @@ import re
 
 from differentia.vocabulary.notes._verdicts import RELATIVE, Span, Verdict, any_of, phrases
 
-_SHE = phrases("mother, mum, mom, sister, daughter, aunt, niece, grandmother, grandma, wife, girlfriend, granddaughter")
-_HE = phrases("father, dad, brother, son, uncle, nephew, grandfather, grandpa, husband, boyfriend, grandson")
+_SHE = phrases(
+    "mother, mum, mom, sister, daughter, aunt, niece, grandmother, grandma, wife, girlfriend, gf, granddaughter"
+)
+_HE = phrases("father, dad, brother, son, uncle, nephew, grandfather, grandpa, husband, boyfriend, bf, grandson")
 _OTHERS = phrases(r"""
     sisters, brothers, daughters, sons, aunts, uncles, nieces, nephews, siblings?, sibs?, cousins?,
     (?:grand)?parents?, relatives, relative(?= +(?:with|ha[sd]|who|is|was)\b|[^\w@]*$), family members?,
     (?:his|her) twin, partner, spouse, fianc\w+, (?:his|her|their|my|your) (?:child(?:ren)?|baby|toddler), kids,
     grandchild(?:ren)?, children(?= +(?:also|both|all|at home)), co-?workers?, colleagues?, boss, friends?,
-    neighbou?rs?, teacher, carer, (?:flat|room|house|class|work|team) ?mates?, contacts,
-    (?:sick|ill|close|household|a) contact, household, someone, somebody, everyone,
-    other (?:people|children|staff|residents|students), (?:others|people) (?:at|in), dog, cat,
-    (?:whole|rest of(?: the)?) family, family(?= +(?:also|all|ha(?:s|ve)|unwell))
+    neighbou?rs?, (?<!old\s)(?<!retired\s)(?:teacher|carer), (?:flat|room|house|class|work|team) ?mates?, contacts,
+    (?:sick|ill|close|household|a) contact, household, someone, somebody, everyone, (?:nobody|no one|anyone) else,
+    (?:his|her) \d+[ -]year[ -]old, other (?:people|children|staff|residents|students), (?:others|people) (?:at|in),
+    dog, cat, (?:whole|rest of(?: the)?) family, family(?= +(?:also|all|ha(?:s|ve)|unwell))
 """)
 SOMEONE_ELSE = f"(?:{_SHE}|{_HE}|{_OTHERS})"
 _TELLING = phrases(r"""
     report\w*, note[sd]?, notice[sd]?, state[sd]?, says?, said, describe[sd]?, den(?:y|ies|ied), thinks?, thought,
     observe[sd]?, recall\w*, endorse[sd]?, mention\w*, brings?, feels? (?:that|s?he), felt (?:that|s?he), brought,
-    tells?, told, express\w*, (?:is |are |was |were )?(?:worried|concerned), concerns?,
+    call(?:ing|ed), phoned, rang, tells?, told, express\w*, (?:is |are |was |were )?(?:worried|concerned), concerns?,
     (?:is|are|were) (?:healthy|well|unaffected|unrelated)
 """)
 _BESIDE = phrases("""
@@ -40,7 +42,7 @@ _BYSTANDER = any_of(
 )
 _OTHER_PERSON = any_of(
     SOMEONE_ELSE,
-    phrases("family (?:history|hx), f(?:m|am)?hx, fh, exposed to, exposure to, contact with, outbreak"),
+    phrases("family (?:history|hx), f(?:m|am)?hx, f/?h, exposed to, exposure to, contact with, outbreak"),
     r"\b[mp]aternal (?=@)",
 )
 _OTHER_PERSON_AFTER = any_of(

@@ -1,8 +1,9 @@
 """From a note to a case.
 
-1. `_sections.py` cuts the note into sentences, each in its section.
+1. `_splitting.py` cuts the note into sentences, and `_sections.py` puts each in its section.
 2. `_matching.py` finds the findings' names in each.
-3. `_judging.py` gives each its status, by the rules of `_people.py`, `_forms.py`, `_clauses.py` and `_denials.py`.
+3. `_judging.py` gives each its status, by the rules of `_people.py`, `_forms.py`, `_clauses.py`, `_denials.py` and
+   `_misgivings.py`. `_context.py` supplies what the sentences around it add.
 4. `_sightings.py` adds its value, from `_measurements.py`, `_details.py` and `_background.py`.
 5. `_case.py` settles the findings that are named more than once.
 """
@@ -16,15 +17,12 @@ from differentia.messages.notices import Notices, warning_fields
 from differentia.messages.requests import Checkpoint
 from differentia.vocabulary._names import listed
 from differentia.vocabulary._resolver import Resolver
-from differentia.vocabulary.notes import _forms, _people
 from differentia.vocabulary.notes._case import NoteCase, Placed
-from differentia.vocabulary.notes._clauses import ending_of
-from differentia.vocabulary.notes._judging import Setting
+from differentia.vocabulary.notes._context import Context
 from differentia.vocabulary.notes._labels import has_no_words
 from differentia.vocabulary.notes._matching import Found, Matcher
 from differentia.vocabulary.notes._sections import Outline, Passage
 from differentia.vocabulary.notes._sightings import SentenceReader
-from differentia.vocabulary.notes._verdicts import plain
 from differentia_store.network import Variable
 
 
@@ -70,23 +68,14 @@ class NoteReader:
 
     def _placed(self, note: str, checkpoint: Checkpoint) -> Iterator[Placed]:
         matcher = self._matcher
-        has_signs = _forms.has_plus_signs(note)
         passages = Outline(matcher.is_name, matcher.has_word_of_a_name).passages(note)
-        going_on: tuple[str, ...] = ()  # the words with which a sentence may go on about someone else
+        context = Context(note)
         for passage, following in pairwise(chain(passages, [None])):
             checkpoint()
             if passage is None:
                 return
-            lowered = plain(passage.text)
-            first_word = "".join(lowered.split()[:1])
-            is_on_new_line = "\n" in note[max(passage.start - 3, 0) : passage.start]
-            goes_on = first_word in going_on and (not is_on_new_line or first_word in _people.PRONOUNS)
-            if not goes_on:
-                going_on = _people.words_that_go_on(lowered)
-
             found = matcher.find(passage.text, passage.heading_end, passage.part)
-            sequel = ending_of(plain(following.text)) if found and following else ""
-            setting = Setting(passage.section, has_signs, first_word if goes_on else "", sequel)
+            setting = context.setting_of(passage, found, following)
             for sighting in self.sentences.sightings(_without_heading(passage, found), found, setting):
                 moved = sighting._replace(start=passage.start + sighting.start, end=passage.start + sighting.end)
                 yield Placed(moved, passage.section.is_examination)

@@ -19,6 +19,7 @@ from differentia.vocabulary.notes._verdicts import (
     RELATIVE,
     UNCERTAIN,
     Span,
+    Verdict,
     phrases,
     plain,
 )
@@ -52,10 +53,13 @@ _DRUGS = phrases(r"""
     treatments?, allerg\w+, adrs?, intolerances?, side[- ]effects?, adverse \w+, follow[- ]?up, f/u, prn
 """)
 _PAST = phrases(r"""
-    past(?: \w+){0,3}, p[ms]hx?, (?:medical|surgical|previous|psychiatric) (?:history|hx), background, bg,
+    past(?: \w+){0,3}, p[ms]hx?, (?:medical|surgical|previous|psychiatric) (?:history|hx), background, b/?g,
     problem list, comorbidities, previous\w*, resolved
 """)
-_OPINIONS = phrases("differentials?(?: diagnos[ei]s)?, ddx?, possible, rule out, r/o, ice, ideas, a/p, a&p, red flags?")
+_OPINIONS = phrases("""
+    differentials?(?: diagnos[ei]s)?, ddx?, possible, rule out, r/o, ice, ideas, a/p, a&p, red flags?, checked,
+    checklist, screening, questions
+""")
 _DENIED = phrases("(?:pertinent )?negatives?(?: for)?, denie[sd], absent, not present, excluded")
 _EXAMINATION = phrases(r"(?:on |physical )?exam\w*, o/e, oe, ex, pe, objective, obs\w*, vitals?(?: signs)?")
 _ACCOUNT = phrases(r"""
@@ -107,7 +111,7 @@ _BACK_TO_PATIENT = re.compile(
     r"\W*"
     + phrases(r"""
         (?:on )?(?:physical )?exam\w*, (?:the )?(?:patient|proband|pt)(?!'s), today, now, currently, c/o,
-        (?:s?he )?(?:complain\w+|present(?:s|ed|ing))
+        (?:s?he )?(?:complain\w+|present(?:s|ed|ing)), (?:bp|hr|pulse|temp|sats) \d+
     """)
 )
 
@@ -188,7 +192,9 @@ class Outline:
         if _NUMBER_OF_A_FIELD.match(rest) or self._is_finding(words):
             return False  # "Age: 61", or "Seizures: none"
         # "Return if: fever" is read as a sentence.
-        return _section_of(words) is not None or _status_after(words) == PRESENT
+        section = _section_of(words)
+        has_own_status = section is not None and section.status != PRESENT
+        return has_own_status or status_after(words).status == PRESENT
 
     def _enter_lesser(self, heading: str, has_own_line: bool) -> None:
         """Take a heading that names a part of the body, or one that is not known, under which all is uncertain."""
@@ -250,12 +256,12 @@ def _section_of(heading: str) -> Section | None:
     return Section(status=RELATIVE, is_firm=True) if someone_else_in(heading) else None
 
 
-def _status_after(text: str) -> str:
+def status_after(text: str) -> Verdict:
     """Return the status that a finding would have if it came next."""
     text = re.sub(r"(?: any)?(?: of)?(?: the following\b.*)?\W*$", " ", text)
     place = len(text)
     span = Span(place, place + 1, place)
-    return by_clause(Sentence(text + NAME, [span]), span).status
+    return by_clause(Sentence(text + NAME, [span]), span)
 
 
 def _lead_in(previous: str, is_item: bool) -> Section | None:
@@ -263,7 +269,7 @@ def _lead_in(previous: str, is_item: bool) -> Section | None:
     has_colon = previous.endswith(":")
     if not (has_colon or is_item):
         return None
-    status = _status_after(previous)
+    status = status_after(previous).status
     if status == HYPOTHETICAL:
         return Section(previous.rstrip(":"), status, is_firm=True)
     return Section(previous.rstrip(":"), status) if has_colon and status != PRESENT else None

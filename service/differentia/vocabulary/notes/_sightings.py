@@ -15,11 +15,12 @@ from differentia.vocabulary.notes._measurements import (
     Measurement,
     VitalSigns,
     converted,
-    has_changed,
+    has_second_number,
     is_normal_temperature,
     measurement_after,
     unit_of,
 )
+from differentia.vocabulary.notes._misgivings import other_quantity
 from differentia.vocabulary.notes._verdicts import ABSENT, PRESENT, UNCERTAIN, Span, Verdict, plain
 from differentia.vocabulary.values import possible_states, yes_or_no
 from differentia_store.network import Variable
@@ -59,7 +60,7 @@ class SentenceReader:
         """Return what the sentence says of the findings that were found in it, and of vital signs, age and sex."""
         lowered = plain(text)
         measured = self._measured(text, lowered, found)
-        stated = list(self.background.find(lowered))
+        stated = list(self.background.find(text))
         if not (measured or stated):
             return []
 
@@ -97,8 +98,10 @@ class SentenceReader:
             sighting = sighting._replace(end=measurement.end, is_unit_assumed=measurement.is_unit_assumed)
             if measurement.quantity is None:
                 return sighting.doubted(f"not surely in {unit_of(name.finding) or 'a plain number'}")
-            if has_changed(judge.masked, measurement.end):
-                return sighting.doubted("a later value follows")
+            if has_second_number(judge.masked, measurement.end):
+                return sighting.doubted("another number follows")
+            if words := other_quantity(judge.masked, span):
+                return sighting.doubted(words)
             return self._with_value(sighting, measurement.quantity)
         if measurement and status == ABSENT and not isinstance(measurement.quantity, float):
             return sighting.doubted(sighting.verdict.cue)  # "no fever over 39"

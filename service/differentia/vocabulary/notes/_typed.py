@@ -8,15 +8,17 @@ import re
 from msgspec.structs import replace
 
 from differentia.messages.answers import Match
-from differentia.vocabulary._paraphrases import opposite_of
+from differentia.vocabulary._paraphrases import opposite_of, paraphrases_of
 from differentia.vocabulary._resolver import Resolver
 from differentia.vocabulary._search import SearchIndex
 from differentia.vocabulary.notes._cues import Role, cues_in
 from differentia.vocabulary.notes._judging import Setting
+from differentia.vocabulary.notes._labels import Sense
 from differentia.vocabulary.notes._matching import Found
 from differentia.vocabulary.notes._people import SOMEONE_ELSE
 from differentia.vocabulary.notes._sightings import SentenceReader, Sighting
 from differentia.vocabulary.notes._verdicts import ABSENT, UNCERTAIN, phrases, plain
+from differentia_store.network import Variable
 
 _LONGEST_TEXT = 200  # characters that are read
 _AROUND_A_NAME = frozenset(Role) - {Role.ADVICE, Role.CONDITION}
@@ -51,7 +53,7 @@ def search_typed(
     for match in index.search(text[start:end], kind, top):
         if match.kind == "finding":
             finding = resolver.variables.items[resolver.variables.by_id[match.id]]
-            matches.append(_as_read(reader, match, Found(finding, [(start, end)]), text))
+            matches.append(_as_read(reader, match, Found(finding, [(start, end)], _sense_of(match, finding)), text))
         else:
             matches.append(match)
 
@@ -91,6 +93,11 @@ def _holds(label: str, words: str, typed: str) -> bool:
         if word not in label_words:
             return False
     return bool(sought)
+
+
+def _sense_of(match: Match, finding: Variable) -> Sense:
+    paraphrases = paraphrases_of(finding)
+    return Sense.NARROWER if paraphrases and match.matched in paraphrases.narrower else Sense.SAME
 
 
 def _as_read(reader: SentenceReader, match: Match, name: Found, text: str) -> Match:

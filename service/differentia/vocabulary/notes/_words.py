@@ -24,7 +24,7 @@ _WORD = re.compile(
 BRACKETS = ("(", ")")
 _JOINS = frozenset({",", "/", "(", ")", "+", "&", "and", "or", "nor", "with"})
 _EMPTY = word_set("""
-    a an are as at be been being both by for from had has have her his in is it its of on that the their there to was
+    a an are as at be been both by for from had has have her his in is it its of on that the their there to was
     were appear appears appearing appearance appeared noted seen some
 """)
 # Words that mean the same in a finding's name. The first of each line stands for the rest.
@@ -34,6 +34,7 @@ _ALIKE = """
     broad wide widely widened broadened
     large big enlarged enlargement
     small tiny
+    feel felt
     decreased reduced diminished
     increased elevated raised
     flat flattened flattening
@@ -118,7 +119,7 @@ _EVERYDAY = word_set("""
     fitted fitting falling wasted sleeping pained cramped spotted arranged bounced collected hopped jumped ordered
     flushed faint
 """)
-_NO_INFLECTIONS = ("affected", "affecting")  # of the noun "affect"
+_NO_INFLECTIONS = ("affected", "affecting", "severity")  # of "affect" and "severe"
 _LONG_WORD = 11  # letters, from which a word is surely a technical one
 _FEW_NAMES = 3  # a word that more of them use, such as "mouth", has a meaning of its own
 _LATIN_ENDING = re.compile(r"(?<=\w{5})(?:ia|ic|ism|ous|al|us|um|ae|y|i|a)$")
