@@ -48,3 +48,13 @@ def test_a_server_gives_the_same_values(store, request):
     assert len(local.findings) == 4
     assert (remote.findings, remote.mentions) == (local.findings, local.mentions)
     assert client.search("fever 36.5", network="clinic").matches == search(CLINIC, "fever 36.5").matches
+
+
+@pytest.mark.parametrize("value", [False, None])
+def test_a_correction_that_shuts_a_gate_drops_its_follow_ups(value):
+    case = read_note(CLINIC, "Left-sided headache. Rash.").to_dict()
+    corrected = diagnose(CLINIC, observations={"headache": value}, case=case)
+    expected = diagnose(CLINIC, ["rash"], observations={"headache": value})
+    assert corrected.report.log_evidence == pytest.approx(expected.report.log_evidence)
+    assert "DROPPED_TERM" in corrected.warning_codes
+    assert "DROPPED_TERM" not in diagnose(CLINIC, ["headache"], case=case).warning_codes

@@ -41,6 +41,29 @@ READINGS = """
     No N&V | nausea absent, vomiting absent
     Amelia has a rash | amelia uncertain, rash present
     Spine straight |
+    Nausea/vomiting: no | nausea absent, vomiting absent
+    Cough, rash - nil | cough uncertain, rash absent
+    -N/V | nausea absent, vomiting absent
+    °cough °rash | cough absent, rash absent
+    Cough\\nNo\\n\\nRash\\nYes | cough absent, rash present
+    Any cough?\\nNo | cough absent
+    Vomiting x0 | vomiting absent
+    Denies cough; rash | cough absent, rash uncertain
+    Pertinent negatives include cough and rash. | cough absent, rash absent
+    There has been no cough, rash, nausea or loin\\npain. | cough absent, rash absent, nausea absent, loin_pain absent
+    eating and drinking as usual, no cough/rash\\nheadache | cough absent, rash absent, headache present
+    Never had a headache this bad | headache uncertain
+    Can't eat without vomiting | vomiting uncertain
+    covid neg cough 3/7 | cough uncertain
+    Aware to report chest pain | chest_pain uncertain
+    Discussed red flags. Rash, vomiting. | rash uncertain, vomiting uncertain
+    Educated on sepsis symptoms: rash | rash hypothetical
+    Home once afebrile | fever uncertain
+    Seen in chest pain clinic | chest_pain uncertain
+    The pain came back |
+    Last time she had a rash | rash past
+    Nobody else has a rash | rash relative
+    45 year old teacher with a rash | age present, rash present
 """
 
 

@@ -161,7 +161,7 @@ _HISTORY_OF = phrases(r"""
     used to, former, s/p, status post, remote, childhood(?= +@)
 """)
 _LONG_AGO = phrases(r"""
-    in (?:the )?past(?! +(?:\d|few|two|three|couple|week|day|month|hour|year)), previously, (?:last|that) time,
+    in (?:the )?past(?! +(?:\d|few|two|three|couple|week|day|month|hour|year)), previously, last time,
     at birth, (?:last|previous|prev) (?:episode|admission|pregnancy|visit), (?:at age|aged) \d+(?= *$| *,),
     as an? (?:child|baby|teenager|infant), in (?:childhood|infancy), (?:years?|yrs?|months) ago, last year,
     in (?:\w+ )?(?:19|20)\d\d,

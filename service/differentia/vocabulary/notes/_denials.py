@@ -30,7 +30,7 @@ _UNTIL = re.compile(" *" + phrases("until, till"))
 
 # "No severe pain" and "no pain at rest" leave room for some pain.
 _DEGREES = phrases(
-    r"severe, major, worsening, increased, increasing, excessive, persistent, much, new, left, right, (?<!or\s)other"
+    r"severe, major, worsening, increased, increasing, excessive, persistent, much, left, right, (?<!or\s)other"
 )
 _OCCASIONS = phrases(r"""
     at (?:rest|night|first), (?:on|with) (?:exertion|exercise|walking|lying|movement), when, while, whilst, unless,

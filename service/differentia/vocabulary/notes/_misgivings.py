@@ -25,8 +25,8 @@ _ADVICE = phrases(r"""
     read (?:online|that), thought (?:s?he|it|i), 111, 999, 911, (?:er|ed|a&e|rter|hospital) for, stay off, hold,
     (?:tick|circle|select) (?:any|all)
 """)
-_AIMS = phrases("goals?, aims?, targets?, ensure, once(?= +@), keep")
-_ADVICE_BEFORE = re.compile(f"(?P<words>{_ADVICE}|{_AIMS})")
+_AIMS = phrases("goals?, aims?, targets?, ensure, once(?= +$), keep")
+_ADVICE_BEFORE = re.compile(f"(?P<words>{_ADVICE})")
 _AIM_BEFORE = re.compile(f"(?P<words>{_AIMS})")
 # After it, these may make it the subject of such a thing.
 _REMARKS = phrases(r"""
@@ -42,21 +42,21 @@ _OTHER_QUANTITY = phrases("""
     transfuse at
 """)
 _OTHER_QUANTITY_BEFORE = re.compile(rf"(?P<words>{_OTHER_QUANTITY}) +$")
-_NEAR = 20  # characters, within which a word counts as right before a name
+_NEAR = 25  # characters, within which a word counts as right before a name
 
 
 def misgiving(sentence: Sentence, span: Span, status: str) -> str:
     """Return the words that keep a present or absent mention out of the case, or nothing."""
     text = sentence.text
-    found = _THING_AFTER.match(text, span.end)
-    if status != PRESENT:
-        found = found or _AIM_BEFORE.search(text, 0, span.start)
-    elif not found:
-        found = _WORD_BEFORE.search(text, max(span.start - _NEAR, 0), span.start)
-        found = found or _REMARK_AFTER.match(text, span.end) or _EMERGENCY_AFTER.match(text, span.end)
-        if not found and not sentence.is_recent(span):
-            found = _ADVICE_BEFORE.search(text, 0, span.start)
-    return found["words"] if found else ""
+    nearby = max(span.start - _NEAR, 0)
+    signs = [_THING_AFTER.match(text, span.end), _AIM_BEFORE.search(text, nearby, span.start)]
+    if status == PRESENT:
+        signs.append(_WORD_BEFORE.search(text, nearby, span.start))
+        signs.append(_REMARK_AFTER.match(text, span.end))
+        signs.append(_EMERGENCY_AFTER.match(text, span.end))
+    if status == PRESENT and not sentence.is_recent(span):
+        signs.append(_ADVICE_BEFORE.search(text, 0, span.start))
+    return next((sign["words"] for sign in signs if sign), "")
 
 
 def other_quantity(text: str, span: Span) -> str:
