@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from differentia.vocabulary.notes._durations import Duration, durations_in
+from differentia.vocabulary.notes._durations import Duration
 from differentia.vocabulary.notes._measurements import takes_numbers, unit_of
 from differentia.vocabulary.notes._verdicts import NAME, Span, phrases, plain
 from differentia.vocabulary.values import yes_or_no
@@ -109,9 +109,8 @@ def _states_after(text: str, span: Span, state: str) -> str:
     return found[0] if found else ""
 
 
-def duration_of(text: str, span: Span) -> Duration | None:
+def duration_of(text: str, span: Span, durations: Sequence[Duration]) -> Duration | None:
     """Return how long the mention has lasted: "3/7 hx of cough, fever and rash", or "cough and fever for 3 days"."""
-    durations = durations_in(text)
     for duration in durations:
         if duration.start >= span.end and _closes_its_list(text, span, duration):
             return duration

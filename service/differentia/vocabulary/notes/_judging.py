@@ -50,7 +50,7 @@ class Judge:
             for start, end in name.words:
                 characters[start:end] = NAME * (end - start)
         self.masked = "".join(characters)
-        self._sentence = Sentence(self.masked, [name.span for name in names])
+        self.sentence = Sentence(self.masked, [name.span for name in names])
         self._is_too_long = len(names) > _MOST_NAMES
         self._names_someone = _people.names_someone(self.masked)
 
@@ -74,7 +74,7 @@ class Judge:
             return Verdict(UNCERTAIN, self._setting.antecedent)  # it may be the relative, or the patient again
         if verdict.status == PAST and verdict.is_history and self._counts_history:
             verdict = Verdict(PRESENT, verdict.cue)
-        if verdict.status in (PRESENT, ABSENT) and (words := misgiving(self._sentence, span, verdict.status)):
+        if verdict.status in (PRESENT, ABSENT) and (words := misgiving(self.sentence, span, verdict.status)):
             return Verdict(UNCERTAIN, words)
         return _in_sense(verdict, name.sense, self.text[span.start : span.end].lower())
 
@@ -84,7 +84,7 @@ class Judge:
     def _by_own_words(self, name: Found) -> Verdict:
         span = name.span
         words = self.text[span.start : span.end].lower()
-        verdict = by_clause(self._sentence, span, words, self._setting.section.is_examination)
+        verdict = by_clause(self.sentence, span, words, self._setting.section.is_examination)
         if verdict.status == HYPOTHETICAL:
             return verdict
         return _forms.marked(self.masked, span, self._setting.has_signs) or verdict
@@ -97,7 +97,7 @@ class Judge:
         if self._setting.sequel:
             is_last = NAME not in self.masked[span.end :]
             return Verdict(PAST if is_last else UNCERTAIN, self._setting.sequel)
-        if section.status == PRESENT or self._sentence.is_current(span):
+        if section.status == PRESENT or self.sentence.is_current(span):
             return Verdict(PRESENT, section.heading or NO_CUE)
         return Verdict(section.status, section.heading, is_history=section.status == PAST)
 

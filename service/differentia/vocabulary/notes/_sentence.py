@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Container, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from differentia.vocabulary.notes._cues import DENIALS, JOINS, Cue, Role, cues_in
-from differentia.vocabulary.notes._durations import is_recent
+from differentia.vocabulary.notes._durations import Duration, durations_in, is_recent
 from differentia.vocabulary.notes._verdicts import Span
 
 _MEASURED = re.compile(r"@[ :=]*(?:of |was |is )?\d+(?:\.\d+)?(?![/\d]| ?[ywm])")
@@ -37,6 +38,10 @@ class Sentence:
         within_names = {place for span in spans for place in range(span.start, span.end)}
         # The "of" of "loss of smell" links nothing.
         self._cues = [cue for cue in cues_in(text) if cue.role is not Role.LINK or cue.start not in within_names]
+
+    @cached_property
+    def durations(self) -> list[Duration]:
+        return durations_in(self.text)
 
     def cues_before(self, span: Span) -> list[Cue]:
         return [cue for cue in self._cues if cue.end <= span.last_word]

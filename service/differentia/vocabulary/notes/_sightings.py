@@ -21,6 +21,7 @@ from differentia.vocabulary.notes._measurements import (
     unit_of,
 )
 from differentia.vocabulary.notes._misgivings import other_quantity
+from differentia.vocabulary.notes._sentence import Sentence
 from differentia.vocabulary.notes._verdicts import ABSENT, PRESENT, UNCERTAIN, Span, Verdict, plain
 from differentia.vocabulary.values import possible_states, yes_or_no
 from differentia_store.network import Variable
@@ -72,7 +73,7 @@ class SentenceReader:
             sighting = self._sighting(judge, name, measurement)
             sightings.append(sighting)
             if sighting.verdict.status == PRESENT:
-                sightings.extend(self._details_of(judge.masked, name, sighting))
+                sightings.extend(self._details_of(judge.sentence, name, sighting))
         for finding, value, start, end in stated:
             if judge.is_about_the_patient(Span(start, end, start)):
                 sighting = Sighting(finding, Verdict(PRESENT, NO_CUE), start, end)
@@ -127,15 +128,15 @@ class SentenceReader:
             return self._with_value(sighting, _one_or_several([states[state] for state in present_states(states)]))
         return sighting.doubted("no value") if verdict.status in (PRESENT, ABSENT) else sighting
 
-    def _details_of(self, text: str, name: Found, sighting: Sighting) -> Iterator[Sighting]:
+    def _details_of(self, sentence: Sentence, name: Found, sighting: Sighting) -> Iterator[Sighting]:
         """Yield the follow-ups and durations that the words beside a present finding answer."""
         described = self._details.described_by.get(name.finding, ())
         for follow_up in described:
-            if named := states_beside(text, name.span, follow_up, [name.finding, *described]):
+            if named := states_beside(sentence.text, name.span, follow_up, [name.finding, *described]):
                 yield self._with_value(sighting._replace(finding=follow_up), _one_or_several(named))
 
         timed = [*self._details.timed_by.get(name.finding, ()), *self._details.illness_durations]
-        duration = duration_of(text, name.span) if timed else None
+        duration = duration_of(sentence.text, name.span, sentence.durations) if timed else None
         if duration is None:
             return
         for finding in timed:
