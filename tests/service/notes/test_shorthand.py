@@ -68,10 +68,11 @@ READINGS = """
 
 
 @pytest.mark.parametrize("line", READINGS.strip().splitlines())
-def test_each_mention_has_its_status(line):
-    text, _, expected = line.strip().replace("\\n", "\n").partition(" |")
-    mentions = read_note(CLINIC, text).mentions
-    assert ", ".join(f"{mention.id} {mention.status}" for mention in mentions) == expected.strip()
+def test_each_mention_has_its_status_with_any_line_break(line):
+    text, _, expected = line.strip().partition(" |")
+    for line_break in ("\n", "\r\n", "\r"):
+        mentions = read_note(CLINIC, text.replace("\\n", line_break)).mentions
+        assert ", ".join(f"{mention.id} {mention.status}" for mention in mentions) == expected.strip()
 
 
 def test_a_mention_says_why():

@@ -23,6 +23,7 @@ from differentia.vocabulary.notes._labels import has_no_words
 from differentia.vocabulary.notes._matching import Found, Matcher
 from differentia.vocabulary.notes._sections import Outline, Passage
 from differentia.vocabulary.notes._sightings import SentenceReader
+from differentia.vocabulary.notes._splitting import with_plain_line_breaks
 from differentia_store.network import Variable
 
 
@@ -45,7 +46,8 @@ class NoteReader:
 
     def read(self, revision: str, text: str, checkpoint: Checkpoint) -> Note:
         """Return every mention of a finding, and the case that they make."""
-        placed = sorted(self._placed(text, checkpoint), key=lambda member: (member.sighting.start, member.sighting.end))
+        placed = list(self._placed(with_plain_line_breaks(text), checkpoint))
+        placed.sort(key=lambda member: (member.sighting.start, member.sighting.end))
         notices = Notices()
         case = NoteCase(self._resolver, placed, notices, counts_history=self._is_ontology)
         mentions = []

@@ -14,6 +14,7 @@ _INNER_STOP = r"\.(?=\w)(?<![a-z]{3}\.(?=[A-Z]))"  # that of "38.5", but not tha
 # A sentence, or the part of one that is on one line.
 _PIECE = re.compile(rf"(?:[^.;!\n]|{_INNER_STOP}|{_STOP_OF_ABBREVIATION}|\.{{2,}}){{1,{_LONGEST_SENTENCE}}}")
 
+_OTHER_LINE_BREAK = re.compile(r"\r(?!\n)|[\v\f\x85\u2028\u2029]")
 _ANSWER = re.compile(
     r"\s*(?:(?:yes|no)(?:,.*)?|y|n|none|nil|denied|not at all|not sure|unsure|unknown)\s*", re.IGNORECASE
 )
@@ -22,6 +23,11 @@ _OPEN_END = re.compile(
     r"(?:,|" + phrases("no, not, nil, of, and, or, nor, with, without, has, denies, for, any, if") + r")\s*$"
 )
 _CONTINUATION = re.compile(r"[ \t]*(?!(?:no|nil)\b)[a-z]+\b(?!:)")
+
+
+def with_plain_line_breaks(note: str) -> str:
+    """Return the note with a line feed for any other break, and with every character in its place."""
+    return _OTHER_LINE_BREAK.sub("\n", note)
 
 
 def sentences_in(note: str) -> Iterator[tuple[int, str]]:
