@@ -11,7 +11,7 @@ VARIABLES = [
     Variable("straight_spine", name="Abnormally straight spine"),
     Variable("fever", bands=("[25, 38)", "[38, 46]"), unit="°C"),
     Variable("breathlessness", ("none", "mild", "severe")),
-    Variable("side", ("left", "right", "both"), asked_if="headache"),
+    Variable("side", ("left", "right", "both"), "Side of headache", asked_if="headache"),
     Variable("cough_days", ("short", "long"), "Duration of cough", unit="d", bands=("[0, 7)", "[7, 999]")),
     Variable("age", ("child", "adult"), bands=("[0, 18)", "[18, 120]"), unit="a"),
     Variable("sex", ("female", "male")),

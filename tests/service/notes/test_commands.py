@@ -53,6 +53,7 @@ def test_a_server_gives_the_same_values(store, request):
 @pytest.mark.parametrize("value", [False, None])
 def test_a_correction_that_shuts_a_gate_drops_its_follow_ups(value):
     case = read_note(CLINIC, "Left-sided headache. Rash.").to_dict()
+    assert (case["present"], case["findings"]) == (["headache", "rash"], {"side": "left"})
     corrected = diagnose(CLINIC, observations={"headache": value}, case=case)
     expected = diagnose(CLINIC, ["rash"], observations={"headache": value})
     assert corrected.report.log_evidence == pytest.approx(expected.report.log_evidence)

@@ -41,6 +41,11 @@ READINGS = """
     No N&V | nausea absent, vomiting absent
     Amelia has a rash | amelia uncertain, rash present
     Spine straight |
+    cough - no\\nrash since monday | cough absent, rash present
+    cough no\\nrash since monday | cough absent, rash present
+    PMH - back pain 2018, nil else | back_pain past
+    Headahce, no cp | headache present, chest_pain absent
+    SH: teacher, has a cough accompanied by vomiting | cough present, vomiting present
     Nausea/vomiting: no | nausea absent, vomiting absent
     Cough, rash - nil | cough uncertain, rash absent
     -N/V | nausea absent, vomiting absent

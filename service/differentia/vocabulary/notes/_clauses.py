@@ -21,7 +21,7 @@ from differentia.vocabulary.notes._verdicts import (
 _STATUS_LOOKING_BACK = {Role.DENIED: ABSENT, Role.DOUBTED: UNCERTAIN, Role.ENDED: PAST, Role.LONG_AGO: PAST}
 _ENDS_OF_ITEM = JOINS | {Role.STOP, Role.ASIDE, Role.END_OF_ASIDE}
 
-_TRIGGERS = phrases("on, when, while, whilst, by, (?:worse|better|worsens?) (?:with|after)")
+_TRIGGERS = phrases("on, when, while, whilst, (?<!accompanied\\s)by, (?:worse|better|worsens?) (?:with|after)")
 _TRIGGER_BEFORE = re.compile(rf"{_TRIGGERS} +(?:[\w@]+(?:/| or | and ))?$")
 _ONSET = re.compile(phrases(r"since, start\w*, beg[ai]n\w*, onset, developed, first, ongoing, still, diagnosed, again"))
 _PLURAL = re.compile(phrases("are, were, have, all, both"))
@@ -157,15 +157,19 @@ def _with_subject(verdict: Verdict, subject: str, breaks: Sequence[Cue]) -> Verd
 def _unexplained_after(sentence: Sentence, span: Span) -> Verdict | None:
     """Return a doubt for a later word that may change the meaning, and that no rule has accounted for."""
     end_of_item = sentence.end_of_item(span)
+    has_own_verb = False  # "the rash was faint, and should fade" is no advice about a rash
     for cue in sentence.cues_after(span.end):
         if cue.role is Role.STOP:
             break
+        if cue.role is Role.VERB and cue.words in ("was", "were"):
+            has_own_verb = True
         is_in_item = cue.start < end_of_item
         is_bare_not = cue.role is Role.NOT and not is_right_before_a_name(sentence, cue)
         if is_in_item and is_bare_not and NAME not in sentence.text[span.end : cue.start]:
             return Verdict(UNCERTAIN, cue.words)
         is_standby = is_in_item and cue.role is Role.CONDITION and cue.words.startswith(_STANDBY)
-        if (is_standby or cue.role is Role.ADVICE) and not sentence.is_current(span):
+        is_advice = cue.role is Role.ADVICE and not has_own_verb
+        if (is_standby or is_advice) and not sentence.is_current(span):
             return Verdict(HYPOTHETICAL if is_standby else UNCERTAIN, cue.words)
     return None
 

@@ -65,7 +65,8 @@ _CLOSE = rf"(?= *(?:$|[,)|]|{_CLOSING_WORDS}))"
 _HAVING = phrases(r"""
     ha(?:ve|d|ving), show\w*, report\w*, experienc\w+, exhibit\w*, develop\w*, complain\w*(?: of)?, c/o,
     suffer\w*(?: from)?, reveal\w*, demonstrat\w+, present(?:ed)? with, seen?, appreciated?, noted?, noticed?, find,
-    found, endorsed?, describe, identify, detect, elicit, give, get(?:ting)?, got, associated with, accompanied by
+    found, endorsed?, describe, identify, detect, elicit, give, get(?:ting)?, got, associated with, accompanied by,
+    aware of
 """)
 _FOUND = phrases("""
     seen, noted, present, appreciated, observed, found, reported, detected, elicited, evident, identified, apparent,
@@ -161,8 +162,8 @@ _HISTORY_OF = phrases(r"""
     used to, former, s/p, status post, remote, childhood(?= +@)
 """)
 _LONG_AGO = phrases(r"""
-    in (?:the )?past(?! +(?:\d|few|two|three|couple|week|day|month|hour|year)), previously, last time,
-    at birth, (?:last|previous|prev) (?:episode|admission|pregnancy|visit), (?:at age|aged) \d+(?= *$| *,),
+    in (?:the )?past(?! +(?:\d|few|two|three|couple|week|day|month|hour|year)), previously, last time, at birth,
+    (?:last|previous|prev) (?:episode|admission|pregnancy|visit), (?:at age|aged) \d+(?= *$| *,),
     as an? (?:child|baby|teenager|infant), in (?:childhood|infancy), (?:years?|yrs?|months) ago, last year,
     in (?:\w+ )?(?:19|20)\d\d,
     in (?:january|february|march|april|may|june|july|august|september|october|november|december)

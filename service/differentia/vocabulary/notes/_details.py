@@ -48,6 +48,16 @@ class Details:
             elif finding in gate_of and _state_words(finding.states):
                 self.described_by[gate_of[finding]].append(finding)
 
+    def named_after_their_gates(self) -> set[Variable]:
+        """Return details such as "Side of headache". A note that has those words names the headache."""
+        found = set()
+        for gate, details in (*self.described_by.items(), *self.timed_by.items()):
+            names = [_words(name) for name in (gate.name, *gate.synonyms)]
+            for detail in details:
+                if detail != gate and any(name in _words(detail.name) for name in names):
+                    found.add(detail)
+        return found
+
     def _add_duration(self, finding: Variable, gate: Variable | None, by_name: dict[str, Variable]) -> None:
         name = _words(finding.name)
         subject = " ".join(_BESIDE_A_DURATION.sub(" ", name).split())
@@ -86,7 +96,7 @@ def states_beside(text: str, span: Span, finding: Variable, siblings: Sequence[V
         return []
     words = {word for other in (finding, *siblings) for word in _state_words(other.states)}
     longest_first = sorted(words, key=len, reverse=True)
-    state = rf"\b(?:{'|'.join(map(re.escape, longest_first))})\b"
+    state = rf"\b({'|'.join(map(re.escape, longest_first))})(?:ly)?\b"
     stretch = " ".join(
         (_states_before(text, span, state), text[span.start : span.end], _states_after(text, span, state))
     )

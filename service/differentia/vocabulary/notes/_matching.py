@@ -5,6 +5,7 @@ Commas and conjunctions cut a sentence into phrases, and a name crosses from one
 A match scores about 1 for each of its words, so that the longest name takes the words that several share.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from differentia.vocabulary.notes._labels import NameIndex, Sense, StemmedName
 from differentia.vocabulary.notes._lookalikes import Lookalikes, idioms_in
 from differentia.vocabulary.notes._verdicts import Span, word_set
 from differentia.vocabulary.notes._words import BRACKETS, Token, is_form_of
+from differentia.vocabulary.values import is_unit_word
 from differentia_store.network import Variable
 
 _REACH = 9  # tokens from a name's rarest word, within which its others must lie
@@ -29,6 +31,7 @@ _BONUS_PER_IMPLIED = 0.3  # for a word that the heading supplies
 _COST_PER_GAP = 0.1
 _COST_OF_SPLIT = 1.05  # so a name that crosses a comma loses to one that is a word shorter and does not
 
+_VOWEL = re.compile("[aeiouy]")
 _DENIALS = word_set("no not non without never")
 _CHANGES = word_set("loss change changes problem problems issues disturbance concerns")
 _OF_FEELING = word_set("feel feels feeling felt mood he she patient not anxious")
@@ -73,7 +76,7 @@ class Matcher:
         self._names = NameIndex(findings, loose_names)
         self._words = self._names.words
         self._lookalikes = Lookalikes(self._words, disease_names)
-        self._shortest_acronym = _SHORTEST_IN_AN_ONTOLOGY if is_ontology else _SHORTEST_ACRONYM
+        self._is_ontology = is_ontology
 
     def is_name(self, heading: str) -> bool:
         """Say whether the words before a colon name a finding."""
@@ -119,13 +122,21 @@ class Matcher:
         of_heading = [name for stem in sorted(heading) for name in candidates[stem]]
 
         for anchor, token in enumerate(tokens):
-            if len(token.word) >= self._shortest_acronym:
-                finding = self._names.acronyms.get(sentence[token.start : token.end])
-                if finding:
-                    yield _Hit(1, [anchor], finding)
+            if finding := self._meaning_of_acronym(sentence[token.start : token.end]):
+                yield _Hit(1, [anchor], finding)
             names = [name for name in (*candidates[token.stem], *of_heading) if token.stem in name.stems]
             if names:
                 yield from self._hits_around(anchor, names, tokens, heading)
+
+    def _meaning_of_acronym(self, word: str) -> Variable | None:
+        """It must be in capitals, unless it could be no other word: "cp" has no vowel, and is no unit."""
+        finding = self._names.acronyms.get(word.upper())
+        if finding is None or len(word) < (_SHORTEST_IN_AN_ONTOLOGY if self._is_ontology else _SHORTEST_ACRONYM):
+            return None
+        if word.isupper():
+            return finding
+        could_be_another = self._is_ontology or not word.islower() or _VOWEL.search(word) or is_unit_word(word)
+        return None if could_be_another else finding
 
     def _hits_around(
         self, anchor: int, names: list[StemmedName], tokens: list[Token], heading: Set[str]

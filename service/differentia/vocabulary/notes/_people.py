@@ -13,7 +13,7 @@ _OTHERS = phrases(r"""
     (?:grand)?parents?, relatives, relative(?= +(?:with|ha[sd]|who|is|was)\b|[^\w@]*$), family members?,
     (?:his|her) twin, partner, spouse, fianc\w+, (?:his|her|their|my|your) (?:child(?:ren)?|baby|toddler), kids,
     grandchild(?:ren)?, children(?= +(?:also|both|all|at home)), co-?workers?, colleagues?, boss, friends?,
-    neighbou?rs?, (?<!old\s)(?<!retired\s)(?:teacher|carer), (?:flat|room|house|class|work|team) ?mates?, contacts,
+    neighbou?rs?, (?:his|her) teacher, (?<!old\s)carer, (?:flat|room|house|class|work|team) ?mates?, contacts,
     (?:sick|ill|close|household|a) contact, household, someone, somebody, everyone, (?:nobody|no one|anyone) else,
     (?:his|her) \d+[ -]year[ -]old, other (?:people|children|staff|residents|students), (?:others|people) (?:at|in),
     dog, cat, (?:whole|rest of(?: the)?) family, family(?= +(?:also|all|ha(?:s|ve)|unwell))

@@ -40,7 +40,7 @@ class NoteReader:
     @cached_property
     def _matcher(self) -> Matcher:
         """It is made on first use, since that takes seconds on an ontology, and a search does without it."""
-        named = [finding for finding in self._findings if finding not in self.sentences.background.findings]
+        named = [finding for finding in self._findings if finding not in self.sentences.found_without_names]
         diseases = [name for disease in self._resolver.diseases.items for name in (disease.name, *disease.synonyms)]
         return Matcher(named, self._resolver.ontology.loose_names, diseases, self._is_ontology)
 

@@ -9,7 +9,9 @@ from differentia.vocabulary.notes._cues import DENIALS, JOINS, Cue, Role, cues_i
 from differentia.vocabulary.notes._durations import Duration, durations_in, is_recent
 from differentia.vocabulary.notes._verdicts import Span
 
-_MEASURED = re.compile(r"@[ :=]*(?:of |was |is )?\d+(?:\.\d+)?(?![/\d]| ?[ywm])")
+_MEASURED = re.compile(
+    r"@[ :=]*(?:of |was |is )?(?!(?:19|20)\d\d *(?:$|[,)]))\d+(?:\.\d+)?(?![/\d]| ?[ywm])"
+)  # and no year
 
 
 class Reach(NamedTuple):

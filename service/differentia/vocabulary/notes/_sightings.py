@@ -53,15 +53,16 @@ class SentenceReader:
         self._counts_history = counts_history
         variables = resolver.variables.items
         gate_of = {variables[follow_up]: variables[gate.variable] for follow_up, gate in resolver.gates.items()}
-        self.background = Background(findings)
+        self._background = Background(findings)
         self._vital_signs = VitalSigns(findings)
-        self._details = Details(findings, gate_of, self.background.findings)
+        self._details = Details(findings, gate_of, self._background.findings)
+        self.found_without_names = self._background.findings | self._details.named_after_their_gates()
 
     def sightings(self, text: str, found: Sequence[Found], setting: Setting) -> list[Sighting]:
         """Return what the sentence says of the findings that were found in it, and of vital signs, age and sex."""
         lowered = plain(text)
         measured = self._measured(text, lowered, found)
-        stated = list(self.background.find(text))
+        stated = list(self._background.find(text))
         if not (measured or stated):
             return []
 

@@ -18,10 +18,12 @@ _OTHER_LINE_BREAK = re.compile(r"\r(?!\n)|[\v\f\x85\u2028\u2029]")
 _ANSWER = re.compile(
     r"\s*(?:(?:yes|no)(?:,.*)?|y|n|none|nil|denied|not at all|not sure|unsure|unknown)\s*", re.IGNORECASE
 )
+_ANSWERED = re.compile(r"[-:?=] *(?:no|nil|none|yes)\s*$", re.IGNORECASE)
 _DENIES = re.compile(r"\s*denies\s*", re.IGNORECASE)
-_OPEN_END = re.compile(
-    r"(?:,|" + phrases("no, not, nil, of, and, or, nor, with, without, has, denies, for, any, if") + r")\s*$"
-)
+_OPEN_WORDS = phrases("not, of, and, or, nor, with, without, has, for, any, if")
+# A "no" that follows a name is that one's answer.
+_OPEN_DENIAL = phrases("ha[sd], have, is, are, was, were, with, and, but, s?he, patient, pt") + " (?:no|nil|denies)"
+_OPEN_END = re.compile(rf"(?:,|, no|{_OPEN_WORDS}|{_OPEN_DENIAL})\s*$", re.IGNORECASE)
 _CONTINUATION = re.compile(r"[ \t]*(?!(?:no|nil)\b)[a-z]+\b(?!:)")
 
 
@@ -56,7 +58,7 @@ def _goes_on(note: str, sentence: str, piece: re.Match[str]) -> bool:
         return False
     if _ANSWER.fullmatch(piece[0]) or _DENIES.fullmatch(piece[0]):
         return True
-    if not _CONTINUATION.match(piece[0]):
+    if not _CONTINUATION.match(piece[0]) or _ANSWERED.search(last_line[-_FULL_LINE:]):
         return False
     if _OPEN_END.search(last_line[-_FULL_LINE:]):
         return True

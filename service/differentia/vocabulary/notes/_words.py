@@ -119,7 +119,7 @@ _EVERYDAY = word_set("""
     fitted fitting falling wasted sleeping pained cramped spotted arranged bounced collected hopped jumped ordered
     flushed faint
 """)
-_NO_INFLECTIONS = ("affected", "affecting", "severity")  # of "affect" and "severe"
+_NO_INFLECTIONS = ("affected", "affecting")  # of the noun "affect"
 _LONG_WORD = 11  # letters, from which a word is surely a technical one
 _FEW_NAMES = 3  # a word that more of them use, such as "mouth", has a meaning of its own
 _LATIN_ENDING = re.compile(r"(?<=\w{5})(?:ia|ic|ism|ous|al|us|um|ae|y|i|a)$")
@@ -212,7 +212,7 @@ def is_form_of(word: str, name: str, word_counts: Mapping[str, int]) -> bool:
         return True
     if word in _EVERYDAY:
         return False
-    if word in _ADJECTIVES or word.endswith("iness"):
+    if word in _ADJECTIVES or word.endswith("iness") or _is_slip_for(word, name):
         return True
     if word.endswith(("ed", "ing")) and not name.endswith(("ness", "ion", "y")):
         return True
@@ -220,6 +220,13 @@ def is_form_of(word: str, name: str, word_counts: Mapping[str, int]) -> bool:
         return False
     is_technical = len(word) >= _LONG_WORD or word_counts[word] > 0 or word.endswith(("ic", "ous", "al", "ae", "i"))
     return is_technical and word_counts[word] <= max(word_counts[name], _FEW_NAMES)
+
+
+def _is_slip_for(word: str, name: str) -> bool:
+    """Say whether two inner letters are swapped, or one is added or lost. Another letter can make another word."""
+    if len(word) < _SHORTEST_CORRECTED or word[-1] != name[-1] or OSA.distance(word, name) != 1:
+        return False
+    return len(word) != len(name) or sorted(word) == sorted(name)  # not "dysphasia" for "dysphagia"
 
 
 def _spelt_out(text: str) -> dict[int, str]:
