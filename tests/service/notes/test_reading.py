@@ -115,6 +115,13 @@ def test_the_longest_name_wins_and_a_contradiction_is_pointed_out():
 def test_a_denial_is_not_searched_for():
     assert search(NETWORK, "no seizures").matches[0].id == "seizure"
     assert search(NETWORK, "no social").matches[0].id == "no social interaction"
+    assert search(NETWORK, "absence of reflexes").matches[0].id == "absent reflexes"
+    assert search(NETWORK, "no rash").matches[0].id == "rash"
+
+
+def test_an_unfinished_code_is_no_value():
+    network = Network([Variable("seizure", codes=("HP:0001250",))], [Table([], [0.9, 0.1])])
+    assert [(match.id, match.status) for match in search(network, "HP:00012").matches] == [("seizure", "")]
 
 
 def test_a_note_past_the_limit_is_refused():

@@ -20,6 +20,8 @@ from tests.service.notes.clinic import CLINIC
         ("Fetal heart rate 140", {}),
         ("Temp 38.5 last night, now 36.8", {}),
         ("CRP (0-5) 12", {}),
+        ("CRP-12", {"crp": 12}),
+        ("CRP -12", {}),
         ("Coughing 24/7", {}),
         ("Temp 38.5", {"fever": 38.5}),
         ("Temp 38,5", {"fever": 38.5}),

@@ -36,7 +36,9 @@ _DENIALS = word_set("no not non without never")
 _CHANGES = word_set("loss change changes problem problems issues disturbance concerns")
 _OF_FEELING = word_set("feel feels feeling felt mood he she patient not anxious")
 # No name reaches across the first of these, and the second cost nothing within one.
-_DIVIDERS = word_set("include includes included including followed ranged ranging present clear")
+_DIVIDERS = word_set(
+    "include includes included including followed ranged ranging present clear but though although however"
+)
 _FILLERS = word_set("""
     bilateral bilaterally left right l r mild mildly slight slightly somewhat very moderate moderately severe severely
     relatively markedly rather quite minimally extremely shape shaped

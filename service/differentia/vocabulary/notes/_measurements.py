@@ -16,8 +16,9 @@ _FILLERS = phrases("""
     of, is, was, at, up to, to, levels?, count, measured, reading, recorded, today, now, max, around, about, raised,
     elevated, high, low, spiked, spiking
 """)
+_DASH = r"-(?= )|(?<! )-(?=\d)"  # that of "BE -5" may be a minus sign
 _MEASUREMENT = re.compile(
-    rf"(?:[ :=(~]|-(?= |\d)|{_FILLERS})*(?P<sign>[<>≤≥]=?|(?:over|above|under|below)\b)? *(?P<low>{_NUMBER})"
+    rf"(?:[ :=(~]|{_DASH}|{_FILLERS})*(?P<sign>[<>≤≥]=?|(?:over|above|under|below)\b)? *(?P<low>{_NUMBER})"
     rf"(?:(?:-| to )(?P<high>{_NUMBER}))?(?![\d:]|[.,]\d)",
     re.IGNORECASE,
 )

@@ -21,6 +21,7 @@ from differentia.vocabulary.notes._verdicts import ABSENT, UNCERTAIN, phrases, p
 from differentia_store.network import Variable
 
 _LONGEST_TEXT = 200  # characters that are read
+_SCORE_WITH_EVERY_WORD = 0.7  # a label that lacks one of two or three words scores less
 _AROUND_A_NAME = frozenset(Role) - {Role.ADVICE, Role.CONDITION}
 _PERSON = re.compile(rf"{SOMEONE_ELSE}(?:'s)?|\bfamily\b|\bfhx?\b|\bany\b|\byes\b")
 _VALUE = re.compile(r"(?<=[a-z]) *(?:[ :=]|\bx)[ :=]*[<>≤≥]?\d.*|^ *\d+(?:/\d+| ?(?:days?|weeks?))\b")
@@ -44,12 +45,16 @@ def search_typed(
     stated = [] if kind == "disease" else reader.sightings(text, (), Setting())  # vital signs, age and sex
     start, end = (0, 0) if stated else _name_within(lowered)
     other_words = f"{lowered[:start]} {lowered[end:]}"
-    if not stated and (start == end or other_words.isspace()):
-        return index.search(text, kind, top)
+    of_all_words = index.search(text, kind, top)
+    starts_a_label = any(plain(match.matched).startswith(lowered.strip()) for match in of_all_words[:1])  # "HP:00012"
+    if not stated and (starts_a_label or start == end or other_words.isspace()):
+        return of_all_words
 
     matches = [_as_match(sighting, text) for sighting in stated]
     # A name may itself hold the other words, as "No appetite" does. But "male" is no misspelt "mole".
-    matches += [match for match in index.search(text, kind, top) if _holds(match.matched, other_words, lowered)]
+    for match in of_all_words:
+        if match.score >= _SCORE_WITH_EVERY_WORD and _holds(match.matched, other_words, lowered):
+            matches.append(match)
     for match in index.search(text[start:end], kind, top):
         if match.kind == "finding":
             finding = resolver.variables.items[resolver.variables.by_id[match.id]]
@@ -84,8 +89,8 @@ def _name_within(text: str) -> tuple[int, int]:
 
 def _holds(label: str, words: str, typed: str) -> bool:
     """Say whether the label has each of the words. The last that was typed may be unfinished."""
-    label_words = _WORD.findall(plain(label))
-    sought = _WORD.findall(words)
+    label_words = _WORD.findall(plain(label).replace("absence of", "absent"))
+    sought = _WORD.findall(words.replace("absence of", "absent"))
     for word in sought:
         may_be_unfinished = word.isalpha() and typed.endswith(word)
         if may_be_unfinished and any(other.startswith(word) for other in label_words):
