@@ -116,7 +116,8 @@ def test_a_denial_is_not_searched_for():
     assert search(NETWORK, "no seizures").matches[0].id == "seizure"
     assert search(NETWORK, "no social").matches[0].id == "no social interaction"
     assert search(NETWORK, "absence of reflexes").matches[0].id == "absent reflexes"
-    assert search(NETWORK, "no rash").matches[0].id == "rash"
+    network = Network([Variable("fever"), Variable("migraine without aura")], [Table([], [0.9, 0.1])] * 2)
+    assert search(network, "without fever").matches[0].id == "fever"
 
 
 def test_an_unfinished_code_is_no_value():
