@@ -16,7 +16,7 @@ from differentia_store.text.files import check_size, errors_about, read_bytes, v
 
 _LARGEST_FILE = 2**20  # bytes
 _MOST_BYTES_PER_CHARACTER = 4  # in UTF-8
-_NOTE_SUFFIXES = (".txt", ".text", ".md", "")
+_NOTE_SUFFIXES = (".txt", ".md")
 _STYLES = {"present": None, "absent": "dim"}
 _STYLE_IF_LEFT_OUT = "yellow"
 
@@ -99,7 +99,7 @@ def reading_of(read: Mention | Match) -> str:
     if isinstance(read.value, tuple):
         return " or ".join(read.value)
     if isinstance(read.value, float):
-        return f"{read.value:g}"
+        return f"{read.value:.12g}"
     return read.value or read.status
 
 

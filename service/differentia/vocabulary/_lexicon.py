@@ -96,7 +96,7 @@ class Lexicon(Resolver):
         """Find findings and diseases from a few typed words, which may deny a finding or give its value."""
         from differentia.vocabulary.notes import search_typed
 
-        return search_typed(self, self.index, self.notes.sentences, text, kind, top)
+        return search_typed(self, self.index, self.notes.sentence_reader, text, kind, top)
 
     @cached_property
     def genes(self) -> Genes:

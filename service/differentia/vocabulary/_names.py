@@ -134,6 +134,11 @@ def _index_labels(labels_by_position: Iterable[Iterable[str]]) -> dict[str, dict
     return index
 
 
+def as_words(name: str) -> str:
+    """Return a name or an id in lower case, with spaces for underscores."""
+    return name.casefold().replace("_", " ")
+
+
 def without_accents(text: str) -> str:
     """Return "Sjogren" for "Sjögren"."""
     if text.isascii():

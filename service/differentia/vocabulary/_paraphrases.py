@@ -5,6 +5,7 @@ The lists are model-written. A finding gets a line's phrases if one of its names
 
 from typing import NamedTuple
 
+from differentia.vocabulary._names import as_words
 from differentia_store.network import Variable
 
 # Each line has phrases that mean the same. After "<" come narrower ones: they affirm the finding, but to deny one
@@ -80,6 +81,6 @@ def opposite_of(phrase: str) -> str:
 def paraphrases_of(finding: Variable) -> Paraphrases | None:
     """Return the other ways to say the finding, if there are any."""
     for name in (finding.name, *finding.synonyms):
-        if paraphrases := _BY_PHRASE.get(name.casefold().replace("_", " ")):
+        if paraphrases := _BY_PHRASE.get(as_words(name)):
             return paraphrases
     return None

@@ -41,6 +41,12 @@ READINGS = """
     No N&V | nausea absent, vomiting absent
     Amelia has a rash | amelia uncertain, rash present
     Spine straight |
+    Family history:\\nCardiac:\\nchest pain | chest_pain relative
+    Cough. Stopped smoking. | cough present
+    Cough last week. The cough has resolved. | cough uncertain, cough past
+    Cough\\nUpdate: no cough | cough uncertain, cough uncertain
+    Cough\\nChest: no cough | cough present, cough absent
+    ROS\\nGI: no nausea, vomiting, rash | nausea absent, vomiting absent, rash absent
     cough - no\\nrash since monday | cough absent, rash present
     cough no\\nrash since monday | cough absent, rash present
     PMH - back pain 2018, nil else | back_pain past

@@ -20,6 +20,7 @@ from tests.service.notes.clinic import CLINIC
         ("Fetal heart rate 140", {}),
         ("Temp 38.5 last night, now 36.8", {}),
         ("CRP (0-5) 12", {}),
+        ("Left-sided headache, cough 3/7. No headache or cough.", {}),
         ("CRP-12", {"crp": 12}),
         ("CRP -12", {}),
         ("Coughing 24/7", {}),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from differentia.vocabulary._names import as_words
 from differentia.vocabulary.notes._measurements import converted, takes_numbers, unit_of
 from differentia.vocabulary.notes._people import SOMEONE_ELSE
 from differentia.vocabulary.notes._verdicts import phrases, plain
@@ -46,7 +47,7 @@ _ANOTHER_AGE = re.compile(
     + r" (?:an? )?$"
 )
 _OF_SOMEONE_ELSE = re.compile(rf",? ?{SOMEONE_ELSE}")
-_MAY_BE_MONTHS = re.compile(r"(?:1?\d|2[0-4]) ?m\b(?! old)")
+_MAY_BE_MONTHS = re.compile(r"(?:1?\d|2[0-4]) ?m\b(?! old)")  # in lower case only, since 12M is a boy of twelve
 _UNITS = {"m": "mo", "w": "wk", "d": "d", "y": "a"}
 _OLDEST = 120  # years
 _AGE_NAME = re.compile(r"(?:patient )?age(?: (?:group|band|in years|\(?(?:years|months|days)\)?))?")
@@ -68,7 +69,7 @@ class Background:
         self._sexes = []
         self._yes_for_sex = {}
         for finding in findings:
-            name = finding.name.casefold().replace("_", " ")
+            name = as_words(finding.name)
             if takes_numbers(finding) and (_AGE_NAME.fullmatch(name) or not set(AGE_CODES).isdisjoint(finding.codes)):
                 self._ages.append(finding)
             elif _SEX_NAME.fullmatch(name) or not set(SEX_CODES).isdisjoint(finding.codes):

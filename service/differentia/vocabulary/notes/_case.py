@@ -8,7 +8,7 @@ from differentia.messages.notices import Notices
 from differentia.vocabulary._names import listed
 from differentia.vocabulary._resolver import Resolver
 from differentia.vocabulary.notes._sightings import Sighting, is_yes_or_no
-from differentia.vocabulary.notes._verdicts import ABSENT, PRESENT
+from differentia.vocabulary.notes._verdicts import ABSENT, PAST, PRESENT
 from differentia.vocabulary.records import DatedValue, unasked_findings
 from differentia.vocabulary.values import ParsedValue, possible_states
 from differentia_store.network import Variable
@@ -35,13 +35,15 @@ class NoteCase:
                 by_finding[member.sighting.finding].append(member)
         for finding, asserted in by_finding.items():
             self._settle(finding, asserted)
+        self._leave_out_ended(placed)
         self._warn_of_differences(by_finding, notices)
+        self._leave_out_orphaned_details()
         self._leave_out_unasked()
 
         chosen = self._chosen.values()
-        plain = [sighting for sighting in chosen if is_yes_or_no(sighting.finding)]
-        self.present = tuple(sighting.finding.id for sighting in plain if sighting.verdict.status == PRESENT)
-        self.absent = tuple(sighting.finding.id for sighting in plain if sighting.verdict.status == ABSENT)
+        yes_or_no = [sighting for sighting in chosen if is_yes_or_no(sighting.finding)]
+        self.present = tuple(sighting.finding.id for sighting in yes_or_no if sighting.verdict.status == PRESENT)
+        self.absent = tuple(sighting.finding.id for sighting in yes_or_no if sighting.verdict.status == ABSENT)
         self.findings = {sighting.finding.id: sighting.value for sighting in chosen if sighting.value is not None}
         self.sightings = [self._as_settled(member.sighting) for member in placed]
         if assumed := [sighting.finding.name for sighting in chosen if sighting.is_unit_assumed]:
@@ -59,6 +61,25 @@ class NoteCase:
             self._chosen[finding] = chosen
         else:
             self._doubts[finding] = "the note gives it several values"
+
+    def _leave_out_ended(self, placed: Sequence[Placed]) -> None:
+        """Doubt a finding whose last mention says that it is over: "Cough last week. The cough has settled"."""
+        last_verdicts = {member.sighting.finding: member.sighting.verdict for member in placed}
+        for finding, sighting in list(self._chosen.items()):
+            last = last_verdicts[finding]
+            has_ended = last.status == PAST and not last.is_history
+            if has_ended and sighting.verdict.status == PRESENT and not self._counts_history:
+                self._leave_out(finding, "the note says later that it has ended")
+
+    def _leave_out_orphaned_details(self) -> None:
+        """A side or a duration would imply the finding that is in doubt."""
+        for finding, sighting in list(self._chosen.items()):
+            if sighting.detail_of and sighting.detail_of in self._doubts:
+                self._leave_out(finding, f"it counts only with {sighting.detail_of.name}")
+
+    def _leave_out(self, finding: Variable, reason: str) -> None:
+        del self._chosen[finding]
+        self._doubts[finding] = reason
 
     def _most_exact(self, sightings: Sequence[Sighting]) -> Sighting | None:
         """Return the last of those that say most, or None if some contradict it."""
@@ -104,12 +125,11 @@ class NoteCase:
         contradicted, unasked = unasked_findings(resolver, values)
         for variable in (*contradicted, *unasked):
             finding = resolver.variables.items[variable]
-            del self._chosen[finding]
             if variable in contradicted:
-                self._doubts[finding] = "its follow-up or its gate contradicts it"
+                self._leave_out(finding, "its follow-up or its gate contradicts it")
             else:
                 gate = resolver.variables.items[resolver.gates[variable].variable]
-                self._doubts[finding] = f"it counts only with {gate.name}"
+                self._leave_out(finding, f"it counts only with {gate.name}")
 
     def _as_settled(self, sighting: Sighting) -> Sighting:
         if sighting.finding in self._doubts and sighting.verdict.status in (PRESENT, ABSENT):

@@ -29,6 +29,10 @@ _SUBJECT = re.compile(r"@|\b(?!(?:it|this|they|these|that)\b)\w")
 _OPENING_PRONOUN = re.compile(r"\W*(?:(?:it|this|these|they|both|all|the) +)?(?:(?:symptoms|sx) +)?")
 _BARE_ITEM = r"(?:[,/&+]|\band\b|\bor\b) *(?:[\w@]+ ){0,3}[\w@]+ *"
 _ANSWERED_LIST = re.compile(rf" *(?:{_BARE_ITEM})+[):=?-][ ):=?-]*")
+_WHEN_OR_HOW = phrases(
+    r"now, today, yesterday, overnight, since, by, after, with, within, on, over, last, this, \w+ly, \d+"
+)
+_NO_OBJECT = re.compile(rf" *(?:$|[,(]|{_WHEN_OR_HOW})")  # "Stopped smoking" ends nothing else
 _QUESTION_MARK = re.compile(r"[^,]*?\?(?![\w@])")
 _ANY = re.compile(r"\bany\b")
 _STANDBY = ("prn", "as ", "when ")  # "paracetamol for headache as needed"
@@ -58,7 +62,7 @@ def ending_of(text: str) -> str:
     opening = _OPENING_PRONOUN.match(text)
     start = opening.end() if opening else 0
     for cue in cues_in(text[: start + _LONGEST_ENDING]):
-        if cue.role is Role.ENDED and cue.start == start:
+        if cue.role is Role.ENDED and cue.start == start and _NO_OBJECT.match(text, cue.end):
             return cue.words
     return ""
 
@@ -85,7 +89,9 @@ def _history(sentence: Sentence, span: Span) -> Verdict | None:
     if cue.role is Role.HISTORY:
         if reach.passes(Role.VERB):
             return None  # "with a history of gout, presents with cough"
-        if sentence.is_current(Span(cue.end, cue.end, cue.end)) or (reach.joins and sentence.is_current(span)):
+        if sentence.is_recent_or_measured(Span(cue.end, cue.end, cue.end)) or (
+            reach.joins and sentence.is_recent_or_measured(span)
+        ):
             return None  # "history of fever for a week, with cough"
     else:
         dates_an_earlier_name = bool(reach.joins) and NAME in sentence.text[: cue.start]
@@ -124,14 +130,16 @@ def _if_concerned(sentence: Sentence, span: Span, passed: Sequence[Cue], cue: Cu
         # "Fever/chills: no" denies both. "Fever, chills: no" may deny only the last.
         return Verdict(UNCERTAIN, cue.words) if "," in answer[0] else verdict
     if not _SUBJECT.search(subject):
-        return _without_subject(verdict, between, breaks, sentence.is_current(span))
+        return _without_subject(verdict, between, breaks, sentence.is_recent_or_measured(span))
     is_one_list = all(other.role in JOINS or other.role is Role.DEGREE for other in passed)
-    if not is_one_list or sentence.is_current(span):
+    if not is_one_list or sentence.is_recent_or_measured(span):
         return None
     return _with_subject(verdict, subject, breaks)
 
 
-def _without_subject(verdict: Verdict, between: str, breaks: Sequence[Cue], is_current: bool) -> Verdict | None:
+def _without_subject(
+    verdict: Verdict, between: str, breaks: Sequence[Cue], is_recent_or_measured: bool
+) -> Verdict | None:
     """Judge "fever on Monday, now settled". With another name between, the cue may be about that one alone."""
     doubt = Verdict(UNCERTAIN, verdict.cue)
     has_ended = verdict.status == PAST
@@ -139,7 +147,7 @@ def _without_subject(verdict: Verdict, between: str, breaks: Sequence[Cue], is_c
         return None
     if NAME not in between:
         return doubt if verdict.status == ABSENT else verdict
-    if with_roles(breaks[:-1], [Role.COMMA]) or (is_current and not has_ended):
+    if with_roles(breaks[:-1], [Role.COMMA]) or (is_recent_or_measured and not has_ended):
         return None
     return doubt
 
@@ -169,7 +177,7 @@ def _unexplained_after(sentence: Sentence, span: Span) -> Verdict | None:
             return Verdict(UNCERTAIN, cue.words)
         is_standby = is_in_item and cue.role is Role.CONDITION and cue.words.startswith(_STANDBY)
         is_advice = cue.role is Role.ADVICE and not has_own_verb
-        if (is_standby or is_advice) and not sentence.is_current(span):
+        if (is_standby or is_advice) and not sentence.is_recent_or_measured(span):
             return Verdict(HYPOTHETICAL if is_standby else UNCERTAIN, cue.words)
     return None
 

@@ -7,6 +7,7 @@ import re
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from differentia.vocabulary.notes._durations import TIME_UNIT
 from differentia.vocabulary.notes._verdicts import phrases
 
 
@@ -56,7 +57,6 @@ class Cue(NamedTuple):
 _NOT = r"(?:could not|not|(?:do|does|did|is|are|was|were|has|have|had|ca|could|wo)n'?t|cannot)"
 _ADVERBS = r"(?:(?:\w+ly|yet|ever|even|been|now|since|all|also|then) +)*"
 _IS = r"\b(?:(?:is|are|was|were|has|have|had|remains?|seems?|seemed|appears?|appeared|to|be) +)*" + _ADVERBS
-_TIME_UNIT = r"(?:h(?:ou)?rs?|d(?:ays?)?|w(?:ee)?ks?|mo(?:nth)?s?|y(?:ea)?rs?)"
 # What may follow a word such as "none" that looks back. Before anything else, it looks forward.
 _CLOSING_WORDS = phrases(
     "noted, seen, reported, bilaterally, on, at, in, by, today, now, currently, so far, and, but, per"
@@ -156,7 +156,7 @@ _NO_LONGER = phrases(r"""
     no longer, (?:no|nil|without|not had)(?: any)? (?:further|more|recurren\w+), resolution of, recovered from,
     got over
 """)
-_SHORT_HISTORY = rf"(?:\d+/\d+|(?<=[\d -]){_TIME_UNIT}'?|recent|acute|short) +(?:history|hx|h/o)(?: +of)?\b"
+_SHORT_HISTORY = rf"(?:\d+/\d+|(?<=[\d -]){TIME_UNIT}'?|recent|acute|short) +(?:history|hx|h/o)(?: +of)?\b"
 _HISTORY_OF = phrases(r"""
     (?:history|hx) (?:of|(?:is )?(?:significant|notable|positive) for), h/o, hx(?= +@), pmhx?, previous, prior(?! to),
     used to, former, s/p, status post, remote, childhood(?= +@)
@@ -188,7 +188,7 @@ _DEGREE = phrases(r"""
     lots of, plus, positive
 """)
 
-# Where several match at one place, the first counts.
+# Where several match at one place, the first counts. None may have a capturing group, since its place tells its role.
 _PATTERNS = (
     (Role.UNCHANGED, _UNCHANGED),
     (Role.STOP, phrases("not only, not just, no doubt")),

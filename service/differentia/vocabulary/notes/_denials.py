@@ -125,7 +125,7 @@ def _starts_afresh(sentence: Sentence, reach: Reach, span: Span) -> bool:
             opener = cue
         elif cue.role in JOINS:
             opener = None
-    return opener is not None and not is_one_list and sentence.is_current(span)
+    return opener is not None and not is_one_list and sentence.is_recent_or_measured(span)
 
 
 def _since_comma(reach: Reach) -> list[Cue]:
@@ -165,7 +165,7 @@ def _covers_list(sentence: Sentence, reach: Reach, span: Span, is_examination: b
         return denies_lists or not follows_a_name
     if reach.passes(Role.OR) and not denies_lists:
         return False  # the list has ended: "no a or b, c"
-    if sentence.is_current(span) or with_roles(_since_comma(reach), [Role.DEGREE]):
+    if sentence.is_recent_or_measured(span) or with_roles(_since_comma(reach), [Role.DEGREE]):
         return False
     return denies_lists or (not is_examination and _is_bare_list(sentence, denial))
 

@@ -9,16 +9,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
-from differentia.vocabulary.notes._durations import Duration
+from differentia.vocabulary._names import as_words
+from differentia.vocabulary.notes._durations import TIME_UNIT, Duration
 from differentia.vocabulary.notes._measurements import takes_numbers, unit_of
 from differentia.vocabulary.notes._verdicts import NAME, Span, phrases, plain
 from differentia.vocabulary.values import yes_or_no
 from differentia_store.network import Variable
 from differentia_store.text.numbers import parse_number
 
-_TIME_UNIT = re.compile(
-    r"min(?:utes?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:ee)?ks?|mo(?:nths?)?|a|y(?:ea)?rs?", re.IGNORECASE
-)
+_TIME_UNIT = re.compile(f"{TIME_UNIT}|a", re.IGNORECASE)  # "a" is UCUM's year
 _DURATION_WORD = re.compile(r"\b(?:duration|how long|days|weeks)\b")
 _BESIDE_A_DURATION = re.compile(r"\b(?:duration|how long|days|weeks|hours|months|of|the|in|has|have|lasted)\b|\W")
 _ANY_ILLNESS = ("", "symptom", "symptoms", "illness", "complaint")
@@ -39,7 +38,7 @@ class Details:
         self.described_by = defaultdict[Variable, list[Variable]](list)
         self.timed_by = defaultdict[Variable, list[Variable]](list)
         self.illness_durations: list[Variable] = []
-        by_name = {_words(name): finding for finding in findings for name in (finding.id, finding.name)}
+        by_name = {as_words(name): finding for finding in findings for name in (finding.id, finding.name)}
         for finding in findings:
             if finding in others:
                 continue
@@ -52,28 +51,24 @@ class Details:
         """Return details such as "Side of headache". A note that has those words names the headache."""
         found = set()
         for gate, details in (*self.described_by.items(), *self.timed_by.items()):
-            names = [_words(name) for name in (gate.name, *gate.synonyms)]
+            names = [as_words(name) for name in (gate.name, *gate.synonyms)]
             for detail in details:
-                if detail != gate and any(name in _words(detail.name) for name in names):
+                if detail != gate and any(name in as_words(detail.name) for name in names):
                     found.add(detail)
         return found
 
     def _add_duration(self, finding: Variable, gate: Variable | None, by_name: dict[str, Variable]) -> None:
-        name = _words(finding.name)
+        name = as_words(finding.name)
         subject = " ".join(_BESIDE_A_DURATION.sub(" ", name).split())
         is_named_a_duration = bool(_DURATION_WORD.search(name))
         if gate and (
-            is_named_a_duration or len(finding.states) == 2 or _DURATION_WORD.search(_words(finding.question))
+            is_named_a_duration or len(finding.states) == 2 or _DURATION_WORD.search(as_words(finding.question))
         ):
             self.timed_by[gate].append(finding)
         elif is_named_a_duration and subject in _ANY_ILLNESS:
             self.illness_durations.append(finding)
         elif subject in by_name:  # "Duration of cough", or a cough whose own states are bands of days
             self.timed_by[by_name[subject]].append(finding)
-
-
-def _words(name: str) -> str:
-    return name.casefold().replace("_", " ")
 
 
 @lru_cache(maxsize=1024)

@@ -8,16 +8,19 @@ from differentia.vocabulary.notes._verdicts import phrases
 _NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _COUNTS = {"a": 1, "an": 1} | {word: count for count, word in enumerate(_NUMBER_WORDS, start=1)}
 _COUNT = rf"\d+(?:\.\d+)?|(?:{'|'.join(_COUNTS)})\b"
-# UCUM's code for each unit, by its words and by the number of them in the next larger unit: 3/7 is three days.
+# The words for each unit, by its UCUM code.
 _UNITS = {
     "min": r"min(?:ute)?s?",
-    "h": r"h(?:(?:ou)?rs?)?|/24",
-    "d": r"d(?:ays?)?|/7",
-    "wk": r"w(?:(?:ee)?ks?)?|/52",
-    "mo": r"mo(?:nth)?s?|mths?|/12",
+    "h": r"h(?:(?:ou)?rs?)?",
+    "d": r"d(?:ays?)?",
+    "wk": r"w(?:(?:ee)?ks?)?",
+    "mo": r"mo(?:nth)?s?|mths?",
     "a": r"y(?:(?:ea)?rs?)?",
 }
-_UNIT = "|".join(f"(?P<{code}>{words})" for code, words in _UNITS.items())
+TIME_UNIT = f"(?:{'|'.join(_UNITS.values())})"
+_PER_LARGER_UNIT = {"h": 24, "d": 7, "wk": 52, "mo": 12}  # 3/7 is three days
+_FRACTIONS = {code: f"|/{count}" for code, count in _PER_LARGER_UNIT.items()}
+_UNIT = "|".join(f"(?P<{code}>{words}{_FRACTIONS.get(code, '')})" for code, words in _UNITS.items())
 _LENGTH = re.compile(
     rf"(?<![\d./])(?:\b|(?<=x))(?P<low>{_COUNT})(?: ?(?:-|to|or) ?(?P<high>{_COUNT}))?"
     rf"(?:(?<=\d)|[ -])[ -]?(?:{_UNIT})\b(?!/)"

@@ -56,7 +56,7 @@ class Judge:
 
     def is_about_the_patient(self, span: Span) -> bool:
         section = self._setting.section
-        return not (section.is_firm or self._setting.antecedent or self._other_persons(span))
+        return not (section.is_firm or self._setting.antecedent or self._of_someone_else(span))
 
     def verdict(self, name: Found) -> Verdict:
         span = name.span
@@ -67,7 +67,7 @@ class Judge:
             return Verdict(section.status, section.heading)
         if self._is_too_long:
             return Verdict(UNCERTAIN, "too many findings in one sentence")
-        verdict = self._other_persons(span) or self._by_own_words(name)
+        verdict = self._of_someone_else(span) or self._by_own_words(name)
         if verdict.status == PRESENT and not verdict.cue:
             verdict = self._by_setting(span)
         if self._setting.antecedent and verdict.status != RELATIVE:
@@ -78,8 +78,8 @@ class Judge:
             return Verdict(UNCERTAIN, words)
         return _in_sense(verdict, name.sense, self.text[span.start : span.end].lower())
 
-    def _other_persons(self, span: Span) -> Verdict | None:
-        return _people.other_persons(self.masked, span) if self._names_someone else None
+    def _of_someone_else(self, span: Span) -> Verdict | None:
+        return _people.of_someone_else(self.masked, span) if self._names_someone else None
 
     def _by_own_words(self, name: Found) -> Verdict:
         span = name.span
@@ -97,7 +97,7 @@ class Judge:
         if self._setting.sequel:
             is_last = NAME not in self.masked[span.end :]
             return Verdict(PAST if is_last else UNCERTAIN, self._setting.sequel)
-        if section.status == PRESENT or self.sentence.is_current(span):
+        if section.status == PRESENT or self.sentence.is_recent_or_measured(span):
             return Verdict(PRESENT, section.heading or NO_CUE)
         return Verdict(section.status, section.heading, is_history=section.status == PAST)
 

@@ -139,8 +139,9 @@ def _labels_of(findings: Sequence[Variable], loose_names: Mapping[str, Sequence[
 def _paraphrases(findings: Sequence[Variable]) -> Iterator[tuple[str, Variable, Sense]]:
     for finding in findings:
         if paraphrases := paraphrases_of(finding):
-            for sense, phrases in zip(Sense, paraphrases, strict=True):
-                yield from ((phrase, finding, sense) for phrase in phrases)
+            yield from ((phrase, finding, Sense.SAME) for phrase in paraphrases.alike)
+            yield from ((phrase, finding, Sense.NARROWER) for phrase in paraphrases.narrower)
+            yield from ((phrase, finding, Sense.OPPOSITE) for phrase in paraphrases.opposite)
 
 
 def _meanings_of_acronyms(labels: _Labels) -> dict[str, set[Variable]]:

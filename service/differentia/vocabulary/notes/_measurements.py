@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from differentia.errors import InvalidArgumentError
+from differentia.vocabulary._names import as_words
+from differentia.vocabulary.notes._durations import TIME_UNIT
 from differentia.vocabulary.notes._verdicts import phrases
 from differentia.vocabulary.values import converter, is_unit_word
 from differentia_store.network import Variable
@@ -24,10 +26,7 @@ _MEASUREMENT = re.compile(
 )
 # After these, the number counts or dates something, and measures nothing.
 _NOT_MEASURED = re.compile(r"/\d|\+| ?x(?! ?10)| ?(?:times|episodes?|am|pm|nights?|st|nd|rd|th)\b", re.IGNORECASE)
-_TIME = re.compile(
-    r"[ -]?(?:min(?:ute)?s?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:(?:ee)?ks?)?|mo(?:nth)?s?|y(?:(?:ea)?rs?)?)\b",
-    re.IGNORECASE,
-)
+_TIME = re.compile(rf"[ -]?{TIME_UNIT}\b", re.IGNORECASE)
 _UNIT_WORD = re.compile(r" ?(?:[^\s,;()]*[^\s,;().])")
 _DEGREES = re.compile(r" ?(?:°|º|deg(?:rees?)?\b)(?! ?[CF]\b| ?(?:cel|cen|fah))", re.IGNORECASE)
 _MOST_UNIT_WORDS = 3  # "beats per minute"
@@ -44,7 +43,7 @@ _SECOND_NUMBER = re.compile(
 )
 
 _LEAST_FEVER = 37.5  # °C, by the lowest usual definition
-_BODY_TEMPERATURES = {"Cel": Band(25, 46), "[degF]": Band(77, 115)}  # no reading could be in either
+_BODY_TEMPERATURES = {"Cel": Band(25, 46), "[degF]": Band(77, 115)}  # no reading could be in both
 # Laboratories report these in either of two units, so a bare number could be in the other.
 _HAS_TWO_UNITS = re.compile(
     phrases(r"""
@@ -120,8 +119,12 @@ def converted(low: float, high: float, unit: str, target: str) -> float | Band |
     return Band(convert(low), convert(high), has_low=math.isfinite(low), has_high=math.isfinite(high))
 
 
+def _names_of(finding: Variable) -> list[str]:
+    return [as_words(name) for name in (finding.name, finding.id, *finding.synonyms)]
+
+
 def _is_vital(finding: Variable, vital: Vital) -> bool:
-    names = (name.casefold().replace("_", " ") for name in (finding.name, finding.id, *finding.synonyms))
+    names = _names_of(finding)
     return any(code in finding.codes for code in vital.codes) or any(re.fullmatch(vital.names, name) for name in names)
 
 
@@ -170,7 +173,7 @@ def _without_unit(found: re.Match[str], end: int, finding: Variable) -> Measurem
         scale = _scale_of([_parse(found["low"])])
         target = target or _scale_of([band.low for band in bands_of(finding)])
         return Measurement(_quantity(found, scale, target) if scale and target else None, end)
-    if target and _HAS_TWO_UNITS.search(finding.name.casefold().replace("_", " ")):
+    if target and any(map(_HAS_TWO_UNITS.search, _names_of(finding))):
         return Measurement(None, end)
     is_assumed = bool(target) and not any(_is_vital(finding, vital) for vital in _VITALS)
     return Measurement(_quantity(found, target, target), end, is_assumed)

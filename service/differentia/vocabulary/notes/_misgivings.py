@@ -20,7 +20,7 @@ _WORD_BEFORE = re.compile(r"(?P<words>\b(?:anti|last|intentional|deliberate|o|x)
 
 # Before a mention, these may open advice, or what is said of patients in general.
 _ADVICE = phrases(r"""
-    aware, knows to, understands, to report, notify, inform, sos, inb, tcb, s/n, sn, red flags?,
+    asked about, aware, knows to, understands, to report, notify, inform, sos, inb, tcb, s/n, sn, red flags?,
     alarm (?:features|symptoms), leaflets?, card, helpline, consent(?:ed)? for, causes, produces, mentions(?= +@+ *$),
     read (?:online|that), thought (?:s?he|it|i), 111, 999, 911, (?:er|ed|a&e|rter|hospital) for, stay off, hold,
     (?:tick|circle|select) (?:any|all)

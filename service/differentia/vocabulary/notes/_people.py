@@ -81,7 +81,7 @@ def someone_else_in(text: str) -> str:
     return person[0].strip() if person else ""
 
 
-def other_persons(text: str, span: Span) -> Verdict | None:
+def of_someone_else(text: str, span: Span) -> Verdict | None:
     """Return a verdict if someone who is no bystander stands nearer to the mention than the patient does."""
     before = text[max(span.start - _NEAR, 0) : span.start + 1]
     since_the_patient = _PATIENT.split(_BYSTANDER.sub("", before))[-1]

@@ -76,9 +76,11 @@ _PARTS = phrases(r"""
     spine, msk, musculo\w+, extremities, ext, limbs?, hands?, feet, knee, hip, skin, derm\w*, integument\w*, neuro\w*,
     cns, psych\w*, mental, mood, endo\w+, h(?:a)?em\w+, lymph\w*, breasts?, pelvi\w+, rectal, vascular, appearance,
     bowels?, ecg, ekg, [cf]bc, bmp, lfts?, ua, urinalysis, echo\w*, doppler, x-?ray, cxr, ct, mri, imaging,
-    ultrasound, biopsy, description, interpretation, comments?, conclusions?, procedures?, notes?, other, associated,
-    assoc, onset, problems?, issues?, update, day, triage, patient, pt, name, sex, gender, status,
-    \w+(?:ology|scopy|graphy|gram)
+    ultrasound, biopsy, \w+(?:ology|scopy|graphy|gram)
+""")
+_OTHER_LESSER = phrases(r"""
+    description, interpretation, comments?, conclusions?, procedures?, notes?, other, associated, assoc, onset,
+    problems?, issues?, update, day, triage, patient, pt, name, sex, gender, status
 """)
 _SECTIONS = (
     (re.compile(r"\breason|\bindication|\breview of"), Section()),
@@ -93,6 +95,8 @@ _SECTIONS = (
     (re.compile(rf"{_ACCOUNT}|^[sa]$"), Section()),
 )
 _PART = re.compile(_PARTS)
+_NEUTRAL = re.compile(_OTHER_LESSER)
+_REVIEW = re.compile(phrases("ros, review, enquiry"))  # whose parts are asked about, and not examined
 _KNOWN = "|".join((_FAMILY, _PLAN, _DRUGS, _PAST, _OPINIONS, _EXAMINATION, _ACCOUNT))
 _BULLET = r"[ #•>-]*(?:\d{1,2}[.)] *)?"
 _HEADING = re.compile(
@@ -160,15 +164,23 @@ class Outline:
             return
 
         is_paragraph = line_breaks > 1 and bool(previous) and not (is_item and self._has_own_line)
-        is_listed = is_item or self._has_own_line
-        if is_paragraph or (section.status == ABSENT and previous and not is_listed):
+        if is_paragraph:
             self._section = Section()
         elif section.status != PRESENT and previous and not is_item:
-            is_news = line_breaks and not is_listed and is_recent(text)
-            if is_news or _BACK_TO_PATIENT.match(text):
-                self._section = Section()
-            elif line_breaks and not is_listed and section.status == HYPOTHETICAL:
-                self._section = section._replace(status=UNCERTAIN, is_firm=False)
+            self._section = self._section_after_content(text, is_new_line=line_breaks > 0)
+
+    def _section_after_content(self, text: str, is_new_line: bool) -> Section:
+        """Return the section of a sentence that has no bullet, and follows the first of a heading's content."""
+        section = self._section
+        if _BACK_TO_PATIENT.match(text):
+            return Section()  # "Today he complains of ..."
+        if self._has_own_line:
+            return section
+        if section.status == ABSENT or (is_new_line and is_recent(text)):
+            return Section()  # after "Denies: fever", or "Cough 3/7" on the line below "PMH: asthma"
+        if is_new_line and section.status == HYPOTHETICAL:
+            return section._replace(status=UNCERTAIN, is_firm=False)  # the line below "Allergies: none"
+        return section
 
     def _take_heading(self, text: str, lowered: str) -> int:
         """Enter the section of a heading that opens the sentence. Return where the heading ends, or 0."""
@@ -199,14 +211,18 @@ class Outline:
     def _enter_lesser(self, heading: str, has_own_line: bool) -> None:
         """Take a heading that names a part of the body, or one that is not known, under which all is uncertain."""
         self._part = heading
-        is_part = _PART.search(heading) or self._is_part(heading)
-        lesser = Section(heading, is_examination=True) if is_part else Section(heading, UNCERTAIN)
-        is_in_account = self._section.status == PRESENT
-        if self._section.is_plan:
-            return
-        if is_in_account and not has_own_line:
+        parent = self._section
+        if parent.is_plan or (parent.status != PRESENT and self._has_own_line):
+            return  # "Cardiac:" below "Family history:" is still the family's
+        if _NEUTRAL.search(heading):
+            lesser = Section(heading)
+        elif _PART.search(heading) or self._is_part(heading):
+            lesser = Section(heading, is_examination=not _REVIEW.search(parent.heading))
+        else:
+            lesser = Section(heading, UNCERTAIN)
+        if parent.status == PRESENT and not has_own_line:
             self._of_line = lesser
-        elif has_own_line or not self._has_own_line:
+        else:
             self._enter(lesser, has_own_line)
 
     def _enter(self, section: Section, has_own_line: bool) -> None:
@@ -220,7 +236,7 @@ def _opening_words(text: str, lowered: str) -> tuple[str, int]:
     if found := _HEADING.match(lowered):
         return found[found.lastgroup or 0].strip(), found.end()
     words = lowered.strip(" #-")
-    if _CAPITALS.fullmatch(text) and _PART.fullmatch(words):
+    if _CAPITALS.fullmatch(text) and (_PART.fullmatch(words) or _NEUTRAL.fullmatch(words)):
         return words, len(text)
     return "", 0
 

@@ -46,7 +46,7 @@ class Sentence:
         return durations_in(self.text)
 
     def cues_before(self, span: Span) -> list[Cue]:
-        return [cue for cue in self._cues if cue.end <= span.last_word]
+        return [cue for cue in self._cues if cue.end <= span.cues_end]
 
     def cues_after(self, position: int) -> list[Cue]:
         return [cue for cue in self._cues if cue.start >= position]
@@ -74,7 +74,7 @@ class Sentence:
         """Say whether the mention's item dates it as recent, as "for 3 days" does."""
         return is_recent(self._item(span))
 
-    def is_current(self, span: Span) -> bool:
+    def is_recent_or_measured(self, span: Span) -> bool:
         """Say whether the mention's item dates it as recent, or gives a measurement."""
         return self.is_recent(span) or bool(_MEASURED.search(self._item(span)))
 

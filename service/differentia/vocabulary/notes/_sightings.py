@@ -39,6 +39,7 @@ class Sighting(NamedTuple):
     end: int
     value: NoteValue | None = None  # a number, a range or states, if it is more than present or absent
     is_unit_assumed: bool = False
+    detail_of: Variable | None = None  # the finding whose side or duration it is
 
     def doubted(self, cue: str) -> "Sighting":
         return self._replace(verdict=Verdict(UNCERTAIN, cue), value=None)
@@ -66,9 +67,8 @@ class SentenceReader:
         if not (measured or stated):
             return []
 
-        judge = Judge(
-            _without_slashes_of_units(text, measured), [name for name, _ in measured], setting, self._counts_history
-        )
+        names = [name for name, _ in measured]
+        judge = Judge(_without_slashes_of_units(text, measured), names, setting, self._counts_history)
         sightings = []
         for name, measurement in measured:
             sighting = self._sighting(judge, name, measurement)
@@ -134,7 +134,9 @@ class SentenceReader:
         described = self._details.described_by.get(name.finding, ())
         for follow_up in described:
             if named := states_beside(sentence.text, name.span, follow_up, [name.finding, *described]):
-                yield self._with_value(sighting._replace(finding=follow_up), _one_or_several(named))
+                yield self._with_value(
+                    sighting._replace(finding=follow_up, detail_of=name.finding), _one_or_several(named)
+                )
 
         timed = [*self._details.timed_by.get(name.finding, ()), *self._details.illness_durations]
         duration = duration_of(sentence.text, name.span, sentence.durations) if timed else None
@@ -143,7 +145,8 @@ class SentenceReader:
         for finding in timed:
             length = converted(duration.low, duration.high, duration.unit, unit_of(finding))
             if length is not None:
-                yield self._with_value(Sighting(finding, sighting.verdict, duration.start, duration.end), length)
+                detail = Sighting(finding, sighting.verdict, duration.start, duration.end, detail_of=name.finding)
+                yield self._with_value(detail, length)
 
     def _with_value(self, sighting: Sighting, value: NoteValue | bool | Band) -> Sighting:
         """Return the sighting with a value, and as absent if the value means that. Doubt one that fits nothing."""

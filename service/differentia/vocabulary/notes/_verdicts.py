@@ -33,7 +33,7 @@ class Span(NamedTuple):
 
     start: int
     end: int
-    last_word: int  # where that starts. A cue can stand inside a name, as in "ears not low set"
+    cues_end: int  # a cue that ends by here is before the name. That may be inside it, as in "ears not low set"
 
 
 def plain(text: str) -> str:
