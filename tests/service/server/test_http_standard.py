@@ -135,8 +135,9 @@ def test_nothing_long_is_read_without_a_turn(port):
     with connect(port) as busy:
         busy.sendall(post(json.dumps({"present": ["cough", "fever"], **ENDLESS}).encode()))
         wait_for(lambda: exchange(port, post(b'{"timeout": 0.2}')).status == 429)
+        # A short body is parsed before its turn, beside the busy call, so the time must leave room for that.
         for path, body in bodies:
-            assert exchange(port, post(json.dumps(body | {"timeout": 0.2}).encode(), target=path)).status == 429
+            assert exchange(port, post(json.dumps(body | {"timeout": 2}).encode(), target=path)).status == 429
 
 
 def stopping_after(count):
