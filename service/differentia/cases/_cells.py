@@ -9,6 +9,7 @@ from typing import Any
 
 from differentia.errors import InvalidArgumentError
 from differentia.messages.notices import Watcher
+from differentia.messages.values import Value, checked_value
 from differentia.vocabulary import yes_or_no
 from differentia_store.network.states import fold, marks_missing
 from differentia_store.text.files import errors_about
@@ -25,6 +26,13 @@ def is_blank(value: object) -> bool:
     if isinstance(value, str):
         return marks_missing(value)
     return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_value(name: str, cell: Any) -> Value:
+    """Return a finding's cell as a value. One of a kind that no value has, such as a date, becomes its text."""
+    if isinstance(cell, list | tuple | dict):
+        return checked_value(name, cell)
+    return cell if isinstance(cell, str | int | float) else str(cell)
 
 
 def refuse_error_value(cell: object, column: str) -> None:
@@ -97,7 +105,7 @@ class CellReader:
             value = self._read_text(cell)
             if len(self._remembered) < _MOST_REMEMBERED:
                 self._remembered[cell] = value
-        if self._fits and value is not None and not self._fits(value):
+        if self._fits and value is not None and not self._fits(as_value(self.name, value)):
             return None
         return value
 

@@ -8,13 +8,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from differentia.cases._cases import case_from, group_text
-from differentia.cases._cells import CellReader, Habits, is_blank, refuse_error_value
+from differentia.cases._cells import CellReader, Habits, as_value, is_blank, refuse_error_value
 from differentia.cases._header import column_uses, refuse_other_units
 from differentia.cases._reading import Reading
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, case_error
 from differentia.messages.notices import Watcher
-from differentia.messages.values import Value, checked_value
+from differentia.messages.values import Value
 from differentia.vocabulary import Lexicon
 from differentia_store.network.states import fold
 from differentia_store.text.numbers import Marks
@@ -100,13 +100,7 @@ class Columns:
         for place, reader in self.findings.items():
             pairs.append((reader.name, reader(cells[place])))
 
-        known = []
-        for name, value in pairs:
-            if isinstance(value, list | tuple | dict):
-                known.append((name, checked_value(name, value)))
-            elif value is not None:
-                known.append((name, value if isinstance(value, (str, int, float)) else str(value)))
-        return tuple(known)
+        return tuple((name, as_value(name, value)) for name, value in pairs if value is not None)
 
     def _is_marked_undiagnosed(self, cells: Sequence[Any]) -> bool:
         """Say whether a diagnosis that is not known was written as "unknown" or the like, and not just left blank."""

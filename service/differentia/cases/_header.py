@@ -85,7 +85,7 @@ def column_uses(
 
 def refuse_other_units(first_row: Mapping[str, Any], lexicon: Lexicon) -> None:
     """Refuse a table whose first row gives units that are not the network's, since its numbers would be misread."""
-    filled = {name: cell for name, cell in first_row.items() if cell != "" and not is_blank(cell)}
+    filled = {name: cell for name, cell in first_row.items() if not is_blank(cell)}
     if any(_is_a_value(name, cell, lexicon) for name, cell in filled.items()):
         return  # it is a patient
     for name, cell in filled.items():

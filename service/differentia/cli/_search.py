@@ -26,7 +26,10 @@ def search(
         _output.print_json(result)
     elif result.matches:
         has_readings = any(match.status for match in result.matches)
-        table = _output.table("Id", "Name", "Kind", "Synonym", *(["Read as"] if has_readings else []))
+        headings = ["Id", "Name", "Kind", "Synonym"]
+        if has_readings:
+            headings.append("Read as")
+        table = _output.table(*headings)
         for match in result.matches:
             synonym = "" if match.matched in (match.id, match.name) else match.matched
             cells = [match.id, match.name, match.kind, synonym]

@@ -146,9 +146,11 @@ class Findings(msgspec.Struct, frozen=True):
             corrections=self.corrections + other.corrections,
         )
 
-    def names(self) -> list[str]:
-        """Return the names of the findings that are given outright."""
-        return [*self.present, *self.absent, *(name for name, _ in self.observations)]
+    def outright(self) -> list[tuple[str, Value]]:
+        """Return the name and the value of each finding that is given by itself, and not in a record."""
+        present = [(name, True) for name in self.present]
+        absent = [(name, False) for name in self.absent]
+        return [*present, *absent, *self.observations]
 
     def without(self, names: Container[str]) -> "Findings":
         return msgspec.structs.replace(
@@ -163,9 +165,9 @@ class Findings(msgspec.Struct, frozen=True):
 
         Only a network knows that two names mean one finding, so the other's are marked as `corrections`.
         """
-        corrections = other.names()
+        corrections = [name for name, _ in other.outright()]
         kept = self.without(set(corrections))
-        if corrections and kept.names():
+        if corrections and kept.outright():
             other = msgspec.structs.replace(other, corrections=tuple(corrections))
         return kept.joined(other)
 

@@ -11,9 +11,7 @@ from differentia.vocabulary.values import possible_states
 
 def corrected(resolver: Resolver, findings: Findings, notices: Notices) -> Findings:
     """Leave out what a correction gives under another name, and the follow-ups whose gate it shuts."""
-    values: dict[str, Value] = dict.fromkeys(findings.present, True)
-    values |= dict.fromkeys(findings.absent, False)
-    values |= dict(findings.observations)
+    values = dict(findings.outright())
     states_by_variable: dict[int, set[int]] = {}
     for name in findings.corrections:
         variable = resolver.position(name)
@@ -26,7 +24,7 @@ def corrected(resolver: Resolver, findings: Findings, notices: Notices) -> Findi
         variable = resolver.position(name)
         if variable in states_by_variable:
             replaced.append(name)
-        elif _is_shut(resolver, variable, states_by_variable):
+        elif variable is not None and _is_shut(resolver, variable, states_by_variable):
             unasked.append(name)
     if unasked:
         notices.add("DROPPED_TERM", f"These are left out, since they follow up what was corrected: {listed(unasked)}.")
@@ -41,11 +39,9 @@ def _states(resolver: Resolver, name: str, value: Value) -> set[int]:
     return possible_states(parsed)
 
 
-def _is_shut(resolver: Resolver, variable: int | None, states_by_variable: dict[int, set[int]]) -> bool:
+def _is_shut(resolver: Resolver, variable: int, states_by_variable: dict[int, set[int]]) -> bool:
     """Say whether a correction shuts the variable's gate, or a gate of that one."""
-    while variable in resolver.gates:
-        gate = resolver.gates[variable]
+    for gate in resolver.gates_above(variable):
         if gate.variable in states_by_variable:
             return states_by_variable[gate.variable].isdisjoint(gate.states)
-        variable = gate.variable
     return False

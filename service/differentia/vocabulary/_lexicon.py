@@ -175,9 +175,7 @@ class Lexicon(Resolver):
     def _read_record(self, findings: Findings, notices: Notices) -> list[RecordedFinding]:
         if findings.record is None:
             return []
-        present = [(name, True) for name in findings.present]
-        absent = [(name, False) for name in findings.absent]
-        outright = {self.position(name): (name, value) for name, value in (*present, *absent, *findings.observations)}
+        outright = {self.position(name): (name, value) for name, value in findings.outright()}
         return read_record(self, findings.record, outright, findings.skip_unknown, notices)
 
     def _read_answer(self, name: str, value: Value, skip_unknown: bool, answers: _SortedAnswers) -> None:

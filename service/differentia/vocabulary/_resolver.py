@@ -1,18 +1,18 @@
 """From one name to its variable, and from one value to that variable's state."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from differentia.errors import UnknownFindingError, UnknownStateError
 from differentia.messages.notices import Notices
-from differentia.messages.values import Value, checked_value
+from differentia.messages.values import Value
 from differentia.vocabulary._names import Names, listed
 from differentia.vocabulary.values import ParsedValue, Plain, parse_observation, state_of, yes_or_no
 from differentia_store.network import BINARY_STATES, Disease, Ontology, Variable
 from differentia_store.network.bands import Band
-from differentia_store.network.knowledge import gates_of
+from differentia_store.network.knowledge import Gate, gates_of
 from differentia_store.network.states import ABSENT_WORDS, PRESENT_WORDS, absent_and_present, fold, marks_missing
 
 _PLAIN_TYPES = frozenset({str, bool, int, float})
@@ -125,6 +125,13 @@ class Resolver:
         disease_counts = Counter(disease.variable for disease in self._diseases)
         return {variable for variable, count in disease_counts.items() if count > 1}
 
+    def gates_above(self, variable: int) -> Iterator[Gate]:
+        """Yield the variable's gate, then the gate of that one, and so on."""
+        while variable in self.gates:
+            gate = self.gates[variable]
+            yield gate
+            variable = gate.variable
+
     # Values
 
     def read(self, name: str, value: Value) -> tuple[int, ParsedValue]:
@@ -141,13 +148,10 @@ class Resolver:
         """Return what the value says of the referent's variable."""
         return parse_observation(self._variables[referent.variable], value, partial(self._state_meant, referent))
 
-    def can_be(self, name: str, value: Any) -> bool:
+    def can_be(self, name: str, value: Value) -> bool:
         """Say whether the value fits the finding's states."""
         try:
-            if isinstance(value, list | tuple | dict):
-                self.read(name, checked_value(name, value))
-            else:
-                self._read_remembered(name, value if type(value) in _PLAIN_TYPES else str(value))
+            self.read(name, value)
         except UnknownStateError:
             return False
         return True

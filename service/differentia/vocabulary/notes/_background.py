@@ -50,6 +50,7 @@ _OF_SOMEONE_ELSE = re.compile(rf",? ?{SOMEONE_ELSE}")
 _MAY_BE_MONTHS = re.compile(r"(?:1?\d|2[0-4]) ?m\b(?! old)")  # in lower case only, since 12M is a boy of twelve
 _UNITS = {"m": "mo", "w": "wk", "d": "d", "y": "a"}
 _OLDEST = 120  # years
+_AGE_DIGITS = 4  # significant ones, so that seven months is 0.5833 years
 _AGE_NAME = re.compile(r"(?:patient )?age(?: (?:group|band|in years|\(?(?:years|months|days)\)?))?")
 _SEX_NAME = re.compile(r"sex(?: at birth)?|gender|birth sex")
 
@@ -81,8 +82,10 @@ class Background:
 
     def find(self, sentence: str) -> Iterator[Stated]:
         """Yield what the sentence says of the patient's age and sex."""
+        if not self.findings:
+            return
         text = plain(sentence)
-        if not self.findings or not _MAY_HAVE_BACKGROUND.search(text):
+        if not _MAY_HAVE_BACKGROUND.search(text):
             return
         seen: set[int] = set()
         for pattern in _PATTERNS:
@@ -106,7 +109,7 @@ class Background:
         for finding in self._ages:
             age = converted(number, number, _UNITS[unit[0]], unit_of(finding) or "a")
             if isinstance(age, float):
-                yield Stated(finding, float(f"{age:.4g}"), start, end)
+                yield Stated(finding, float(f"{age:.{_AGE_DIGITS}g}"), start, end)
 
     def _sex(self, word: str, start: int, end: int) -> Iterator[Stated]:
         sex = "female" if word == "f" or re.fullmatch(_FEMALE, word) else "male"

@@ -94,7 +94,8 @@ class NoteCase:
         return agreeing[-1] if agreeing else None
 
     def _parsed(self, sighting: Sighting) -> ParsedValue:
-        value = sighting.verdict.status == PRESENT if sighting.value is None else sighting.value
+        is_present = sighting.verdict.status == PRESENT
+        value = is_present if sighting.value is None else sighting.value
         _, parsed = self._resolver.read(sighting.finding.id, value)
         return parsed
 

@@ -89,10 +89,10 @@ def _history(sentence: Sentence, span: Span) -> Verdict | None:
     if cue.role is Role.HISTORY:
         if reach.passes(Role.VERB):
             return None  # "with a history of gout, presents with cough"
-        if sentence.is_recent_or_measured(Span(cue.end, cue.end, cue.end)) or (
-            reach.joins and sentence.is_recent_or_measured(span)
-        ):
+        if sentence.is_recent_or_measured(Span.empty(cue.end)):
             return None  # "history of fever for a week, with cough"
+        if reach.joins and sentence.is_recent_or_measured(span):
+            return None  # "history of gout, temp 39"
     else:
         dates_an_earlier_name = bool(reach.joins) and NAME in sentence.text[: cue.start]
         if dates_an_earlier_name or _ONSET.search(sentence.text, 0, span.start):

@@ -7,8 +7,8 @@ from differentia.vocabulary.notes import _forms, _people
 from differentia.vocabulary.notes._clauses import ending_of
 from differentia.vocabulary.notes._judging import Setting
 from differentia.vocabulary.notes._matching import Found
-from differentia.vocabulary.notes._sections import Passage, status_after
-from differentia.vocabulary.notes._verdicts import HYPOTHETICAL, PRESENT, plain, word_set
+from differentia.vocabulary.notes._sections import Passage, Section, status_after
+from differentia.vocabulary.notes._verdicts import HYPOTHETICAL, PRESENT, overwritten, plain, word_set
 
 _WORDS_OF_A_BARE_LIST = word_set("and or nor any especially esp particularly eg e g including")
 
@@ -20,7 +20,7 @@ class Context:
         self._note = note
         self._has_signs = _forms.has_plus_signs(note)
         self._going_on: tuple[str, ...] = ()  # the words with which a sentence may go on about someone else
-        self._previous = Passage(0, "", 0, Setting().section, "")
+        self._previous = Passage(0, "", 0, Section(), "")
         self._lead = ""
 
     def setting_of(self, passage: Passage, found: Sequence[Found], following: Passage | None) -> Setting:
@@ -58,8 +58,6 @@ def _is_bare_list(passage: Passage, found: Sequence[Found]) -> bool:
     """Say whether the sentence has nothing but names."""
     if not found or passage.heading_end:
         return False
-    characters = list(plain(passage.text))
-    for name in found:
-        start, end, _ = name.span
-        characters[start:end] = " " * (end - start)
-    return _WORDS_OF_A_BARE_LIST.issuperset(re.findall(r"[\w+]+", "".join(characters)))
+    stretches = [(name.span.start, name.span.end) for name in found]
+    rest = overwritten(plain(passage.text), stretches, " ")
+    return _WORDS_OF_A_BARE_LIST.issuperset(re.findall(r"[\w+]+", rest))

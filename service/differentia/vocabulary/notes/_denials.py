@@ -79,7 +79,8 @@ def _covered(sentence: Sentence, reach: Reach, span: Span) -> Verdict:
 
 def _may_deny_something_else(sentence: Sentence, denial: Cue, span: Span) -> bool:
     """Say whether it is like "can't eat without vomiting", or lacks a comma, as "no trauma back pain 2/7" does."""
-    opening = sentence.text[sentence.start_of_item(Span(denial.start, denial.start, denial.start)) : denial.start]
+    start_of_item = sentence.start_of_item(Span.empty(denial.start))
+    opening = sentence.text[start_of_item : denial.start]
     if denial.words == "without":
         return bool(_CANNOT.search(opening))
     if denial.words == "neg":

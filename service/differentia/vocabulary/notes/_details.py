@@ -61,9 +61,9 @@ class Details:
         name = as_words(finding.name)
         subject = " ".join(_BESIDE_A_DURATION.sub(" ", name).split())
         is_named_a_duration = bool(_DURATION_WORD.search(name))
-        if gate and (
-            is_named_a_duration or len(finding.states) == 2 or _DURATION_WORD.search(as_words(finding.question))
-        ):
+        asks_how_long = bool(_DURATION_WORD.search(as_words(finding.question)))
+        is_a_threshold = len(finding.states) == 2  # such as "Chronic", whose bands part at three weeks
+        if gate and (is_named_a_duration or asks_how_long or is_a_threshold):
             self.timed_by[gate].append(finding)
         elif is_named_a_duration and subject in _ANY_ILLNESS:
             self.illness_durations.append(finding)
@@ -75,12 +75,12 @@ class Details:
 def _state_words(states: tuple[str, ...]) -> dict[str, str]:
     """Return the states that a note could name, by their `plain` words. Letters, numbers, yes and no are none."""
     words = {" ".join(plain(state).split()): state for state in states}
-    return {
-        word: state for word, state in words.items() if len(word) > 1 and word[0].isalpha() and _is_descriptive(word)
-    }
+    return {word: state for word, state in words.items() if _is_descriptive(word)}
 
 
 def _is_descriptive(word: str) -> bool:
+    if len(word) <= 1 or not word[0].isalpha():
+        return False
     return yes_or_no(word) is None and parse_number(word) is None
 
 
@@ -92,9 +92,9 @@ def states_beside(text: str, span: Span, finding: Variable, siblings: Sequence[V
     words = {word for other in (finding, *siblings) for word in _state_words(other.states)}
     longest_first = sorted(words, key=len, reverse=True)
     state = rf"\b({'|'.join(map(re.escape, longest_first))})(?:ly)?\b"
-    stretch = " ".join(
-        (_states_before(text, span, state), text[span.start : span.end], _states_after(text, span, state))
-    )
+    before = _states_before(text, span, state)
+    after = _states_after(text, span, state)
+    stretch = f"{before} {text[span.start : span.end]} {after}"
     return list(dict.fromkeys(states[word] for word in re.findall(state, stretch) if word in states))
 
 

@@ -21,6 +21,7 @@ from differentia.vocabulary.notes._verdicts import (
     UNCERTAIN,
     Span,
     Verdict,
+    overwritten,
     plain,
 )
 
@@ -45,14 +46,10 @@ class Judge:
         self.text = text
         self._setting = setting
         self._counts_history = counts_history
-        characters = list(plain(text))
-        for name in names:
-            for start, end in name.words:
-                characters[start:end] = NAME * (end - start)
-        self.masked = "".join(characters)
-        self.sentence = Sentence(self.masked, [name.span for name in names])
+        words_of_names = [word for name in names for word in name.words]
+        self.sentence = Sentence(overwritten(plain(text), words_of_names, NAME), [name.span for name in names])
         self._is_too_long = len(names) > _MOST_NAMES
-        self._names_someone = _people.names_someone(self.masked)
+        self._names_someone = _people.names_someone(self.sentence.text)
 
     def is_about_the_patient(self, span: Span) -> bool:
         section = self._setting.section
@@ -79,7 +76,7 @@ class Judge:
         return _in_sense(verdict, name.sense, self.text[span.start : span.end].lower())
 
     def _of_someone_else(self, span: Span) -> Verdict | None:
-        return _people.of_someone_else(self.masked, span) if self._names_someone else None
+        return _people.of_someone_else(self.sentence.text, span) if self._names_someone else None
 
     def _by_own_words(self, name: Found) -> Verdict:
         span = name.span
@@ -87,7 +84,7 @@ class Judge:
         verdict = by_clause(self.sentence, span, words, self._setting.section.is_examination)
         if verdict.status == HYPOTHETICAL:
             return verdict
-        return _forms.marked(self.masked, span, self._setting.has_signs) or verdict
+        return _forms.marked(self.sentence.text, span, self._setting.has_signs) or verdict
 
     def _by_setting(self, span: Span) -> Verdict:
         """Return the status of a mention that has no cue of its own."""
@@ -95,7 +92,7 @@ class Judge:
         if self._setting.lead and section.status == PRESENT:
             return Verdict(UNCERTAIN, self._setting.lead)
         if self._setting.sequel:
-            is_last = NAME not in self.masked[span.end :]
+            is_last = NAME not in self.sentence.text[span.end :]
             return Verdict(PAST if is_last else UNCERTAIN, self._setting.sequel)
         if section.status == PRESENT or self.sentence.is_recent_or_measured(span):
             return Verdict(PRESENT, section.heading or NO_CUE)

@@ -129,10 +129,9 @@ def _labels_of(findings: Sequence[Variable], loose_names: Mapping[str, Sequence[
     labels += [(synonym, finding) for finding in findings for synonym in finding.synonyms]
     labels += [(name, finding) for finding in findings for name in loose_names.get(finding.id, ())]
     labels += [(_subject_of(finding.question), finding) for finding in findings if _has_only_an_id(finding)]
-    # A unit is no part of a name: "CRP (mg/L)".
-    labels += [
-        (_BRACKETS.sub("", finding.name), finding) for finding in findings if f"({finding.unit})" in finding.name
-    ]
+    for finding in findings:
+        if f"({finding.unit})" in finding.name:  # a unit is no part of a name: "CRP (mg/L)"
+            labels.append((_BRACKETS.sub("", finding.name), finding))
     return labels
 
 

@@ -35,10 +35,11 @@ _VOWEL = re.compile("[aeiouy]")
 _DENIALS = word_set("no not non without never")
 _CHANGES = word_set("loss change changes problem problems issues disturbance concerns")
 _OF_FEELING = word_set("feel feels feeling felt mood he she patient not anxious")
-# No name reaches across the first of these, and the second cost nothing within one.
+# No name reaches across these.
 _DIVIDERS = word_set(
     "include includes included including followed ranged ranging present clear but though although however"
 )
+# These cost nothing within a name.
 _FILLERS = word_set("""
     bilateral bilaterally left right l r mild mildly slight slightly somewhat very moderate moderately severe severely
     relatively markedly rather quite minimally extremely shape shaped
@@ -95,8 +96,10 @@ class Matcher:
         tokens = [token for token in every_token if token.start >= heading_end]
         implied = set() if " " in part else {token.stem for token in self._words.tokens(part)}
         hits = sorted(self._hits(sentence, tokens, implied), key=lambda hit: (-hit.score, hit.places, hit.finding.id))
-        longer_names = self._lookalikes.longer_names(tokens) if hits else []
-        idioms = idioms_in(sentence) if hits else []
+        if not hits:
+            return []
+        longer_names = self._lookalikes.longer_names(tokens)
+        idioms = idioms_in(sentence)
         found = []
         taken: set[int] = set()
         for hit in hits:
@@ -133,7 +136,8 @@ class Matcher:
     def _meaning_of_acronym(self, word: str) -> Variable | None:
         """It must be in capitals, unless it could be no other word: "cp" has no vowel, and is no unit."""
         finding = self._names.acronyms.get(word.upper())
-        if finding is None or len(word) < (_SHORTEST_IN_AN_ONTOLOGY if self._is_ontology else _SHORTEST_ACRONYM):
+        shortest = _SHORTEST_IN_AN_ONTOLOGY if self._is_ontology else _SHORTEST_ACRONYM
+        if finding is None or len(word) < shortest:
             return None
         if word.isupper():
             return finding
@@ -165,7 +169,7 @@ class Matcher:
         is_split = crosses_phrases and not name.has_join
         if not (implied_count or is_split):
             finding = name.spellings.get(tuple(token.word for token in stretch))
-            if finding and not _denies_what_follows(stretch, tokens[places[-1] + 1 :][:1]):
+            if finding and not _denies_what_follows(tokens, places):
                 return _Hit(len(places) + _BONUS_FOR_EXACT, places, finding, name.sense, is_exact=True)
         if len(name.stems) == 1:
             return self._lone_word(name, tokens, places[0])
@@ -234,11 +238,13 @@ def _long_spellings(name: StemmedName, tokens: Sequence[Token], anchor: int) -> 
                 yield _Hit(len(places) + _BONUS_FOR_EXACT, places, finding, name.sense, is_exact=True)
 
 
-def _denies_what_follows(stretch: Sequence[Token], following: Sequence[Token]) -> bool:
+def _denies_what_follows(tokens: Sequence[Token], places: Sequence[int]) -> bool:
     """Say whether a name such as "No appetite" is only the start of a denial, as in "no appetite loss"."""
-    if stretch[0].word not in _DENIALS or not following:
+    last = places[-1]
+    if tokens[places[0]].word not in _DENIALS or last == len(tokens) - 1:
         return False
-    return following[0].phrase == stretch[-1].phrase and following[0].word in _CHANGES
+    following = tokens[last + 1]
+    return following.phrase == tokens[last].phrase and following.word in _CHANGES
 
 
 def _takes_a_word_of(hit: _Hit, idiom: range, tokens: Sequence[Token]) -> bool:

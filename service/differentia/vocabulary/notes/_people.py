@@ -64,6 +64,7 @@ _PATIENT = any_of(
 _END_OF_CLAUSE = re.compile(phrases("but, however, although, whereas, while, which, who, and (?:he|she|has|had)"))
 _MAY_NAME_SOMEONE = any_of(_OTHER_PERSON.pattern, r"\bfamily\b|\bside\b|\bgoing\b")
 _NEAR = 200  # characters between a person and a mention
+_WORDS_OF_A_CUE = 3  # "in his sister"
 _OPENING = 80  # characters of a sentence that are searched for its subject
 _SUBJECT = re.compile(rf"\W*(?:[\w'-]+ ){{0,3}}?(?:(?P<she>{_SHE})|(?P<he>{_HE})|{_OTHERS})")
 PRONOUNS = ("he", "she", "they")
@@ -91,7 +92,8 @@ def of_someone_else(text: str, span: Span) -> Verdict | None:
     rest_of_clause = _END_OF_CLAUSE.split(text[span.end : span.end + _NEAR], 1)[0]
     until_the_patient = _PATIENT.split(_BYSTANDER.sub("", rest_of_clause))[0]
     if person := _OTHER_PERSON_AFTER.match(until_the_patient):
-        return Verdict(RELATIVE, " ".join(person[0].split()[-3:]))
+        last_words = person[0].split()[-_WORDS_OF_A_CUE:]
+        return Verdict(RELATIVE, " ".join(last_words))
     return None
 
 

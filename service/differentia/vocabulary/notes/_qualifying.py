@@ -7,13 +7,10 @@ from differentia.vocabulary.notes._cues import Role, cues_in
 from differentia.vocabulary.notes._people import someone_else_in
 from differentia.vocabulary.notes._verdicts import plain
 
-_QUALIFYING = frozenset(
-    {
-        *(Role.DENIAL, Role.LIST_DENIAL, Role.DENIED),
-        *(Role.DOUBT, Role.DOUBTED),
-        *(Role.HISTORY, Role.LONG_AGO, Role.ENDED, Role.NO_LONGER),
-    }
-)
+_DENYING = {Role.DENIAL, Role.LIST_DENIAL, Role.DENIED}
+_DOUBTING = {Role.DOUBT, Role.DOUBTED}
+_OF_THE_PAST = {Role.HISTORY, Role.LONG_AGO, Role.ENDED, Role.NO_LONGER}
+_QUALIFYING = _DENYING | _DOUBTING | _OF_THE_PAST
 # These qualify only at the start, and not in "migraine without aura" or "anaemia, not otherwise specified".
 _ONLY_AT_THE_START = ("without", "w/o", "not")
 _SUBJECT = re.compile(r"\W*(?:(?:the|patient|pt|he|she|is|was) +)*")

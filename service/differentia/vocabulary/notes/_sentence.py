@@ -9,9 +9,8 @@ from differentia.vocabulary.notes._cues import DENIALS, JOINS, Cue, Role, cues_i
 from differentia.vocabulary.notes._durations import Duration, durations_in, is_recent
 from differentia.vocabulary.notes._verdicts import Span
 
-_MEASURED = re.compile(
-    r"@[ :=]*(?:of |was |is )?(?!(?:19|20)\d\d *(?:$|[,)]))\d+(?:\.\d+)?(?![/\d]| ?[ywm])"
-)  # and no year
+_YEAR = r"(?:19|20)\d\d *(?:$|[,)])"  # "back pain 2018"
+_MEASURED = re.compile(rf"@[ :=]*(?:of |was |is )?(?!{_YEAR})\d+(?:\.\d+)?(?![/\d]| ?[ywm])")
 
 
 class Reach(NamedTuple):

@@ -100,15 +100,15 @@ class SentenceReader:
             sighting = sighting._replace(end=measurement.end, is_unit_assumed=measurement.is_unit_assumed)
             if measurement.quantity is None:
                 return sighting.doubted(f"not surely in {unit_of(name.finding) or 'a plain number'}")
-            if has_second_number(judge.masked, measurement.end):
+            if has_second_number(judge.sentence.text, measurement.end):
                 return sighting.doubted("another number follows")
-            if words := other_quantity(judge.masked, span):
+            if words := other_quantity(judge.sentence.text, span):
                 return sighting.doubted(words)
             return self._with_value(sighting, measurement.quantity)
         if measurement and status == ABSENT and not isinstance(measurement.quantity, float):
             return sighting.doubted(sighting.verdict.cue)  # "no fever over 39"
         if not is_yes_or_no(name.finding):
-            return self._graded(judge.masked, span, sighting)
+            return self._graded(judge.sentence.text, span, sighting)
         if status == PRESENT and is_normal_temperature(judge.text, span.end):
             return sighting.doubted("a normal temperature")
         return sighting

@@ -17,7 +17,7 @@ from differentia.vocabulary.notes._labels import Sense
 from differentia.vocabulary.notes._matching import Found
 from differentia.vocabulary.notes._people import SOMEONE_ELSE
 from differentia.vocabulary.notes._sightings import SentenceReader, Sighting
-from differentia.vocabulary.notes._verdicts import ABSENT, UNCERTAIN, phrases, plain
+from differentia.vocabulary.notes._verdicts import ABSENT, UNCERTAIN, overwritten, phrases, plain
 from differentia_store.network import Variable
 
 _LONGEST_TEXT = 200  # characters that are read
@@ -46,8 +46,10 @@ def search_typed(
     start, end = (0, 0) if stated else _name_within(lowered)
     other_words = f"{lowered[:start]} {lowered[end:]}"
     of_all_words = index.search(text, kind, top)
-    starts_a_label = any(plain(match.matched).startswith(lowered.strip()) for match in of_all_words[:1])  # "HP:00012"
-    if not stated and (starts_a_label or start == end or other_words.isspace()):
+    best_label = plain(of_all_words[0].matched) if of_all_words else ""
+    starts_a_label = best_label.startswith(lowered.strip())  # as the unfinished code "HP:00012" does
+    is_only_a_name = starts_a_label or start == end or other_words.isspace()
+    if is_only_a_name and not stated:
         return of_all_words
 
     matches = [_as_match(sighting, text) for sighting in stated]
@@ -58,32 +60,37 @@ def search_typed(
     for match in index.search(text[start:end], kind, top):
         if match.kind == "finding":
             finding = resolver.variables.items[resolver.variables.by_id[match.id]]
-            matches.append(_as_read(reader, match, Found(finding, [(start, end)], _sense_of(match, finding)), text))
+            name = Found(finding, [(start, end)], _sense_of(match, finding))
+            matches.append(_as_read(reader, match, name, text))
         else:
             matches.append(match)
+    distinct = _without_repeats(matches)
+    return distinct[:top] if top else distinct
 
-    first_of_each: dict[tuple[str, str], Match] = {}
+
+def _without_repeats(matches: list[Match]) -> list[Match]:
+    """Keep the first match of any finding or disease."""
+    by_id: dict[tuple[str, str], Match] = {}
     for match in matches:
-        first_of_each.setdefault((match.kind, match.id), match)
-    return list(first_of_each.values())[: top or None]
+        by_id.setdefault((match.kind, match.id), match)
+    return list(by_id.values())
 
 
 def _denied_by_opposite(index: SearchIndex, text: str) -> list[Match]:
     """Return the finding that a word such as "afebrile" denies."""
     opposite = opposite_of(" ".join(text.split()))
+    if not opposite:
+        return []
     matches = index.search(opposite, "finding", 1)
     return [replace(match, status=ABSENT) for match in matches if match.score == 1]
 
 
 def _name_within(text: str) -> tuple[int, int]:
     """Return where the words start and end that are neither a cue nor a value."""
-    characters = list(text)
     stretches = [(cue.start, cue.end) for cue in cues_in(text) if cue.role in _AROUND_A_NAME]
     for pattern in (_PERSON, _VALUE, _SIGN):
         stretches += [found.span() for found in pattern.finditer(text)]
-    for start, end in stretches:
-        characters[start:end] = " " * (end - start)
-    words = list(_WORD.finditer("".join(characters)))
+    words = list(_WORD.finditer(overwritten(text, stretches, " ")))
     return (words[0].start(), words[-1].end()) if words else (0, 0)
 
 

@@ -1,6 +1,7 @@
 """What is decided of a mention, and the few tools that the modules of rules share."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 PRESENT = "present"
@@ -35,10 +36,22 @@ class Span(NamedTuple):
     end: int
     cues_end: int  # a cue that ends by here is before the name. That may be inside it, as in "ears not low set"
 
+    @classmethod
+    def empty(cls, position: int) -> "Span":
+        return cls(position, position, position)
+
 
 def plain(text: str) -> str:
     """Return the text in lower case and with plain marks, with every character in its place."""
     return text.translate(_PLAIN_MARKS).lower()
+
+
+def overwritten(text: str, stretches: Iterable[tuple[int, int]], filler: str) -> str:
+    """Return the text with the filler for every character of the stretches, each of which is a start and an end."""
+    characters = list(text)
+    for start, end in stretches:
+        characters[start:end] = filler * (end - start)
+    return "".join(characters)
 
 
 def phrases(text: str) -> str:

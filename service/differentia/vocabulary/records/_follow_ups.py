@@ -4,7 +4,7 @@ Say that "sputum" is asked only if there is a cough. A record with "no sputum" a
 read as a cough, so the denial is left out. A record with both "sputum" and "no cough" keeps whichever is later.
 """
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 from differentia.messages.records import latest
@@ -36,7 +36,7 @@ def unasked_findings(resolver: Resolver, values: Mapping[int, DatedValue]) -> tu
     contradicted = _contradicted(resolver, known, affirmed)
     implied_gates: set[Gate] = set()
     for follow_up in affirmed - contradicted.keys():
-        implied_gates.update(_gates_above(resolver, follow_up))
+        implied_gates.update(resolver.gates_above(follow_up))
 
     unasked: list[int] = []
     for follow_up, gate in resolver.gates.items():  # from the top, since a gate may be left out itself
@@ -49,26 +49,18 @@ def unasked_findings(resolver: Resolver, values: Mapping[int, DatedValue]) -> tu
     return contradicted, unasked
 
 
-def _gates_above(resolver: Resolver, variable: int) -> Iterator[Gate]:
-    while variable in resolver.gates:
-        gate = resolver.gates[variable]
-        yield gate
-        variable = gate.variable
-
-
 def _may_be_a_denial(states: tuple[str, ...], value: DatedValue) -> bool:
     if isinstance(value.parsed, Band):
         return value.parsed.holds(0)
-    return any(
-        state == lacking_state(states) or parse_number(states[state]) == 0 for state in possible_states(value.parsed)
-    )
+    lacking = lacking_state(states)
+    return any(state == lacking or parse_number(states[state]) == 0 for state in possible_states(value.parsed))
 
 
 def _contradicted(resolver: Resolver, known: Mapping[int, DatedValue], affirmed: Set[int]) -> dict[int, str]:
     """Return the older of each affirmed follow-up and shut gate, with the reason. If neither is older, return both."""
     reasons = {}
     for follow_up in sorted(affirmed):
-        for gate, opening in _gates_above(resolver, follow_up):
+        for gate, opening in resolver.gates_above(follow_up):
             if gate not in known or not possible_states(known[gate].parsed).isdisjoint(opening):
                 continue
             last = latest((follow_up, gate), lambda variable: known[variable].time)
