@@ -33,6 +33,18 @@ class Revision:
         return f"{self.network}@{self.number}"
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Activation:
+    """One time that a revision became the active one. `previous_number` is the one that it replaced."""
+
+    network: str
+    number: int
+    previous_number: int | None
+    activate_time: datetime
+    author: str
+    message: str
+
+
 def count_links(network: Network) -> int:
     """Count a noisy-OR's causes, and any other variable's parents."""
     count = 0

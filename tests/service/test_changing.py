@@ -9,10 +9,13 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from benchmarks.edits import flagged, harmed, nudged
+from benchmarks.edits import flagged, harmed, nudged, with_test
 from differentia import diagnose, explain, read_network, simulate, write_network
 from differentia.app.catalog import Catalog
-from differentia.diagnosis import Prepared, doubts_about
+from differentia.app.checking import check
+from differentia.diagnosis import Mentions, Prepared, doubts_about
+from differentia.evaluation import touched_by
+from differentia.messages.notices import Watcher
 from differentia_store.network import Disease, Gaussian, Network, NoisyOr, Table, Variable
 from differentia_store.network.difference import differences
 from tests.conftest import COMMAND
@@ -225,3 +228,82 @@ def test_an_entry_has_frequencies_ratios_and_look_alikes(run, store):
     store.add("clinic", CLINIC)
     assert "pain: bad" in run("network", "show", "clinic", "--disease", "flu")
     assert "±" in run("network", "show", "clinic", "--finding", "crp")
+
+
+def _verdict(old, new):
+    return check(Prepared(new), Prepared(old), Watcher(), workers=1)
+
+
+@pytest.mark.parametrize(
+    ("sensitivity", "specificity", "ratio_now"), [(0.9999, 0.41, 0.0001 / 0.41), (0.97, 0.14, 0.03 / 0.14)]
+)
+def test_a_mistyped_test_fails_the_check(sensitivity, specificity, ratio_now):
+    network = flu_and_cold()
+    flu = network.diseases[0]
+    sound = with_test(network, flu, 0.97, 0.41)
+    verdict = _verdict(sound, with_test(network, flu, sensitivity, specificity))
+    (shift,) = verdict["shifted_results"]
+    assert (verdict["passed"], shift["id"], shift["state"]) == (False, "flu", "absent")
+    assert [shift["ratio_before"], shift["ratio_now"]] == pytest.approx([0.03 / 0.41, ratio_now])
+    assert _verdict(sound, with_test(network, flu, 0.96, 0.43))["passed"]
+
+
+def test_a_slight_move_of_a_symptom_near_certainty_only_warns():
+    def with_link(strength):
+        return Prepared(two_layer({"flu": 0.1}, {"fever": (0.1, {"flu": strength})}))
+
+    said = []
+    assert check(with_link(0.999), with_link(0.985), Watcher(said.append), workers=1)["passed"]
+    assert "fever for flu" in said[0]
+    assert not check(with_link(0.999), with_link(0.95), Watcher(), workers=1)["passed"]
+
+
+def test_a_risk_factor_turned_round_fails_the_check():
+    def with_risks(rows):
+        conditionals = [Table([], [0.5, 0.5]), Table([0], rows), NoisyOr([(1, 1)], [0.8], 0.1)]
+        return Network([Variable("smoker"), Variable("copd"), Variable("cough")], conditionals, [Disease("copd", 1)])
+
+    rows = [[0.98, 0.02], [0.8, 0.2]]
+    shifts = _verdict(with_risks(rows), with_risks(rows[::-1]))["shifted_results"]
+    assert {shift["finding"] for shift in shifts} == {"smoker"}
+
+
+def test_simulated_patients_also_deny_findings():
+    prepared = Prepared(flu_and_cold())
+    patients = Mentions(prepared).draw(prepared.diseases[0], 100, np.random.default_rng(0))
+    assert {patient.observations for patient in patients} == {(), (("fever", "absent"),), (("fever", "present"),)}
+
+
+def test_only_the_diseases_that_an_edit_can_touch_are_tried():
+    def touched(leak=0.001, strength=0.5, prior=0.2, name="f"):
+        def network(leak, strength, prior, name):
+            plain = exactly_one({"a": prior, "b": 0.5 - prior, "c": 0.5}, {"f": [0, 0, 0]}, leak)
+            gate = NoisyOr([(0, 0), (0, 1)], [strength, 0.3], leak)
+            variables = [plain.variables[0], Variable("f", name=name)]
+            return plain.replace(variables=variables, conditionals=[plain.conditionals[0], gate])
+
+        old = network(leak, 0.5, 0.2, "f")
+        new = network(leak, strength, prior, name)
+        return touched_by(differences(old, new), Prepared(new), Prepared(old)).diseases
+
+    assert touched(name="Fever") == set()
+    assert touched(strength=0.9) == {"a", "b"}
+    assert touched(strength=0.9, leak=0.2) == touched(prior=0.1) == {"a", "b", "c"}
+
+
+def test_activations_and_roll_backs_say_who_and_why(run, store, monkeypatch):
+    monkeypatch.setenv("DIFFERENTIA_AUTHOR", "the infection team")
+    store.add("n", flu_and_cold(), message="First")
+    store.add("n", flu_and_cold(0.2), activate=False, message="Winter")
+    run("network", "activate", "n@2", "--message", "Checked")
+    run("network", "activate", "n@2")
+    monkeypatch.setenv("DIFFERENTIA_AUTHOR", "on call")
+    store.add("n", flu_and_cold(), message="Too many alarms")
+    store.delete("n@2")
+    history = json.loads(run("network", "show", "n", "--json"))["activations"]
+    assert [(entry["number"], entry["previous_number"], entry["author"], entry["message"]) for entry in history] == [
+        (1, None, "the infection team", "First"),
+        (2, 1, "the infection team", "Checked"),
+        (1, 2, "on call", "Too many alarms"),
+    ]
+    assert "Too many alarms" in run("network", "show", "n")

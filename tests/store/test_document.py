@@ -17,7 +17,7 @@ def test_any_network_round_trips(tmp_path, case):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"schema_version": 1', '"schema_version": 3', "schema_version 3.*upgrade"),
+        ('"schema_version": 1', '"schema_version": 4', "schema_version 4.*upgrade"),
         ('"leak"', '"leek"', r"unknown field `leek` - at `\$.variables\[2\].conditional`"),
         ('"leak":0.1', '"leak":0.1,"leak":0.2', "'leak' occurs twice"),
         ('"leak":0.1', '"leak":NaN', "line 6"),

@@ -142,7 +142,7 @@ def test_a_file_of_a_newer_format_is_called_newer(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_last_releases_server_runs_and_restarts_on_a_database_that_this_one_migrated(database_url, tmp_path, run):
+def test_the_last_releases_server_goes_on_running_on_a_database_that_this_one_migrated(database_url, tmp_path, run):
     last = Release.from_git(LAST, tmp_path / "last")
     last.python("-m", "differentia", "network", "load", WARD, "--name", "ward", "--db", database_url)
     with last.serving(database_url) as (_, address), Client(address) as client:
@@ -153,8 +153,8 @@ def test_the_last_releases_server_runs_and_restarts_on_a_database_that_this_one_
             wait_until_serving(client, store.add("flu", flu_and_cold(0.2)))
         assert client.diagnose(["rash"], network="ward") == before
 
-    with last.serving(database_url) as (_, restarted), Store(database_url) as store, serving(store) as current:
-        for address in (restarted, current):
-            with Client(address) as client:
-                assert by_id(client.diagnose(["rash"], network="ward")) == pytest.approx(by_id(before))
-                assert client.diagnose(["fever"], network="flu").revision == "flu@2"
+    with Store(database_url) as store, serving(store) as address, Client(address) as client:
+        assert by_id(client.diagnose(["rash"], network="ward")) == pytest.approx(by_id(before))
+        assert client.diagnose(["fever"], network="flu").revision == "flu@2"
+        assert [activation.number for activation in store.activations("flu")] == [1, 2]
+        assert store.activations("ward") == []

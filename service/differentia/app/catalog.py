@@ -16,7 +16,7 @@ from differentia.vocabulary import Lexicon
 from differentia_store.formats import read_network
 from differentia_store.location import default_url, is_missing_file
 from differentia_store.network import Network
-from differentia_store.revision import Revision, count_links
+from differentia_store.revision import Activation, Revision, count_links
 
 if TYPE_CHECKING:
     from differentia.diagnosis import Diagnoser, Prepared
@@ -102,6 +102,9 @@ class Catalog:
     def revisions(self, reference: str) -> list[Revision]:
         revision = self.revision(reference)
         return [revision] if is_demo(revision) else self.store.revisions(revision.network)
+
+    def activations(self, revision: Revision) -> list[Activation]:
+        return [] if is_demo(revision) else self.store.activations(revision.network)
 
     def network(self, revision: Revision) -> Network:
         return _demo()[1] if is_demo(revision) else self.store.get(revision.reference)

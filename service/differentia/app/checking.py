@@ -9,7 +9,7 @@ from differentia.app.evaluation import cases_for
 from differentia.cases import Reading, Source
 from differentia.diagnosis import Mentions, Prepared
 from differentia.errors import InvalidArgumentError
-from differentia.evaluation import Local, Losses, Trial, Tried, to_blame
+from differentia.evaluation import Local, Losses, Shifts, Trial, Tried, to_blame, touched_by
 from differentia.jobs import on_this_machine
 from differentia.messages.cases import Case
 from differentia.messages.notices import Watcher
@@ -29,10 +29,15 @@ def check(
     seed: int = 0,
     workers: int | None = None,
 ) -> dict[str, Any]:
-    """Compare two revisions. The check has `passed` if no disease is worse or removed, and no urgency is lower."""
+    """Compare two revisions.
+
+    The check has `passed` if no disease is worse or removed, no urgency is lower, and no result has shifted manyfold.
+    """
     old.require_diseases()
     shared = DiagnosisRequest(Findings(skip_unknown=True), top=0, options=Options(seed=seed))
-    trial = Trial(Local(new, shared), Local(old, shared), Mentions(old))
+    changes = differences(old.network, new.network)
+    touched = touched_by(changes, new, old)
+    trial = Trial(Local(new, shared), Local(old, shared), Mentions(old), touched.findings)
     on_labelled = _losses_on_labelled(trial, *labelled, watcher) if labelled else Losses()
     if new.revision and new.revision == old.revision:
         watcher.warn(f"{new.revision} is compared with itself, so it cannot fail.")
@@ -42,11 +47,11 @@ def check(
     removed = [disease for disease in names if disease not in new.lexicon.diseases.by_id]
     on_simulated = Losses()
     mentioned: dict[str, Counter[str]] = {}
-    for tried in _simulated(trial, kept, workers, watcher):
+    to_try = touched.diseases | on_labelled.worse().keys()
+    for tried in _simulated(trial, [disease for disease in kept if disease in to_try], workers, watcher):
         on_simulated[tried.disease] = tried.loss
         mentioned[tried.disease] = tried.mentioned
 
-    changes = differences(old.network, new.network)
     worse = []
     for patients, losses in {"simulated": on_simulated, "labelled": on_labelled}.items():
         for disease, loss in losses.worse().items():
@@ -56,15 +61,27 @@ def check(
                     {"id": disease, "name": names[disease], "patients": patients, **loss.figures(), "edits": edits}
                 )
     lowered = [change.subject for change in changes if _lowers_urgency(change)]
+    shifted = _shifted_results(new, old, changes, watcher)
     return {
         "revision": new.revision,
         "against": old.revision,
-        "passed": not (worse or removed or lowered),
+        "passed": not (worse or removed or lowered or shifted),
         "worse": worse,
+        "shifted_results": shifted,
         "lowered_urgencies": lowered,
         "removed_diseases": removed,
         "removed_findings": _removed_findings(new, old),
     }
+
+
+def _shifted_results(new: Prepared, old: Prepared, changes: list[Change], watcher: Watcher) -> list[dict[str, Any]]:
+    # An error rate would soften both revisions' results, and a request can set it to 0.
+    as_written = DiagnosisRequest(Findings(error_rate=0), top=0)
+    shifts = list(Shifts(Local(new, as_written, triages=False), Local(old, as_written, triages=False)).among(changes))
+    slight = [f"{shift.finding} for {shift.name}" for shift in shifts if shift.is_slight]
+    if slight:
+        watcher.warn(f"Small edits near 100% change manyfold what it says to lack these: {listed(slight)}.")
+    return [shift.figures() for shift in shifts if not shift.is_slight]
 
 
 def _losses_on_labelled(trial: Trial, source: Source, reading: Reading, watcher: Watcher) -> Losses:

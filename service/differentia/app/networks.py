@@ -64,8 +64,10 @@ def _solved(source: str | PathLike[str] | Iterable[Mapping[str, Any]]) -> list[t
     return solved
 
 
-def read_source(path: Path, of_tables: dict[str, Any], of_hpo: dict[str, Any], watcher: Watcher) -> Network:
-    """Read a network of any format, with those arguments of `read_network` and of `read_hpo` that were given."""
+def read_source(
+    path: Path, of_tables: dict[str, Any], of_hpo: dict[str, Any], watcher: Watcher
+) -> tuple[Network, list[str]]:
+    """Read a network of any format, with arguments of `read_network` or `read_hpo`. Also return its warnings."""
     with warnings.catch_warnings(record=True, action="always", category=LeftOutWarning) as caught:
         if not (of_hpo or is_hpo_folder(path)):
             network = read_network(path, **of_tables)
@@ -73,9 +75,10 @@ def read_source(path: Path, of_tables: dict[str, Any], of_hpo: dict[str, Any], w
             raise InvalidArgumentError("`prior=`, `leak=` and `diseases=` do not apply to HPO's files.")
         else:
             network = read_hpo(path, progress=lambda share, doing: watcher.progress(100 * share, 100, doing), **of_hpo)
-    for warning in caught:
-        watcher.warn(str(warning.message))
-    return network
+    texts = [str(warning.message) for warning in caught]
+    for text in texts:
+        watcher.warn(text)
+    return network, texts
 
 
 def changes(catalog: Catalog, old: str, new: str | None) -> tuple[Revision, Revision, list[Change]]:

@@ -10,7 +10,7 @@ from differentia.errors import InvalidArgumentError
 from differentia_store.network.difference import Change
 
 _CHANGES_SHOWN = 200
-_CHECK_FAILED = 4  # the exit status
+CHECK_FAILED = 4  # the exit status
 
 
 def _cells(change: Change) -> list[str]:
@@ -72,7 +72,7 @@ def check(
     as_json: _options.AsJson = False,
     db: _options.Database = None,
 ) -> None:
-    """Exit 4 if a revision finds any disease less often than an older one, triages it lower, or lacks it."""
+    """Exit 4 if a revision serves any disease worse than an older one, or changes manyfold what a result says."""
     from differentia.app import checking
     from differentia.cases import Reading
 
@@ -93,7 +93,7 @@ def check(
     else:
         _print_verdict(verdict, old.revision, new.revision)
     if not verdict["passed"]:
-        raise typer.Exit(_CHECK_FAILED)
+        raise typer.Exit(CHECK_FAILED)
 
 
 def _print_verdict(verdict: dict[str, Any], old: str, new: str) -> None:
@@ -101,6 +101,7 @@ def _print_verdict(verdict: dict[str, Any], old: str, new: str) -> None:
 
     _print_losses(verdict["worse"])
     _print_likely_causes(verdict["worse"], old, new)
+    _print_shifts(verdict["shifted_results"], old, new)
     for key in ("lowered_urgencies", "removed_diseases", "removed_findings"):
         if verdict.get(key):
             heading = key.replace("_", " ").capitalize()
@@ -115,6 +116,16 @@ def _print_losses(losses: list[dict[str, Any]]) -> None:
     header, *figures = loss_table(losses)
     rows = [[*row, loss["patients"]] for row, loss in zip(figures, losses, strict=True)]
     _output.print_rows([[*header, "Patients"], *rows])
+
+
+def _print_shifts(shifts: list[dict[str, Any]], old: str, new: str) -> None:
+    rows = [["Result", "Likelihood ratio for", old, new]]
+    for shift in shifts[:_CHANGES_SHOWN]:
+        result = f"{shift['finding']} = {shift['state']}"
+        rows.append([result, shift["name"], f"{shift['ratio_before']:.3g}", f"{shift['ratio_now']:.3g}"])
+    _output.print_rows(rows)
+    if len(shifts) > _CHANGES_SHOWN:
+        _output.say(f"... and {len(shifts) - _CHANGES_SHOWN:,} more; --json lists them.")
 
 
 def _print_likely_causes(losses: list[dict[str, Any]], old: str, new: str) -> None:

@@ -117,4 +117,10 @@ def print_triage(triage: Triage | None) -> None:
     reasons = [f"{finding.name} (red flag)" for finding in triage.findings]
     for disease in triage.diseases[:_URGENT_DISEASES_SHOWN]:
         reasons.append(f"{disease.name} {percent(disease.probability or 0)}")
-    _output.say(f"Triage: urgency {triage.urgency}, for {', '.join(reasons)}.", "bold")
+    _output.say(f"Triage: {level_text(triage)}, for {', '.join(reasons)}.", "bold")
+    if triage.advice:
+        _output.say(triage.advice, "bold")
+
+
+def level_text(triage: Triage) -> str:
+    return f"urgency {triage.urgency} ({triage.name})" if triage.name else f"urgency {triage.urgency}"

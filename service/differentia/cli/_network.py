@@ -9,12 +9,15 @@ from typing import Annotated, Any, Literal
 import typer
 
 from differentia.cli import _changes, _options, _output, _show
+from differentia.cli._diagnose import level_text
 from differentia.cli._groups import with_groups
 from differentia_store.network import Network
 from differentia_store.revision import Revision, check_name
 from differentia_store.text.numbers import parse_probability
 
 app = typer.Typer(no_args_is_help=True, help="Load, inspect and remove stored networks.")
+
+_Message = Annotated[str, typer.Option("--message", "-m", show_default=False, help="Why, for the history.")]
 
 
 def _hpo(*names: str, **details: Any) -> Any:
@@ -52,7 +55,8 @@ class _SourceFlags:
         Path | None, _hpo(metavar="CASES", help="Diagnosed patients, to add to the frequencies.")
     ] = None
 
-    def read(self) -> Network:
+    def read(self) -> tuple[Network, list[str]]:
+        """Return the network and its warnings, which have been printed."""
         from differentia.app.networks import read_source
 
         of_tables = self._table_options()
@@ -93,14 +97,14 @@ def stored_text(revision: Revision) -> str:
 def load(
     source: _SourceFlags,
     name: _options.NewName,
-    message: Annotated[str, typer.Option("--message", "-m", show_default=False, help="Why, for the history.")] = "",
+    message: _Message = "",
     activate: _options.Activate = True,
     db: _options.Database = None,
 ) -> None:
     """Store a network as a new revision. Loading the same content again adds nothing."""
     check_name(name)
     store = _options.open_catalog(db, writes=True).store  # a wrong URL should not wait for a long read
-    network = source.read()
+    network, _ = source.read()
     revision = store.add(name, network, activate=activate, message=message)
     _output.say(stored_text(revision))
     if message.strip() not in ("", revision.message):
@@ -110,15 +114,43 @@ def load(
 
 
 @app.command()
+def new(path: Annotated[Path, typer.Argument(metavar="FILE.xlsx", help="The workbook to write.")]) -> None:
+    """Write a workbook to start from, with a few rows, and a note on each column."""
+    from differentia_store.formats import write_starter
+
+    write_starter(path)
+    _output.say(f"Wrote {path}. Put your own rows in it, and then check it with `differentia network validate`.")
+
+
+@app.command()
 @with_groups
-def validate(source: _SourceFlags) -> None:
+def validate(
+    source: _SourceFlags,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 4 if there is any warning.")] = False,
+) -> None:
     """Check a network without storing it, and warn of what is legal and probably wrong."""
     from differentia.diagnosis import doubts_about
 
-    network = source.read()
+    network, warnings = source.read()
     _output.say(f"{source.path} is valid: {_show.size_text(network)}.")
-    for doubt in doubts_about(network):
-        _output.say(doubt, "yellow")
+    doubts = doubts_about(network)
+    _output.print_warnings(doubts)
+    _note_triage_by_priors(network)
+    if strict and (warnings or doubts):
+        _output.fail(f"The strict check fails on the warnings above: {len(warnings) + len(doubts)}.")
+        raise typer.Exit(_changes.CHECK_FAILED)
+
+
+def _note_triage_by_priors(network: Network) -> None:
+    from differentia import diagnose
+
+    if not any(disease.urgency for disease in network.diseases):
+        return
+    triage = diagnose(network).triage
+    if triage and triage.urgency:
+        _output.say(f"Note: the priors alone reach {level_text(triage)}, for {triage.diseases[0].name}.")
+    else:
+        _output.say("Note: the priors alone reach no level of triage.")
 
 
 app.command("list")(_show.list_networks)
@@ -128,7 +160,12 @@ app.command()(_show.show)
 @app.command()
 def export(
     reference: _options.Reference,
-    output: Annotated[Path, typer.Option(help="A file, whose extension sets the format, or a folder for CSV tables.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            help="A file, whose extension sets the format, such as .xlsx or .json, or a folder for CSV tables."
+        ),
+    ],
     db: _options.Database = None,
 ) -> None:
     """Write a stored network to a file."""
@@ -161,10 +198,12 @@ app.command()(_changes.check)
 
 @app.command()
 def activate(
-    reference: Annotated[str, typer.Argument(metavar="NAME@N", help="The revision.")], db: _options.Database = None
+    reference: Annotated[str, typer.Argument(metavar="NAME@N", help="The revision.")],
+    message: _Message = "",
+    db: _options.Database = None,
 ) -> None:
     """Make a revision the one that the bare name means. Running servers follow."""
-    revision = _options.open_catalog(db).store.activate(reference)
+    revision = _options.open_catalog(db).store.activate(reference, message=message)
     _output.say(f"{revision.reference} is active.")
 
 

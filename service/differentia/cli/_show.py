@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from differentia.cli import _options, _output
-from differentia.cli._textbook import knowledge_text, print_entry
+from differentia.cli._textbook import knowledge_text, print_entry, print_stated
 from differentia.errors import InvalidArgumentError
 from differentia_store.network import Network, Variable
 from differentia_store.network.knowledge import knowledge_of
-from differentia_store.revision import Revision, count_links
+from differentia_store.revision import Activation, Revision, count_links
 
 if TYPE_CHECKING:
     from differentia.app.catalog import Catalog
@@ -77,13 +77,17 @@ def show(
     revision = catalog.revision(reference)
     network = catalog.network(revision)
     revisions = catalog.revisions(revision.reference)
+    activations = catalog.activations(revision)
     if as_json:
-        _output.print_json(_description(network, revision, revisions))
+        _output.print_json(_description(network, revision) | {"revisions": revisions, "activations": activations})
         return
     _print_revisions(revisions)
+    _print_activations(activations, everything)
     _print_facts(network, revision)
     _print_variables(network, everything)
     _print_diseases(network, everything)
+    _print_levels(network)
+    print_stated(network._stated_numbers, None if everything else _ROWS_SHOWN)
 
 
 def _show_entry(
@@ -100,18 +104,34 @@ def _show_entry(
         print_entry(entry)
 
 
-def _description(network: Network, revision: Revision, revisions: list[Revision]) -> dict[str, Any]:
+def _description(network: Network, revision: Revision) -> dict[str, Any]:
     details = {disease.id: knowledge_of(disease) for disease in network.diseases}
     return {
         "revision": revision,
-        "revisions": revisions,
         "diseases": [disease.id for disease in network.diseases],
         "variables": network.variables,
         "disease_details": {disease_id: knowledge for disease_id, knowledge in details.items() if knowledge},
         "error_rate": network.error_rate,
         "temperature": network.temperature,
         "course": network.course,
+        "levels": network.levels or (),
+        "stated": network._stated_numbers,
     }
+
+
+def _print_activations(activations: list[Activation], everything: bool) -> None:
+    rows = [["Activated", "In place of", "When (UTC)", "By", "Why"]]
+    for activation in activations if everything else activations[-_ROWS_SHOWN:]:
+        name = activation.network
+        replaced = f"{name}@{activation.previous_number}" if activation.previous_number else ""
+        when = f"{activation.activate_time:%Y-%m-%d %H:%M}"
+        rows.append([f"{name}@{activation.number}", replaced, when, activation.author, activation.message])
+    _output.print_rows(rows)
+
+
+def _print_levels(network: Network) -> None:
+    rows = [[str(level.urgency), level.name, level.advice] for level in network.levels or ()]
+    _output.print_rows([["Urgency", "Name", "Advice"], *rows])
 
 
 def _print_facts(network: Network, revision: Revision) -> None:

@@ -1,9 +1,12 @@
 """Printing what a network says of one disease or one finding, as a textbook's entry would."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from differentia.cli import _output
 from differentia.reports import percent
+from differentia_store.network import StatedNumber
+from differentia_store.network.wording import wording_of
 
 if TYPE_CHECKING:
     from differentia.diagnosis import TextbookEntry
@@ -24,9 +27,18 @@ def print_entry(entry: "TextbookEntry") -> None:
     _output.say(heading, "bold")
     if entry.knowledge:
         _output.say(knowledge_text(entry.knowledge))
+    print_stated(entry.stated)
     _print_associations(entry)
     _print_look_alikes(entry)
     _output.print_warnings(entry.warnings)
+
+
+def print_stated(numbers: Sequence[StatedNumber], most: int | None = None) -> None:
+    """List odds ratios, sensitivities and the like, as they were written."""
+    rows = [[number.finding or number.disease, wording_of(number), f"{number.value:.10g}"] for number in numbers[:most]]
+    _output.print_rows([["Of", "As stated", ""], *rows])
+    if len(rows) < len(numbers):
+        _output.say(f"... and {len(numbers) - len(rows):,} more; --all lists them.")
 
 
 def _print_associations(entry: "TextbookEntry") -> None:

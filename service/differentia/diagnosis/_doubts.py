@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from differentia.diagnosis._effects import by_parent, effects_of
+from differentia.diagnosis._effects import Effects, by_parent, effects_of
 from differentia.vocabulary import listed
 from differentia_store.network import Conditional, Network, NoisyOr, Table, sole_disease_variable
+from differentia_store.network.knowledge import gates_of
 
 _DIGITS_COMPARED = 12
 
@@ -22,37 +23,60 @@ class _Zero(NamedTuple):
 
 def doubts_about(network: Network) -> list[str]:
     """Return a sentence for each kind of doubt."""
-    alike = _diseases_by_effects(network)
-    without_findings = alike.pop(b"", [])
-    inseparable = [" and ".join(names) for names in alike.values() if len(names) > 1]
+    effects = effects_of(network)
+    without_findings = _diseases_without_findings(network, effects)
+    inseparable = [" and ".join(names) for names in _diseases_by_effects(network, effects) if len(names) > 1]
     ruling_out = [] if network.error_rate else list(_answers_that_rule_out(network))
     kinds = {
         "Diseases with no findings": without_findings,
         "Findings that tell nothing": _findings_that_tell_nothing(network),
         "Diseases that no finding separates": inseparable,
         "Answers that alone rule a disease out, since the network has a 0 or a 1 and no error rate": ruling_out,
+        "Urgencies that the levels do not name": _unnamed_urgencies(network),
     }
     return [f"{kind}: {listed(items)}." for kind, items in kinds.items() if items]
 
 
-def _diseases_by_effects(network: Network) -> dict[bytes, list[str]]:
-    """Group the names of the diseases that have the same effects. Those with none have the empty key."""
-    matrix = effects_of(network).matrix
+def _risk_factors(network: Network) -> set[str]:
+    return {number.finding for number in network._stated_numbers if number.kind == "prevalence"}
+
+
+def _diseases_without_findings(network: Network, effects: Effects) -> list[str]:
+    factors = _risk_factors(network)
+    is_factor = np.array([variable.id in factors for variable in network.variables])
+    finding_counts = np.diff(effects.matrix[:, ~is_factor[effects.variables]].indptr)
+    return [disease.name for disease, count in zip(network.diseases, finding_counts, strict=True) if not count]
+
+
+def _diseases_by_effects(network: Network, effects: Effects) -> list[list[str]]:
+    """Group the names of the diseases that have the same effects, and have some."""
+    matrix = effects.matrix
     groups: dict[bytes, list[str]] = {}
     for row, disease in enumerate(network.diseases):
         cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
         key = matrix.indices[cells].tobytes() + matrix.data[cells].round(_DIGITS_COMPARED).tobytes()
-        groups.setdefault(key, []).append(disease.name)
-    return groups
+        if key:
+            groups.setdefault(key, []).append(disease.name)
+    return list(groups.values())
+
+
+def _unnamed_urgencies(network: Network) -> list[str]:
+    if not network.levels:
+        return []
+    in_use = {disease.urgency for disease in network.diseases} | {variable.urgency for variable in network.variables}
+    named = {level.urgency for level in network.levels}
+    return [str(urgency) for urgency in sorted(filter(None, in_use - named))]
 
 
 def _findings_that_tell_nothing(network: Network) -> list[str]:
     inner = {disease.variable for disease in network.diseases}
     for conditional in network.conditionals:
         inner.update(conditional.parents)
+    gates = {gate.variable for gate in gates_of(network.variables).values()}
     names = []
     for index, variable in enumerate(network.variables):
-        if index not in inner and _ignores_its_parents(network, network.conditionals[index]):
+        has_another_use = variable.urgency or index in gates
+        if index not in inner and not has_another_use and _ignores_its_parents(network, network.conditionals[index]):
             names.append(variable.name)
     return names
 
@@ -73,8 +97,9 @@ def _answers_that_rule_out(network: Network) -> Iterator[str]:
     disease_names = {(disease.variable, disease.state): disease.name for disease in network.diseases}
     disease_variables = {disease.variable for disease in network.diseases}
     sole_variable = sole_disease_variable(network.variables, network.diseases)
+    factors = _risk_factors(network)  # whose odds ratios of 0 are meant
     for index, variable in enumerate(network.variables):
-        if variable.hidden or index in disease_variables:
+        if variable.hidden or index in disease_variables or variable.id in factors:
             continue
         for zero in _zeros(network, network.conditionals[index], sole_variable):
             disease_name = disease_names.get((zero.parent, zero.parent_state))

@@ -14,7 +14,7 @@ from differentia.errors import InvalidArgumentError
 from differentia.messages.answers import Answer, QueryResult
 from differentia.messages.notices import Notice, warning_fields
 from differentia.messages.requests import Findings, QueryRequest, deadline_in
-from differentia_store.network import Disease, FloatArray, IntArray, Variable
+from differentia_store.network import Disease, FloatArray, IntArray, StatedNumber, Variable
 from differentia_store.network.knowledge import knowledge_of, source_text
 from differentia_store.network.states import absent_and_present
 
@@ -47,6 +47,7 @@ class TextbookEntry(Answer, frozen=True):
     look_alikes: tuple[LookAlike, ...]
     warnings: tuple[str, ...]
     warning_codes: tuple[str, ...]
+    stated: tuple[StatedNumber, ...] = ()  # its odds ratios, sensitivities and the like, as they were written
 
 
 def disease_entry(prepared: Prepared, name: str, top: int) -> TextbookEntry:
@@ -67,6 +68,7 @@ def disease_entry(prepared: Prepared, name: str, top: int) -> TextbookEntry:
         unlisted=len(findings) - len(shown),
         look_alikes=tuple(look_alikes(prepared, effects, index)),
         **warning_fields(associations.notices),
+        stated=_stated_of_disease(prepared, disease),
     )
 
 
@@ -91,7 +93,21 @@ def finding_entry(prepared: Prepared, name: str, top: int) -> TextbookEntry:
         unlisted=len(diseases) - len(shown),
         look_alikes=(),
         **warning_fields(associations.notices),
+        stated=tuple(number for number in prepared.network._stated_numbers if number.finding == finding.id),
     )
+
+
+def _stated_of_disease(prepared: Prepared, disease: Disease) -> tuple[StatedNumber, ...]:
+    """Return its own numbers, its tests' specificities, and its odds ratios as a risk for other diseases."""
+    numbers = prepared.network._stated_numbers
+    variable_id = prepared.variables[disease.variable].id
+    tests = {number.finding for number in numbers if number.kind == "sensitivity" and number.disease == disease.id}
+    related = []
+    for number in numbers:
+        is_of_its_test = number.kind == "specificity" and number.finding in tests
+        if number.disease == disease.id or number.finding == variable_id or is_of_its_test:
+            related.append(number)
+    return tuple(related)
 
 
 def _findings_of(prepared: Prepared, effects: Effects, disease: int) -> list[int]:

@@ -11,6 +11,13 @@ def link_span(model: Model, finding: int) -> slice:
     return slice(model.link_start[finding], model.link_start[finding + 1])
 
 
+def links_from(model: Model, variable: int, state: int) -> tuple[IntArray, IntArray]:
+    """Return the links that one state of a variable has, and the noisy-ORs that they lead to."""
+    links = np.flatnonzero(model.link_state == state)
+    links = links[model.link_parent[links] == variable]
+    return links, model.link_start.searchsorted(links, "right") - 1
+
+
 def slot_span(model: Model, variable: int) -> slice:
     return slice(model.slot_start[variable], model.slot_start[variable + 1])
 
@@ -43,6 +50,17 @@ def with_own_tables(model: Model) -> Model:
     """Return a copy whose tables can be changed, since the model itself is shared between requests."""
     tables = model.tables._replace(log_cells=model.tables.log_cells.copy())
     return model._replace(tables=tables)
+
+
+def with_only_links(model: Model, links: IntArray) -> Model:
+    """Return a copy that lacks all other links. `links` must be in rising order."""
+    return model._replace(
+        link_start=links.searchsorted(model.link_start),
+        link_parent=model.link_parent[links],
+        link_state=model.link_state[links],
+        link_strength=model.link_strength[links],
+        link_log_keep=model.link_log_keep[links],
+    )
 
 
 def all_states(model: Model, variables: IntArray) -> tuple[IntArray, IntArray]:

@@ -68,15 +68,8 @@ class LikelihoodTable:
         return AnswerChances(first_rows, chances, entropies)
 
 
-def likelihood_table(network: Network, disease_variable: int | None) -> LikelihoodTable | None:
-    """Return the network's table, or None if it is no questionnaire, or too large a one."""
-    if disease_variable is None:
-        return None
-    if network.ontology:  # its terms imply each other, and a real one is far too large
-        return None
-    for conditional in network.conditionals:
-        if any(parent != disease_variable for parent in conditional.parents):
-            return None
+def likelihood_table(network: Network, disease_variable: int) -> LikelihoodTable | None:
+    """Return a questionnaire's table, or None if it would be too large."""
     table = LikelihoodTable(network, disease_variable)
     return table if table.cell_count <= _MOST_CELLS else None
 

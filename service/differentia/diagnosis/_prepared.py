@@ -65,7 +65,10 @@ class Prepared:
 
         # What follows is None unless a patient has exactly one disease.
         self.sole_variable = sole_disease_variable(network.variables, network.diseases)
-        self.likelihoods = likelihood_table(network, self.sole_variable)
+        self.likelihoods = None
+        # An ontology's terms imply each other, and a real one is far too large for a table.
+        if self.sole_variable is not None and not network.ontology and self.is_flat:
+            self.likelihoods = likelihood_table(network, self.sole_variable)
         self.explaining_links = None
         if self.sole_variable is not None:
             self.explaining_links = ExplainingLinks(self.model, self.sole_variable, self.disease_states)
@@ -78,6 +81,7 @@ class Prepared:
         self.follow_ups = _follow_ups_by_gate(self.lexicon)
 
         self.levels = _diseases_by_level(network)
+        self.named_levels = {level.urgency: level for level in network.levels or ()}
         self.red_flags = _red_flag_urgencies(network)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Network, str, tuple[Notice, ...]]]:
@@ -108,6 +112,13 @@ class Prepared:
         if inference.result.sampling:
             return Priors(probabilities, (Notice("ESTIMATED_PRIORS", "The priors are estimated by sampling."),))
         return Priors(probabilities)
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether a patient has exactly one disease, and the findings depend on nothing else."""
+        if self.sole_variable is None:
+            return False
+        return all(conditional.parents in ((), (self.sole_variable,)) for conditional in self.network.conditionals)
 
     def disease_probabilities(self, inference: Inference) -> FloatArray:
         """Read each disease's probability from an inference. One that the findings do not touch has its prior."""

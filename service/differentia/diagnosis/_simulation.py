@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from differentia.diagnosis._inference import NO_TARGETS
-from differentia.diagnosis._layout import cell_span
+from differentia.diagnosis._layout import cell_span, links_from, with_only_links
 from differentia.diagnosis._measurements import draw_values
 from differentia.diagnosis._prepared import Prepared
 from differentia.errors import InvalidArgumentError
-from differentia.inference import draw_variables, log_chances, reduce
+from differentia.inference import Model, draw_variables, log_chances, reduce
 from differentia.messages.requests import Findings
 from differentia.messages.values import Value, require_whole_number
-from differentia_store.network import Disease, IntArray
+from differentia_store.network import Disease, IntArray, Table
 from differentia_store.network.states import absent_and_present
 
 _Chunk = NDArray[np.int32]  # the states of (variables, patients)
@@ -29,6 +29,7 @@ _LEAST_WIDTH = 16
 _MOST_WIDTH = 4096
 _MOST_CASES = 10**10
 _MOST_MENTIONED = 5
+_MOST_DENIED = 2
 _MOST_REJECTED = 50_000_000  # in a row
 
 
@@ -43,12 +44,12 @@ def draw_cases(
     # Separate generators, so that reporting fewer absent findings does not change the patients.
     for_patients, for_reporting, for_measuring = np.random.default_rng(seed).spawn(3)
     reporter = _Reporter(prepared, max_absent, for_reporting, for_measuring)
-    chunks = _chunks(prepared, required, for_patients)
+    chunks = _chunks(prepared, prepared.model, required, for_patients)
     return itertools.islice(itertools.chain.from_iterable(map(reporter.cases, chunks)), count)
 
 
 class Mentions:
-    """Draws patients of a disease who each mention a few of the findings that they have."""
+    """Draws patients of a disease who each mention a few findings that they have, and deny a few of its usual ones."""
 
     def __init__(self, prepared: Prepared) -> None:
         self._prepared = prepared
@@ -57,20 +58,34 @@ class Mentions:
             absent, _ = absent_and_present(variable.states)
             if absent is not None:
                 self._absent_states[index] = absent
+        self._table_children: dict[int, list[int]] = {}
+        for index, conditional in enumerate(prepared.network.conditionals):
+            if isinstance(conditional, Table):
+                for parent in conditional.parents:
+                    self._table_children.setdefault(parent, []).append(index)
 
     def draw(self, disease: Disease, count: int, rng: np.random.Generator) -> Iterator[Findings]:
-        chunks = _chunks(self._prepared, disease, rng, most_width=count)
-        patients = itertools.chain.from_iterable(self._mentioned(states, rng) for states in chunks)
+        model = self._prepared.model
+        links, linked = links_from(model, disease.variable, disease.state)
+        if self._prepared.is_flat:  # then no other disease's links can act, and an ontology has millions
+            model = with_only_links(model, links)
+        is_usual = np.zeros(len(self._prepared.variables), bool)
+        is_usual[linked] = True
+        is_usual[self._table_children.get(disease.variable, [])] = True
+        chunks = _chunks(self._prepared, model, disease, rng, most_width=count)
+        patients = itertools.chain.from_iterable(self._mentioned(states, is_usual, rng) for states in chunks)
         return itertools.islice(patients, count)
 
-    def _mentioned(self, states: _Chunk, rng: np.random.Generator) -> Iterator[Findings]:
+    def _mentioned(self, states: _Chunk, is_usual: np.ndarray, rng: np.random.Generator) -> Iterator[Findings]:
         prepared = self._prepared
         variable_count = len(prepared.variables)  # the model has hidden ones beyond these
         is_present = self._absent_states != states[:variable_count].T
         is_asked = _asked(prepared, states)[:variable_count].T
-        for patient, can_mention in enumerate(is_present & is_asked & prepared.is_finding):
-            shuffled = rng.permutation(np.flatnonzero(can_mention))
-            mentioned = shuffled[: rng.integers(1, _MOST_MENTIONED + 1)].tolist()
+        for patient, can_mention in enumerate(is_asked & prepared.is_finding):
+            has = rng.permutation(np.flatnonzero(can_mention & is_present[patient]))
+            lacks = rng.permutation(np.flatnonzero(can_mention & ~is_present[patient] & is_usual))
+            mentioned = has[: rng.integers(1, _MOST_MENTIONED + 1)].tolist()
+            mentioned += lacks[: rng.integers(_MOST_DENIED + 1)].tolist()
             observations = []
             for finding in mentioned:
                 (value,) = _values(prepared, finding, states[:, patient : patient + 1], rng)
@@ -152,10 +167,9 @@ def _asked(prepared: Prepared, states: _Chunk) -> np.ndarray:
 
 
 def _chunks(
-    prepared: Prepared, required: Disease | None, rng: np.random.Generator, most_width: int = _MOST_WIDTH
+    prepared: Prepared, model: Model, required: Disease | None, rng: np.random.Generator, most_width: int = _MOST_WIDTH
 ) -> Iterator[_Chunk]:
     """Draw patients without end. A chunk's width is fixed, so a longer run begins with the same cases."""
-    model = prepared.model
     variable_count = len(model.depth)
     width = int(np.clip(_CELLS_PER_CHUNK // variable_count, _LEAST_WIDTH, most_width))
     order = np.argsort(model.depth)

@@ -13,7 +13,7 @@ from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._solution import Solution
 from differentia.messages.answers import Concern, Triage
 from differentia.messages.notices import Notice
-from differentia_store.network import FloatArray
+from differentia_store.network import FloatArray, Level
 from differentia_store.network.knowledge import LEAST_URGENT
 
 NOT_URGENT = LEAST_URGENT + 1  # in place of a level, for a patient who reaches none
@@ -59,7 +59,8 @@ class Triages:
         diseases: tuple[Concern, ...] = ()
         if self._is_due_to_diseases(row):
             diseases = self._urgent_diseases(row, urgency, probabilities[urgency])
-        return Triage(urgency, probabilities, diseases, self._red_flags(row, urgency))
+        level = self._prepared.named_levels.get(urgency) or Level(urgency, name="")
+        return Triage(urgency, probabilities, diseases, self._red_flags(row, urgency), level.name, level.advice)
 
     def notices(self, row: int) -> tuple[Notice, ...]:
         if not self._is_due_to_diseases(row):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from differentia.diagnosis._entropy import LEAST_CHANCE
-from differentia.diagnosis._layout import noisy_leaves
+from differentia.diagnosis._layout import links_from, noisy_leaves
 from differentia.diagnosis._marginals import marginals_of
 from differentia.diagnosis._patient import Patient
 from differentia.diagnosis._prepared import Prepared
@@ -81,9 +81,7 @@ def _candidates(patient: Patient, disease: Disease, top: int) -> list[int]:
 
 def _linked_by_rough_score(model: Model, disease: Disease) -> IntArray:
     """Return the disease's noisy-ORs, best first, as scored with the link's strength for p and the leak for q."""
-    links = np.flatnonzero(model.link_state == disease.state)
-    links = links[model.link_parent[links] == disease.variable]
-    findings = model.link_start.searchsorted(links, "right") - 1
+    links, findings = links_from(model, disease.variable, disease.state)
     strengths = model.link_strength[links]
     scores = strengths * np.log1p(strengths / (model.leaks[findings] + _LEAST_LEAK))
     best_first: IntArray = findings[np.argsort(-scores, kind="stable")]

@@ -47,10 +47,11 @@ class Subject(Protocol):
 class Local:
     prepared: Prepared
     shared: DiagnosisRequest
+    triages: bool = True
 
     @cached_property
     def _diagnoser(self) -> Diagnoser:
-        return Diagnoser(self.prepared, self.shared)
+        return Diagnoser(self.prepared, self.shared, self.triages)
 
     @property
     def lexicon(self) -> Lexicon:

@@ -77,13 +77,16 @@ class Concern(Answer, frozen=True):
 class Triage(Answer, frozen=True):
     """`probabilities` gives, for each level, that of a disease at least so urgent. 1 is the most urgent.
 
-    `urgency` is the first level that reaches the risk or has a red flag, or None if none does.
+    `urgency` is the first level that reaches the risk or has a red flag, or None if none does. It has a `name` and
+    `advice` if the network gives them.
     """
 
     urgency: int | None
     probabilities: dict[int, float]
     diseases: tuple[Concern, ...]
     findings: tuple[Concern, ...]
+    name: str = ""
+    advice: str = ""
 
 
 class Diagnosis(Answer, frozen=True):

@@ -160,7 +160,7 @@ class Range(_message.Message):
     def __init__(self, above: _Optional[float] = ..., below: _Optional[float] = ...) -> None: ...
 
 class Triage(_message.Message):
-    __slots__ = ("urgency", "probabilities", "diseases", "findings")
+    __slots__ = ("urgency", "probabilities", "diseases", "findings", "name", "advice")
     class ProbabilitiesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -172,11 +172,15 @@ class Triage(_message.Message):
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     DISEASES_FIELD_NUMBER: _ClassVar[int]
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ADVICE_FIELD_NUMBER: _ClassVar[int]
     urgency: int
     probabilities: _containers.ScalarMap[int, float]
     diseases: _containers.RepeatedCompositeFieldContainer[Concern]
     findings: _containers.RepeatedCompositeFieldContainer[Concern]
-    def __init__(self, urgency: _Optional[int] = ..., probabilities: _Optional[_Mapping[int, float]] = ..., diseases: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ...) -> None: ...
+    name: str
+    advice: str
+    def __init__(self, urgency: _Optional[int] = ..., probabilities: _Optional[_Mapping[int, float]] = ..., diseases: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ..., name: _Optional[str] = ..., advice: _Optional[str] = ...) -> None: ...
 
 class Concern(_message.Message):
     __slots__ = ("id", "name", "urgency", "probability")

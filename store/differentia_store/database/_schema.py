@@ -31,6 +31,19 @@ revisions = sa.Table(
     sa.UniqueConstraint("network", "digest", name="uq_revisions_digest"),
 )
 
+# These outlive the revisions that they name, so that what was served at any time can still be told.
+activations = sa.Table(
+    "activations",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("network", sa.String(100), sa.ForeignKey("networks.name"), nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("previous_number", sa.Integer),
+    sa.Column("activated", sa.DateTime, nullable=False),  # UTC
+    sa.Column("author", sa.Text, nullable=False),
+    sa.Column("message", sa.Text, nullable=False),
+)
+
 # Apart from the revisions, which are listed often, because an ontology is large.
 extras = sa.Table(
     "extras",

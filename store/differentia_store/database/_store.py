@@ -13,11 +13,11 @@ import sqlalchemy as sa
 
 from differentia_store.database import _connection, _rows, _versions
 from differentia_store.database._connection import transaction
-from differentia_store.database._schema import diseases, extras, networks, revisions, variables
+from differentia_store.database._schema import activations, diseases, extras, networks, revisions, variables
 from differentia_store.errors import InvalidArgumentError, NetworkNotFoundError, RevisionNotFoundError, StoreError
 from differentia_store.location import default_url
 from differentia_store.network import Network
-from differentia_store.revision import Revision, check_name, count_links, parse_reference
+from differentia_store.revision import Activation, Revision, check_name, count_links, parse_reference
 
 _LONGEST_MESSAGE = 10_000
 _MOST_LISTED = 20  # revisions or networks, in a message
@@ -57,9 +57,7 @@ class Store:
         A network's first revision is always active. Its author is DIFFERENTIA_AUTHOR, or else the login name.
         """
         check_name(name)
-        history = {"author": _author(), "message": message.strip()}
-        for text in history.values():
-            _check_plain_text(text)
+        history = _history(message)
         with self._writing() as connection:
             network_row = _network_row(connection, name)
             has_same_content = (revisions.c.network == name) & (revisions.c.digest == network.digest)
@@ -68,7 +66,7 @@ class Store:
                 number = network_row.last_number + 1
                 _insert(connection, name, number, network, history)
             if activate or network_row.active_number is None:
-                _update(connection, name, active_number=number)
+                _activate(connection, name, number, history)
             return _revision(_find(connection, f"{name}@{number}"))
 
     def get(self, reference: str) -> Network:
@@ -108,14 +106,21 @@ class Store:
             query = _REVISIONS.where(revisions.c.network == _find(connection, name).network)
             return [_revision(row) for row in connection.execute(query.order_by(revisions.c.number))]
 
-    def activate(self, reference: str) -> Revision:
-        """Make a revision, such as "flu@3", the one that the network's name stands for."""
+    def activations(self, name: str) -> list[Activation]:
+        """Return each time that a network's active revision changed, oldest first."""
+        with transaction(self._engine) as connection:
+            query = activations.select().where(activations.c.network == _find(connection, name).network)
+            return [_activation(row) for row in connection.execute(query.order_by(activations.c.id))]
+
+    def activate(self, reference: str, *, message: str = "") -> Revision:
+        """Make a revision, such as "flu@3", the one that the network's name stands for. `message` records why."""
+        history = _history(message)
         name, number = parse_reference(reference)
         if number is None:
             raise InvalidArgumentError(f"Say which revision to activate, as in {name}@1.")
         with self._writing() as connection:
             _find(connection, reference)  # raises if there is no such revision
-            _update(connection, name, active_number=number)
+            _activate(connection, name, number, history)
             return _revision(_find(connection, reference))
 
     def delete(self, reference: str) -> None:
@@ -133,6 +138,18 @@ class Store:
                         f"{reference} is the active revision. Activate another first, or delete all of {name}."
                     )
                 _update(connection, name, active_number=None)
+
+
+def _history(message: str) -> dict[str, str]:
+    """Return the columns that say who makes a change, and why."""
+    history = {"author": _author(), "message": message.strip()}
+    for text in history.values():
+        _check_plain_text(text)
+    return history
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def _author() -> str:
@@ -164,13 +181,22 @@ def _update(connection: sa.Connection, name: str, **values: int | None) -> None:
     connection.execute(networks.update().where(networks.c.name == name).values(**values))
 
 
+def _activate(connection: sa.Connection, name: str, number: int, history: dict[str, str]) -> None:
+    previous_number = _network_row(connection, name).active_number
+    if previous_number == number:
+        return
+    _update(connection, name, active_number=number)
+    change = {"network": name, "number": number, "previous_number": previous_number}
+    connection.execute(activations.insert().values(**change, activated=_now(), **history))
+
+
 def _insert(connection: sa.Connection, name: str, number: int, network: Network, history: dict[str, str]) -> None:
     _update(connection, name, last_number=number)
     insert = revisions.insert().values(
         network=name,
         number=number,
         digest=network.digest,
-        created=datetime.now(UTC).replace(tzinfo=None),
+        created=_now(),
         disease_count=len(network.diseases),
         variable_count=len(network.variables),
         link_count=count_links(network),
@@ -205,6 +231,17 @@ def _what_the_store_has(connection: sa.Connection) -> str:
     if connection.dialect.name == "sqlite" and connection.engine.url.database:
         return f"The store {connection.engine.url.database} is empty. {way_out}"
     return way_out
+
+
+def _activation(row: sa.Row[Any]) -> Activation:
+    return Activation(
+        network=row.network,
+        number=row.number,
+        previous_number=row.previous_number,
+        activate_time=row.activated.replace(tzinfo=UTC),
+        author=row.author,
+        message=row.message,
+    )
 
 
 def _revision(row: sa.Row[Any]) -> Revision:

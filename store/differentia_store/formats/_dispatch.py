@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
 from differentia_store.formats import tables
 from differentia_store.formats._declare import declare_diseases
+from differentia_store.formats._nodes import warn_about
 from differentia_store.network import Network
 from differentia_store.text.files import errors_about, format_suffix, read_bytes, write_bytes
 from differentia_store.text.sheets import DELIMITED
@@ -31,6 +32,8 @@ _FORMATS = {
     ".net": "_hugin",
     ".xdsl": "_xdsl",
 }
+
+_IN_EVERY_FORMAT = ("error_rate", "levels", "stated")  # of a network's extras
 
 _HPO_FILES = ("hp.obo", "phenotype.hpoa")
 _GENES_FILE = "genes_to_phenotype.txt"
@@ -125,7 +128,15 @@ def _read(path: Path, prior: float | None, leak: float | None, exclusive: bool) 
     with errors_about(path):
         if prior is not None or leak is not None or exclusive:
             raise InvalidNetworkError("`prior=`, `leak=` and `exclusive=` apply to CSV tables only.")
-        return _format_of(path).read(read_bytes(path))
+        return _without_outdated_numbers(_format_of(path).read(read_bytes(path)))
+
+
+def _without_outdated_numbers(network: Network) -> Network:
+    outdated = (network.stated or {}).keys() - network._stated.keys()
+    if not outdated:
+        return network
+    warn_about("The stated numbers of these do not give their probabilities, and are left out", outdated)
+    return network.replace(stated=network._stated)
 
 
 def write_network(network: Network, path: str | PathLike[str]) -> None:
@@ -135,13 +146,15 @@ def write_network(network: Network, path: str | PathLike[str]) -> None:
         if path.is_dir() or format_suffix(path) != ".json":
             _refuse_what_needs_json(network)
         if path.is_dir() or not path.suffix:
-            tables.write(network, path)
+            tables.write_folder(network, path)
+        elif path.suffix.lower() == ".xlsx":
+            tables.write_workbook(network, path)
         else:
             write_bytes(path, _format_of(path).write(network))
 
 
 def _refuse_what_needs_json(network: Network) -> None:
-    parts = [f"the network's {name}" for name in network._extras.plain() if name != "error_rate"]
+    parts = [f"the network's {name}" for name in network._extras.plain() if name not in _IN_EVERY_FORMAT]
     parts += [f"the continuous finding {variable.id!r}" for variable in network.variables if not variable.states]
     if parts:
         raise InvalidNetworkError(f"This format cannot hold {parts[0]}. Export to a .json document instead.")

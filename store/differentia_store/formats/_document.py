@@ -17,11 +17,13 @@ from differentia_store.network import (
     Disease,
     Extras,
     Gaussian,
+    Level,
     Metadata,
     Network,
     NoisyOr,
     Ontology,
     Source,
+    Stated,
     Table,
     Variable,
     check_variables,
@@ -29,7 +31,7 @@ from differentia_store.network import (
 from differentia_store.network.knowledge import knowledge_of
 from differentia_store.text.keys import refuse_repeated_keys
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 _PRESENT = BINARY_STATES[1]
 _FIRST_ONTOLOGY_KEYS = {"broader", "retired", "unused"}  # those of schema version 1
 _EMPTY_COMPONENT = (0.0, 0.0, 1.0)  # its weight, mean and deviation
@@ -120,6 +122,8 @@ class _JsonDocument(_Strict, kw_only=True):
     course: Course | None = None
     error_rate: float | None = None
     built_from: tuple[str, ...] | None = None
+    levels: tuple[Level, ...] | None = None
+    stated: Stated | None = None
 
 
 class _Version(msgspec.Struct):
@@ -301,13 +305,15 @@ def _json_disease(disease: Disease, variable: Variable) -> _JsonDisease:
 
 
 def _oldest_version_for(network: Network) -> int:
-    """Return 1 where that will do, so that older releases can read the file."""
+    """Return the oldest version that can hold the network, so that older releases can read the file."""
+    if network.levels or network.stated:
+        return 3
     if network._knowledge or network.built_from is not None or network.error_rate is not None:
-        return SCHEMA_VERSION
+        return 2
     if network._extras.plain().get("ontology", {}).keys() - _FIRST_ONTOLOGY_KEYS:
-        return SCHEMA_VERSION
+        return 2
     if any(variable.unit and variable.states for variable in network.variables):
-        return SCHEMA_VERSION
+        return 2
     return 1
 
 

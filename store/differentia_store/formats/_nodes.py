@@ -21,6 +21,7 @@ from differentia_store.network import (
     Variable,
     check_variables,
 )
+from differentia_store.network.expansion import as_table
 from differentia_store.network.states import absent_and_present
 
 LARGEST_EXPANSION = 2**21  # cells of a table that stands for a noisy-OR
@@ -86,20 +87,25 @@ def at_line(line: int | None) -> str:
     return f"line {line}: " if line else ""
 
 
-def warn_about(problem: str, what: Iterable[str]) -> None:
-    """Give one warning for all the names, if there are any."""
+def some_of(what: Iterable[str]) -> str:
+    """List the first few names, for a message."""
     names = sorted({name[:40] for name in what})
     if len(names) > _MOST_NAMED:
         names = [*names[:_MOST_NAMED], "..."]
-    if names:
-        warnings.warn(f"{problem}: {', '.join(names)}.", LeftOutWarning, stacklevel=2)
+    return ", ".join(names)
+
+
+def warn_about(problem: str, what: Iterable[str]) -> None:
+    """Give one warning for all the names, if there are any."""
+    if names := some_of(what):
+        warnings.warn(f"{problem}: {names}.", LeftOutWarning, stacklevel=2)
 
 
 def warn_left_out(what: Iterable[str]) -> None:
     warn_about("These parts of the file affect no probability, and are not kept", what)
 
 
-def assemble(nodes: Sequence[Node], metadata: Metadata | None, error_rate: float | None) -> Network:
+def assemble(nodes: Sequence[Node], metadata: Metadata | None) -> Network:
     """Make a network of the nodes. The sizes of all the tables are checked before any is read."""
     variables = [
         Variable(node.id, tuple(node.states), node.name, hidden=node.hidden, bands=node.bands) for node in nodes
@@ -108,7 +114,7 @@ def assemble(nodes: Sequence[Node], metadata: Metadata | None, error_rate: float
     families = _families(nodes, variables)
     conditionals = [_read_conditional(node, family) for node, family in zip(nodes, families, strict=True)]
     faults = {position: node.faults for position, node in enumerate(nodes)}
-    return Network(variables, conditionals, name_diseases(variables, faults), metadata, error_rate=error_rate)
+    return Network(variables, conditionals, name_diseases(variables, faults), metadata)
 
 
 def _families(nodes: Sequence[Node], variables: Sequence[Variable]) -> list[Family]:
@@ -163,14 +169,6 @@ def name_diseases(variables: Sequence[Variable], states_of: Mapping[int, Sequenc
     return [short if uses[short.id] == 1 else full for short, full in candidates]
 
 
-def strengths_by_state(gate: NoisyOr, parent: int, state_count: int) -> FloatArray:
-    """Return the strength of each of the parent's states, which is 0 for one with no link."""
-    is_from_parent = gate.causes[:, 0] == parent
-    strengths = np.zeros(state_count)
-    strengths[gate.causes[is_from_parent, 1]] = gate.strengths[is_from_parent]
-    return strengths
-
-
 def expand(gate: NoisyOr, variable: int, variables: Sequence[Variable]) -> Table:
     """Write a noisy-OR out as a table, for a format that has nothing else."""
     parents = gate.parents
@@ -180,12 +178,4 @@ def expand(gate: NoisyOr, variable: int, variables: Sequence[Variable]) -> Table
             f"This format has no noisy-OR for {variables[variable].id!r}, and its {len(parents)} parents are too "
             "many for a table. Export to .xdsl or .json instead."
         )
-    # Each parent adds an axis. Both chances are kept, since 1 - untriggered would lose a tiny leak.
-    untriggered = np.array(1 - gate.leak)
-    triggered = np.array(gate.leak)
-    for parent in parents:
-        strengths = strengths_by_state(gate, parent, len(variables[parent].states))
-        triggered = triggered[..., None] + untriggered[..., None] * strengths
-        untriggered = untriggered[..., None] * (1 - strengths)
-    by_state = [untriggered, triggered] if gate.triggered_state == 1 else [triggered, untriggered]
-    return Table(parents, np.stack(by_state, axis=-1))
+    return as_table(gate, variables)

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from differentia_store.errors import InvalidNetworkError
-from differentia_store.network import Conditional, Disease, Network, NoisyOr, Table, Variable
+from differentia_store.network import Conditional, Disease, Level, Network, NoisyOr, Stated, Table, Variable
 from differentia_store.text.keys import has_unknown_key
 
 PROPERTY = "differentia"
@@ -45,7 +45,11 @@ class NodeNote(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class NetworkNote(msgspec.Struct):
-    error_rate: float | None = None  # beside the metadata's keys
+    """The extras that these formats can hold. They stand beside the metadata's keys."""
+
+    error_rate: float | None = None
+    levels: tuple[Level, ...] | None = None
+    stated: Stated | None = None
 
 
 def encode(note: object) -> str:
@@ -72,7 +76,7 @@ def _is_of_a_newer_release(content: str, kind: type) -> bool:
 
 
 def network_note(network: Network) -> str:
-    """Return the note of the metadata and the error rate, or "" if there are none."""
+    """Return the note of the metadata and the extras, or "" if there are none."""
     noted = asdict(network.metadata) | network._extras.plain()
     return encode(noted) if any(noted.values()) or network.error_rate is not None else ""
 

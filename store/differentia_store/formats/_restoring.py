@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from differentia_store.formats._nodes import Node, assemble, expand, name_diseases, warn_left_out
@@ -23,9 +24,14 @@ _SAME_CELL = 1e-9  # the relative difference within which a table still is its n
 
 def restore(nodes: Sequence[Node], network_note: str, has_roles: bool = False) -> Network:
     """Assemble the nodes, and apply the notes that still fit. With `has_roles`, the file says what is a disease."""
-    error_rate = decode(network_note, NetworkNote).error_rate if network_note else None
-    metadata = decode(network_note, Metadata) if network_note else None
-    network = assemble(nodes, metadata, error_rate)
+    if not network_note:
+        return _with_node_notes(assemble(nodes, None), nodes, has_roles)
+    extras = decode(network_note, NetworkNote)
+    network = _with_node_notes(assemble(nodes, decode(network_note, Metadata)), nodes, has_roles)
+    return network.replace(**msgspec.structs.asdict(extras))
+
+
+def _with_node_notes(network: Network, nodes: Sequence[Node], has_roles: bool) -> Network:
     notes, has_stale_notes = _fitting_notes(nodes)
     if not notes:
         return network

@@ -15,15 +15,7 @@ import numpy as np
 from differentia_store import limits
 from differentia_store.errors import InvalidNetworkError
 from differentia_store.formats import _notes, _preparing, _restoring, _xml
-from differentia_store.formats._nodes import (
-    Family,
-    Node,
-    format_numbers,
-    parse_numbers,
-    strengths_by_state,
-    warn_about,
-    warn_left_out,
-)
+from differentia_store.formats._nodes import Family, Node, format_numbers, parse_numbers, warn_about, warn_left_out
 from differentia_store.network import (
     FLOAT_TOLERANCE,
     ROUNDING_TOLERANCE,
@@ -35,6 +27,7 @@ from differentia_store.network import (
     without_negative_rounding,
 )
 from differentia_store.network.bands import between
+from differentia_store.network.expansion import strengths_by_state
 
 _READ_TAGS = {"state", "parents", "probabilities", "resultingstates", "strengths", "parameters", "intervals"}
 _READ_ATTRIBUTES = {"id", "diagtype", "fault", "default"}

@@ -4,9 +4,13 @@ from differentia_store.network._extras import (
     DAYS_IN,
     Course,
     Extras,
+    Level,
     Ontology,
+    Stated,
+    StatedNumber,
     Weight,
     case_mark,
+    check_levels,
     sole_disease_variable,
 )
 from differentia_store.network._network import Network
@@ -36,6 +40,7 @@ __all__ = [
     "Course",
     "Disease",
     "Gaussian",
+    "Level",
     "Metadata",
     "Network",
     "NoisyOr",

@@ -1,10 +1,10 @@
-"""What a network can carry beside its distributions: an ontology, a temperature, a course and an error rate."""
+"""What a network can carry beside its distributions: an ontology, a course, levels of triage and the like."""
 
 import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from differentia_store.errors import InvalidNetworkError
 from differentia_store.network._validation import ROUNDING_TOLERANCE, check_label
 from differentia_store.network._values import Conditional, Disease, Variable
+from differentia_store.network.knowledge import LEAST_URGENT
 from differentia_store.network.states import absent_and_present, fold
 
 Row = tuple[float, ...]
@@ -58,6 +59,30 @@ class Course(_StoredAsJson, frozen=True, kw_only=True):
     time_unit: str = ""  # hours, days, weeks, months or years; rates need one to take dates
 
 
+class Level(_StoredAsJson, frozen=True):
+    """What a level of triage is called, and what a patient at it should do."""
+
+    urgency: int
+    name: str
+    advice: str = ""
+
+
+class StatedNumber(_StoredAsJson, frozen=True):
+    """A number as its author wrote it. `kind` is its column in the tables, and `finding` may be any risk factor's id.
+
+    With no `state`, it is about the finding's presence.
+    """
+
+    kind: Literal["prior", "odds_ratio", "prevalence", "leak", "specificity", "probability", "sensitivity"]
+    value: float
+    disease: str = ""
+    finding: str = ""
+    state: str = ""
+
+
+Stated = dict[str, tuple[StatedNumber, ...]]  # by the id of the variable whose conditional they give; see `stated.py`
+
+
 class Extras(_StoredAsJson, frozen=True, kw_only=True):
     """All that a network carries beside its variables, conditionals, diseases and metadata."""
 
@@ -66,6 +91,8 @@ class Extras(_StoredAsJson, frozen=True, kw_only=True):
     course: Course | None = None
     error_rate: float | None = None
     built_from: tuple[str, ...] | None = None  # see `case_mark`
+    levels: tuple[Level, ...] | None = None
+    stated: Stated | None = None
 
     def plain(self) -> dict[str, Any]:
         """Return the parts that are set, as the dicts, lists and numbers of JSON."""
@@ -98,6 +125,7 @@ def checked_extras(
     extras = _canonical(unchecked)
     if extras.ontology is not None:
         _check_ontology(extras.ontology, variables)
+    check_levels(extras.levels or ())
     if extras.error_rate is not None and not 0 <= extras.error_rate < 0.5:
         raise InvalidNetworkError(f"The error_rate is {extras.error_rate}; it must be at least 0, and below 0.5.")
     if extras.temperature is not None and not 0.01 <= extras.temperature <= 100:
@@ -120,16 +148,26 @@ def _from_numpy(array_or_scalar: Any) -> Any:
 
 
 def _canonical(unchecked: Extras) -> Extras:
-    """Check the types, turn lists and arrays into tuples, and sort the marks."""
+    """Check the types, turn lists and arrays into tuples, and put what has no order in a fixed one."""
     try:
         plain = msgspec.to_builtins(unchecked, enc_hook=_from_numpy)
         extras = msgspec.convert(plain, Extras)
     except (msgspec.ValidationError, AttributeError) as error:
         raise InvalidNetworkError(f"{error}.") from None
-    if not extras.built_from:
-        return extras
-    marks = tuple(sorted(set(extras.built_from)))
-    return msgspec.structs.replace(extras, built_from=marks)
+    marks = extras.built_from and tuple(sorted(set(extras.built_from)))
+    levels = tuple(sorted(extras.levels or (), key=lambda level: level.urgency))
+    return msgspec.structs.replace(extras, built_from=marks, levels=levels or None, stated=extras.stated or None)
+
+
+def check_levels(levels: Sequence[Level]) -> None:
+    urgencies = set()
+    for level in levels:
+        if level.urgency in urgencies or not 1 <= level.urgency <= LEAST_URGENT:
+            raise InvalidNetworkError(f"The level {level.urgency} is repeated, or is not from 1 to {LEAST_URGENT}.")
+        urgencies.add(level.urgency)
+        check_label(level.name, f"name of level {level.urgency}")
+        if level.advice:
+            check_label(level.advice, f"advice of level {level.urgency}")
 
 
 def _check_ontology(ontology: Ontology, variables: Sequence[Variable]) -> None:

@@ -10,9 +10,10 @@ from typing import Any, assert_never
 import numpy as np
 
 from differentia_store.network import _validation
-from differentia_store.network._extras import Course, Extras, Ontology, checked_extras
+from differentia_store.network._extras import Course, Extras, Level, Ontology, Stated, StatedNumber, checked_extras
 from differentia_store.network._values import Conditional, Disease, Gaussian, Metadata, NoisyOr, Table, Variable
 from differentia_store.network.knowledge import check_knowledge, plain_knowledge
+from differentia_store.network.stated import still_agreeing
 from differentia_store.text.notebooks import as_html
 
 
@@ -33,6 +34,8 @@ class Network:
     course: Course | None
     error_rate: float | None  # the chance that an answer is wrong, for requests that give none
     built_from: tuple[str, ...] | None  # marks of the cases that it has seen, so that an evaluation can warn
+    levels: tuple[Level, ...] | None  # of triage, the most urgent first
+    stated: Stated | None  # odds ratios, sensitivities and the like, as the tables had them
     topological_order: tuple[int, ...]
 
     def __init__(
@@ -47,6 +50,8 @@ class Network:
         course: Course | None = None,
         error_rate: float | None = None,
         built_from: tuple[str, ...] | None = None,
+        levels: Sequence[Level] | None = None,
+        stated: Stated | None = None,
     ) -> None:
         metadata = metadata or Metadata()
         _validation.check_metadata(metadata)
@@ -56,7 +61,13 @@ class Network:
         checked = _validation.checked_conditionals(conditionals, variables)
         order = _validation.parents_first((conditional.parents for conditional in checked), variables)
         extras = Extras(
-            ontology=ontology, temperature=temperature, course=course, error_rate=error_rate, built_from=built_from
+            ontology=ontology,
+            temperature=temperature,
+            course=course,
+            error_rate=error_rate,
+            built_from=built_from,
+            levels=tuple(levels or ()),
+            stated=stated,
         )
         extras = checked_extras(extras, variables, checked, diseases)
 
@@ -73,7 +84,26 @@ class Network:
         names = ("variables", "conditionals", "diseases", "metadata", *Extras.__struct_fields__)
         arguments = {name: getattr(self, name) for name in names}
         arguments.update(changes)
-        return Network(**arguments)
+        network = Network(**arguments)
+        if network.stated and "stated" not in changes and network._stated != network.stated:
+            return network.replace(stated=network._stated)
+        return network
+
+    @cached_property
+    def _stated(self) -> Stated:
+        """The stated numbers that give the conditionals. An edit to a document can leave others."""
+        if not self.stated:
+            return {}
+        return still_agreeing(self.stated, self.variables, self.conditionals, self.diseases)
+
+    @property
+    def _stated_numbers(self) -> list[StatedNumber]:
+        return [number for numbers in self._stated.values() for number in numbers]
+
+    @cached_property
+    def _disease_ids(self) -> dict[tuple[int, int], str]:
+        """Each disease's id, by its variable and its state."""
+        return {(disease.variable, disease.state): disease.id for disease in self.diseases}
 
     @property
     def _extras(self) -> Extras:

@@ -1,15 +1,17 @@
 """What changed from one network to another. Things are matched by id and by state name, never by position."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import InitVar, asdict, dataclass
 from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 
+from differentia_store.network._extras import Stated
 from differentia_store.network._network import Network
 from differentia_store.network._values import Conditional, FloatArray, Gaussian, NoisyOr, Table, Variable
 from differentia_store.network.knowledge import knowledge_of
+from differentia_store.network.wording import stated_beside, wording_of
 
 _ALL_BUT_ZERO = 1e-4  # stands for a 0, or a link that is not there, in an odds ratio
 _SAME_RATIO = 1e-6  # relative difference within which two priors count as rescaled alike
@@ -24,7 +26,17 @@ class NumberRole(NamedTuple):
     """What a number in a conditional stands for."""
 
     states: tuple[NamedState, ...] = ()  # that it holds for, or given
-    is_probability: bool = True  # or else a mean or a deviation
+    is_probability: bool = True  # or else a mean, a deviation or an odds ratio
+    if_missing: float = 0.0  # what it is where a network does not give it
+
+
+class _Statement(NamedTuple):
+    """What a stated number says, in the terms of a change."""
+
+    kind: str
+    subject: str
+    field: str
+    role: NumberRole
 
 
 @dataclass(frozen=True)
@@ -50,17 +62,22 @@ class Change:
         """The log of the ratio of the odds, or of the means or deviations. It is 0 for a change that is no number's."""
         if self._role is None:
             return 0.0
-        old = self.old or 0
-        new = self.new or 0
+        old = self._role.if_missing if self.old is None else self.old
+        new = self._role.if_missing if self.new is None else self.new
         if self._role.is_probability:
             return _log_odds(new) - _log_odds(old)
         if old * new > 0:
             return math.log(new / old)
         return 1.0  # there is no ratio across 0, so the change counts as a sizeable one
 
+    @property
+    def named_states(self) -> tuple[NamedState, ...] | None:
+        """The states that a number holds for, or given. It is None for a change that is no number's."""
+        return None if self._role is None else self._role.states
+
     def concerns(self, variable: str, state: str) -> bool:
         """Is it a number that holds for, or given, this state?"""
-        return self._role is not None and (variable, state) in self._role.states
+        return (variable, state) in (self.named_states or ())
 
 
 def _log_odds(probability: float) -> float:
@@ -71,11 +88,15 @@ def _log_odds(probability: float) -> float:
 
 def differences(old: Network, new: Network) -> list[Change]:
     """List the changes: first things added, removed or redefined, then numbers from the largest, then the wording."""
+    old_stated = stated_beside(old, new)
+    new_stated = stated_beside(new, old)
+    as_stated = old_stated.keys() & new_stated.keys()
     changes = [
         *_changed_fields("metadata", "", asdict(old.metadata), asdict(new.metadata)),
         *_changed_fields("metadata", "", _describe_extras(old), _describe_extras(new)),
-        *_changed_diseases_and_findings(old, new),
-        *_changed_conditionals(old, new),
+        *_changed_diseases_and_findings(old, new, as_stated),
+        *_changed_conditionals(old, new, as_stated),
+        *_changed_statements(_by_wording(old, old_stated, as_stated), _by_wording(new, new_stated, as_stated)),
     ]
     return sorted(changes, key=_listing_order)
 
@@ -104,14 +125,14 @@ def _changed_by_id(kind: str, old: Mapping[str, Description], new: Mapping[str, 
             yield from _changed_fields(kind, subject, old[subject], new[subject])
 
 
-def _changed_diseases_and_findings(old: Network, new: Network) -> list[Change]:
+def _changed_diseases_and_findings(old: Network, new: Network, as_stated: Container[str]) -> list[Change]:
     """A change to a disease's variable counts as the disease's, unless the disease already shows the same."""
     changes = list(_changed_by_id("disease", _describe_diseases(old), _describe_diseases(new)))
     shown = {_wording(change) for change in changes}
     disease_variables = set[str]()
     for network in (old, new):
         disease_variables.update(network.variables[disease.variable].id for disease in network.diseases)
-    for change in _changed_by_id("finding", _describe_variables(old), _describe_variables(new)):
+    for change in _changed_by_id("finding", _describe_variables(old, as_stated), _describe_variables(new, as_stated)):
         if change.subject not in disease_variables:
             changes.append(change)
         elif _wording(change) not in shown:
@@ -128,6 +149,9 @@ def _describe_extras(network: Network) -> Description:
     description: Description = {"temperature": network.temperature, "error_rate": network.error_rate}
     for key, value in plain.get("course", {}).items():
         description[f"course {key}"] = str(value)
+    for level in network.levels or ():
+        description[f"name of level {level.urgency}"] = level.name
+        description[f"advice of level {level.urgency}"] = level.advice or None
     ontology = plain.get("ontology", {})
     for key in ("retired", "unused", "consider"):
         for term, text in ontology.get(key, {}).items():
@@ -148,7 +172,7 @@ def _describe_diseases(network: Network) -> dict[str, Description]:
     return descriptions
 
 
-def _describe_variables(network: Network) -> dict[str, Description]:
+def _describe_variables(network: Network, as_stated: Container[str]) -> dict[str, Description]:
     descriptions = {}
     for variable, conditional in zip(network.variables, network.conditionals, strict=True):
         description: Description = {
@@ -164,7 +188,7 @@ def _describe_variables(network: Network) -> dict[str, Description]:
             description[f"source for {source.disease} {source.state}".strip()] = source.text
         description["broader"] = network.ontology.broader.get(variable.id, ()) if network.ontology else ()
         description["type"] = _type_name(variable, conditional)
-        if not isinstance(conditional, NoisyOr):  # whose parents show as links
+        if not isinstance(conditional, NoisyOr) and variable.id not in as_stated:  # whose parents show as links
             description["parents"] = sorted(network.variables[parent].id for parent in conditional.parents)
         descriptions[variable.id] = description
     return descriptions
@@ -180,15 +204,52 @@ def _type_name(variable: Variable, conditional: Conditional) -> str:
     assert_never(conditional)
 
 
-def _changed_conditionals(old: Network, new: Network) -> Iterator[Change]:
+def _by_wording(network: Network, stated: Stated, compared: Container[str]) -> dict[_Statement, float]:
+    """Return the stated numbers of the `compared` variables, by what they say."""
+    meanings = {}
+    for disease in network.diseases:
+        variable = network.variables[disease.variable]
+        meanings[disease.id] = (variable.id, variable.states[disease.state])
+    values = {}
+    for variable_id, numbers in stated.items():
+        if variable_id not in compared:
+            continue
+        for number in numbers:
+            states = (meanings[number.disease],) if number.disease else ()
+            role = NumberRole(states, False, if_missing=1.0) if number.kind == "odds_ratio" else NumberRole(states)
+            kind = "link" if number.disease and number.finding else "number"
+            values[_Statement(kind, number.finding or variable_id, wording_of(number), role)] = number.value
+    return values
+
+
+def _changed_statements(old: dict[_Statement, float], new: dict[_Statement, float]) -> Iterator[Change]:
+    for statement in old | new:
+        if old.get(statement) != new.get(statement):
+            kind, subject, field, role = statement
+            yield Change(kind, subject, field, old.get(statement), new.get(statement), role)
+
+
+def _changed_conditionals(old: Network, new: Network, as_stated: Container[str]) -> Iterator[Change]:
     old_positions = {variable.id: position for position, variable in enumerate(old.variables)}
     new_positions = {variable.id: position for position, variable in enumerate(new.variables)}
+    pairs = zip(old.variables, new.variables, strict=False)
+    have_same_positions = all((before.id, before.states) == (after.id, after.states) for before, after in pairs)
     for subject in _keys_of_both(old_positions, new_positions):
+        if subject in as_stated:
+            continue
         old_position = old_positions.get(subject)
         new_position = new_positions.get(subject)
         if old_position is not None and new_position is not None:
             yield from _changed_numbers(old, old_position, new, new_position)
+            if have_same_positions and _have_same_links(old.conditionals[old_position], new.conditionals[new_position]):
+                continue  # which spares naming the millions of links of an ontology
         yield from _changed_links(subject, _strengths(old, old_position), _strengths(new, new_position))
+
+
+def _have_same_links(old: Conditional, new: Conditional) -> bool:
+    if not (isinstance(old, NoisyOr) and isinstance(new, NoisyOr)):
+        return False
+    return np.array_equal(old.causes, new.causes) and np.array_equal(old.strengths, new.strengths)
 
 
 def _strengths(network: Network, position: int | None) -> dict[NamedState, float]:

@@ -20,7 +20,7 @@ from differentia_store.text.sheets import LINES_ABOVE_HEADER
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 # The most that any sheet can have in Excel.
-_MOST_ROWS = 2**20
+MOST_ROWS = 2**20
 _MOST_COLUMNS = 2**14
 _USUAL_CELLS_PER_BYTE = 10  # of a file; few real ones have more
 # OpenDocument's namespaces.
@@ -85,8 +85,8 @@ def _with_cell_counts(rows: Rows) -> Iterator[tuple[Sequence[Any], int]]:
     header_width = 0  # of the widest row that could be the header
     filled_count = 0
     for number, row in enumerate(rows, start=1):
-        if number > _MOST_ROWS:
-            raise ValueError(f"it has more than {_MOST_ROWS:,} rows")
+        if number > MOST_ROWS:
+            raise ValueError(f"it has more than {MOST_ROWS:,} rows")
         if not row:
             yield row, 1
             continue

@@ -1,17 +1,14 @@
-"""The table of links, whose rows go into the findings' entries."""
+"""The tables of links and of risks, whose rows go into the entries of their findings and factors."""
 
-from collections.abc import Sequence
-
+from differentia_store import limits
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
-from differentia_store.formats.tables._files import TableFile
-from differentia_store.formats.tables._listing import STATES_NEED, Listing, ListingEntry, one_line, split
-from differentia_store.network import BINARY_STATES, Source
-from differentia_store.network.states import PRESENT_WORDS, absent_and_present, fold
+from differentia_store.formats.tables._files import TableFile, no_header
+from differentia_store.formats.tables._listing import LinkRow, Listing, ListingEntry, one_line
 from differentia_store.text.numbers import parse_number, parse_probability
 from differentia_store.text.sheets import is_total
 
 LINK_COLUMNS = ("disease", "finding", "probability")
-_PRESENT = BINARY_STATES.index("present")
+RISK_COLUMNS = ("factor", "disease", "odds_ratio")
 
 
 class LinkRows:
@@ -19,62 +16,95 @@ class LinkRows:
         self._file = file
         self._diseases = diseases
         self._findings = findings
-        self._listed_diseases = list(diseases.entries)  # none, if they have no table
-        self._has_states = any(finding.states for finding in findings.entries.values())
-        self._unusable: dict[str, str] = {}  # further columns that must mean something else, and why
+        self._outranked_rows: list[int] = []  # that have both a probability and a sensitivity
+        self._source_fault = ""
+
+        header = file.header(LINK_COLUMNS)
+        self._has_probabilities = header is not None
+        header = header or file.header(("disease", "finding", "sensitivity"))
+        if header is None:
+            raise InvalidNetworkError(f"{file}: {no_header(LINK_COLUMNS)} A sensitivity can stand for the last.")
+        self.has_state_column = "state" in header.names
 
     def read(self) -> None:
-        self._file.for_each_row(self._add_row, LINK_COLUMNS, (), ("state", "source"))
-        for column, why in self._unusable.items():
-            self._file.warn(f"The column {column!r} is left out. {why}")
-        if "source" in self._unusable:
+        if self._has_probabilities:
+            self._file.for_each_row(self._add_row, LINK_COLUMNS, (), ("sensitivity", "state", "source"))
+        else:
+            self._file.for_each_row(
+                self._add_row, LINK_COLUMNS[:2], ("probability", "sensitivity"), ("state", "source")
+            )
+        if self._outranked_rows:
+            row = self._outranked_rows[0]
+            self._file.warn(f"The column 'sensitivity' is left out where there is a probability, as in row {row}.")
+        if self._source_fault:
+            self._file.warn(f"The column 'source' is left out. {self._source_fault}")
             for finding in self._findings.entries.values():
-                finding.sources.clear()
+                finding.links = [link._replace(source="") for link in finding.links]
 
-    def _add_row(self, row: int, disease_id: str, finding_id: str, number: str, state_cell: str, source: str) -> None:
+    def _add_row(
+        self, row: int, disease_id: str, finding_id: str, probability: str, sensitivity: str, state: str, source: str
+    ) -> None:
         if not (disease_id and finding_id) and is_total(disease_id or finding_id):
             self._file.warn(f"Row {row} is left out, as a total of those above.")
             return
-        probability = parse_probability(number, "probability")
-        disease = self._diseases.linked(disease_id).position
+        if probability and sensitivity:
+            self._outranked_rows.append(row)
+        is_sensitivity = not probability and (sensitivity or not self._has_probabilities)
+        column = "sensitivity" if is_sensitivity else "probability"
+        value = parse_probability(probability or sensitivity, column)
+        disease = self._diseases.linked(disease_id)
         finding = self._findings.linked(finding_id)
-        state = _PRESENT
-        if finding.states:
-            state = _find_state(finding_id, finding.states, state_cell)
-        elif state_cell and fold(state_cell) not in PRESENT_WORDS:
-            self._doubt_state(row, finding_id, finding, state_cell)
-        if (disease, state) in finding.links:
-            raise InvalidNetworkError(f"The link from {disease_id!r} to {finding_id!r} is listed twice.")
-        finding.links[disease, state] = probability
-        if source:
-            spelling = self._listed_diseases[disease] if self._listed_diseases else disease_id
-            state_name = finding.states[state] if finding.states else ""
-            try:
-                finding.sources.append(Source(spelling, one_line(source), state_name))
-            except InvalidArgumentError as error:
-                self._unusable.setdefault("source", f"Row {row}: {error}")
-
-    def _doubt_state(self, row: int, finding_id: str, finding: ListingEntry, cell: str) -> None:
-        """Refuse a state for a yes/no finding, unless nothing suggests that the column is about states at all."""
-        problem = f"{finding_id!r} has no state {cell[:40]!r}. "
-        if self._has_states:
-            raise InvalidNetworkError(problem)
-        if cell in split(finding.further.get("states", "")):
-            raise InvalidNetworkError(problem + STATES_NEED)
-        self._unusable.setdefault("state", f"Row {row} has {cell[:40]!r}, and no finding has states.")
+        try:
+            source = source and one_line(source)
+        except InvalidArgumentError as error:
+            self._source_fault = self._source_fault or f"Row {row}: {error}"
+        finding.links.append(LinkRow(row, disease, column, value, state, source))
 
 
-def _find_state(finding_id: str, states: Sequence[str], cell: str) -> int:
-    """Return the state that a cell names: 2.0 is the state 2, and a blank is the one that means present."""
-    if cell in states:
-        return states.index(cell)
-    number = parse_number(cell)
-    for position, state in enumerate(states):
-        if fold(state) == fold(cell) or (number is not None and parse_number(state) == number):
-            return position
-    _, present = absent_and_present(states)
-    if cell or present is None:
-        raise InvalidNetworkError(
-            f"{finding_id!r} has no state {cell[:40]!r}. Its states are {', '.join(states[:12])}."
+def read_risks(file: TableFile, diseases: Listing, findings: Listing, exclusive: bool) -> None:
+    if file.header(RISK_COLUMNS) is None:  # then it is some other table of that name
+        file.warn(f"{no_header(RISK_COLUMNS)} The table is not used.")
+        return
+
+    def add_row(row: int, factor_id: str, disease_id: str, number: str, state: str, source: str) -> None:
+        disease = diseases.find(disease_id)
+        if disease is None:
+            raise InvalidNetworkError(f"The disease {disease_id[:40]!r} is not among the diseases.")
+        factor = _factor(factor_id, diseases, findings, exclusive)
+        factor.risks.append(
+            LinkRow(row, disease, "odds_ratio", _odds_ratio(number), state, source and one_line(source))
         )
-    return present
+
+    file.for_each_row(add_row, RISK_COLUMNS, ("state",), ("source",))
+
+
+def _factor(key: str, diseases: Listing, findings: Listing, exclusive: bool) -> ListingEntry:
+    finding = findings.find(key)
+    disease = diseases.find(key)
+    if finding and disease and not exclusive:
+        raise InvalidNetworkError(f"The factor {key!r} is both a finding and a disease. Give one of them another id.")
+    if finding and finding.links and exclusive:
+        raise InvalidNetworkError(
+            f"The factor {key!r} also has links. With exactly one disease, give a finding either links or odds ratios."
+        )
+    if finding:
+        return finding
+    if disease is None:
+        raise InvalidNetworkError(
+            f"The factor {key[:40]!r} is neither a finding nor a disease. List it in the findings, with its prevalence."
+        )
+    if exclusive:
+        raise InvalidNetworkError(
+            f"The factor {key!r} is a disease, and a patient has exactly one. "
+            "Make its history a finding, with a prevalence."
+        )
+    return disease
+
+
+def _odds_ratio(cell: str) -> float:
+    number = parse_number(cell)
+    if number is None or not 0 <= number <= limits.ODDS_RATIO:
+        raise InvalidNetworkError(
+            f"The odds ratio {cell[:40]!r} is not one number, such as 2.5, from 0 to {limits.ODDS_RATIO:,.0f}."
+        )
+    return number

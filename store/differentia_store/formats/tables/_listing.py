@@ -2,42 +2,48 @@
 
 import math
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from differentia_store import limits
 from differentia_store.errors import InvalidArgumentError, InvalidNetworkError
+from differentia_store.formats._nodes import some_of
+from differentia_store.formats.tables._columns import COLUMNS, SEPARATOR
 from differentia_store.formats.tables._files import TableFile
-from differentia_store.network import BINARY_STATES, Source, check_label
-from differentia_store.network.bands import between, parse_bands, parse_end
+from differentia_store.network import check_label
 from differentia_store.network.knowledge import LEAST_URGENT
 from differentia_store.network.states import fold
 from differentia_store.text.numbers import parse_number, parse_probability
 
-SEPARATOR = "|"
-STATES_NEED = "States need a `state` column in the links, and exactly one disease (`exclusive=True`)."
-_RISING = ("low", "normal", "high")
-FURTHER = {
-    "disease": ("urgency", "codes", "genes"),
-    "finding": ("question", "states", "bands", "unit", "asked_if", "cost", "urgency", "codes"),
-}
+
+class LinkRow(NamedTuple):
+    """A row of the links or of the risks, which its finding or its factor keeps."""
+
+    row: int
+    disease: "ListingEntry"
+    column: str  # probability, sensitivity or odds_ratio
+    value: float
+    state: str  # as it is typed
+    source: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class ListingEntry:
     """What the tables say of one disease or finding."""
 
+    key: str  # its id
     position: int
-    probability: float  # a disease's prior, or a finding's leak
+    row: int = 0
+    number: str = ""  # the cell of a disease's prior, or of a finding's leak
     name: str = ""
     synonyms: tuple[str, ...] = ()
-    row: int = 0
-    further: dict[str, Any] = field(default_factory=dict)  # the cells that are filled, by column
-    states: tuple[str, ...] = ()  # none for a noisy-OR
-    # A finding's probabilities, by the disease's position and its own state, which for a noisy-OR is "present".
-    links: dict[tuple[int, int], float] = field(default_factory=dict)
-    sources: list[Source] = field(default_factory=list)
+    further: dict[str, Any] = field(default_factory=dict)  # the other cells that are filled, by column
+    states: tuple[str, ...] = ()  # none, if it is absent or present
+    links: list[LinkRow] = field(default_factory=list)  # from the diseases that cause it
+    risks: list[LinkRow] = field(default_factory=list)  # of which it is the factor
 
 
 def split(cell: str) -> tuple[str, ...]:
@@ -55,7 +61,7 @@ def _texts(cell: str) -> tuple[str, ...]:
     return tuple(map(one_line, split(cell)))
 
 
-def _urgency(cell: str) -> int:
+def parse_urgency(cell: str) -> int:
     number = parse_number(cell)
     if number is None or number not in range(1, LEAST_URGENT + 1):
         raise InvalidNetworkError(f"{cell[:40]!r} is not a whole number from 1 to {LEAST_URGENT}.")
@@ -74,40 +80,10 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "unit": one_line,
     "asked_if": one_line,
     "cost": _cost,
-    "urgency": _urgency,
+    "urgency": parse_urgency,
     "codes": _texts,
     "genes": _texts,
 }
-
-
-def _bands(key: str, cell: str, states: tuple[str, ...]) -> tuple[str, ...]:
-    """Read an interval for each state, or else the edges. With no states, the cell decides how many there are."""
-    texts = split(cell)
-    edges = [edge for edge in map(parse_end, texts) if edge is not None]
-    if len(edges) == len(texts):
-        texts = between(_with_outer_edges(edges, len(states)))
-        ranks = [_RISING.index(fold(state)) for state in states if fold(state) in _RISING]
-        if ranks != sorted(ranks):
-            raise InvalidNetworkError(f"Edges rise, and the states of {key!r} do not. Write intervals, as in >=92|<92.")
-    bands = parse_bands(texts)
-    if not bands or (states and len(bands) != len(states)):
-        raise InvalidNetworkError(
-            f"{key!r} needs a band for each state, none overlapping: intervals, as in <18|18-65|>65, or the edges "
-            "between them in rising order, as in 18|65."
-        )
-    return tuple(map(str, bands))
-
-
-def _with_outer_edges(edges: list[float], state_count: int) -> list[float]:
-    """Complete the edges, which for three states can be 0|18|65|130, 18|65, 18|65|inf or 0|18|65."""
-    if len(edges) == state_count - 1:
-        return [-math.inf, *edges, math.inf]
-    if edges and len(edges) == state_count:
-        if edges[-1] == math.inf:
-            return [-math.inf, *edges]
-        if edges[0] <= 0:
-            return [*edges, math.inf]
-    return edges
 
 
 def _loosely(key: str) -> str:
@@ -123,23 +99,20 @@ class Listing:
     number_column: str  # prior or leak
     default: float | None  # for a blank in that column
     file: TableFile | None
-    takes_states: bool = False  # can a finding be other than yes or no?
     entries: dict[str, ListingEntry] = field(default_factory=dict)
     spellings: dict[str, list[str]] = field(default_factory=dict)  # the keys, by their loose form
-    has_numbers: bool = False
 
     def read(self) -> None:
         """Read the table, if there is one."""
         if not self.file:
             return
         optional = (self.number_column, "name", "synonyms")
-        self.file.for_each_row(self._add_row, (self.kind,), optional, FURTHER[self.kind])
-        if not self.has_numbers and not all(entry.states for entry in self.entries.values()):
-            self.file.warn(f"No {self.number_column} is under that heading, so `{self.number_column}=` is used.")
+        further = [column for column in COLUMNS[f"{self.kind}s"] if column not in (self.kind, *optional)]
+        self.file.for_each_row(partial(self._add_row, further), (self.kind,), optional, further)
         for column, read_cell in _READERS.items():
-            self._read_column(column, read_cell)
+            self.read_column(column, read_cell)
 
-    def _read_column(self, column: str, read_cell: Callable[[str], Any]) -> None:
+    def read_column(self, column: str, read_cell: Callable[[str], Any]) -> None:
         """Turn a further column's texts into values. If one cannot be, the column must mean something else."""
         for key, entry in self.filled(column).items():
             try:
@@ -152,55 +125,75 @@ class Listing:
         """Return the entries that have something in a further column."""
         return {key: entry for key, entry in self.entries.items() if column in entry.further}
 
-    def leave_out(self, column: str, why: str) -> None:
-        filled = self.filled(column)
-        if filled and self.file:
-            self.file.warn(f"The column {column!r} is left out. {why}")
-            for entry in filled.values():
-                del entry.further[column]
+    def leave_out(self, column: str, why: str, entries: Iterable[ListingEntry] | None = None) -> None:
+        """Drop a further column with a warning: all of it, or the cells of some entries."""
+        candidates = self.entries.values() if entries is None else entries
+        filled = [entry for entry in candidates if column in entry.further]
+        if not filled or not self.file:
+            return
+        whose = "" if entries is None else f" for {some_of(entry.key for entry in filled)}"
+        self.file.warn(f"The column {column!r} is left out{whose}. {why}")
+        for entry in filled:
+            del entry.further[column]
 
-    def _add_row(self, row: int, key: str, number: str, name: str, synonyms: str, *further_cells: str) -> None:
+    @contextmanager
+    def errors_about(self, entry: ListingEntry) -> Iterator[None]:
+        """Name the entry's row in any error."""
+        try:
+            yield
+        except InvalidArgumentError as error:
+            if not self.file:
+                raise
+            raise self.file.fault(entry.row, error) from None
+
+    def probability(self, entry: ListingEntry) -> float:
+        """Return the entry's prior or leak, or else the default."""
+        if entry.number:
+            return parse_probability(entry.number, self.number_column)
+        if self.default is None:
+            raise InvalidNetworkError(
+                f"The {self.kind} {entry.key!r} has no {self.number_column}. Give it one in {self.kind}s.csv, "
+                f"under the heading {self.number_column!r}, "
+                f"or pass `{self.number_column}=` for every {self.kind} that lacks one."
+            )
+        return self.default
+
+    def _add_row(
+        self, further: Sequence[str], row: int, key: str, number: str, name: str, synonyms: str, *further_cells: str
+    ) -> None:
         if key in self.entries:
             raise InvalidNetworkError(f"The {self.kind} {key!r} is listed twice.")
         for label in filter(None, (name, *split(synonyms))):
             check_label(label, "name")
-        if number:
-            self.has_numbers = True
-        columns = zip(FURTHER[self.kind], further_cells, strict=True)
-        further: dict[str, Any] = {column: cell for column, cell in columns if cell}
-        states: tuple[str, ...] = ()
-        if self.takes_states:
-            states = _take_states(key, further)
-        elif "states" in further:
-            _read_yes_or_no(key, further)
-            if not number and self.default is None:
-                raise InvalidNetworkError(f"{key!r} has states and no leak. {STATES_NEED}")
-        if states and not number:
-            number = "0"  # a table has no leak
-        entry = self._add(key, number)
-        if len(set(map(fold, states))) < len(states):
-            raise InvalidNetworkError(f"{key!r} has the same state twice.")
+        entry = self._add(key)
+        entry.row = row
+        entry.number = number
         entry.name = name
         entry.synonyms = split(synonyms)
-        entry.row = row
-        entry.further = further
-        entry.states = states
+        entry.further = {column: cell for column, cell in zip(further, further_cells, strict=True) if cell}
 
-    def linked(self, key: str) -> ListingEntry:
-        """Return the entry that a link names. With no table, a new id starts one, unless it looks like a slip."""
+    def find(self, key: str) -> ListingEntry | None:
         if key in self.entries:
             return self.entries[key]
         alike = self.spellings.get(_loosely(key), [])
         if len(alike) == 1 and self._is_same_id(alike[0], key):
             return self.entries[alike[0]]
+        return None
+
+    def linked(self, key: str) -> ListingEntry:
+        """Return the entry that a link names. With no table, a new id starts one, unless it looks like a slip."""
+        if entry := self.find(key):
+            return entry
         if self.file and key:
             raise InvalidNetworkError(f"The {self.kind} {key!r} is not in {self.file.name}.")
-        if alike:
+        if alike := self.spellings.get(_loosely(key)):
             raise InvalidNetworkError(
                 f"The {self.kind} {key!r} looks like {alike[0]!r}. "
                 f"Spell them alike, or list both in {self.kind}s.csv if they differ."
             )
-        return self._add(key, "")
+        entry = self._add(key)
+        self.probability(entry)  # so that the error for a missing default names this link
+        return entry
 
     def _is_same_id(self, known: str, key: str) -> bool:
         """Forgive letter case only if a table settles the spelling. How accents are encoded never matters."""
@@ -208,39 +201,9 @@ class Listing:
             return fold(known) == fold(key)
         return unicodedata.normalize("NFC", known) == unicodedata.normalize("NFC", key)
 
-    def _add(self, key: str, number: str) -> ListingEntry:
+    def _add(self, key: str) -> ListingEntry:
         check_label(key, self.kind)
-        probability = parse_probability(number, self.number_column) if number else self.default
-        if probability is None:
-            raise InvalidNetworkError(
-                f"The {self.kind} {key!r} has no {self.number_column}. Give it one in {self.kind}s.csv, "
-                f"under the heading {self.number_column!r}, "
-                f"or pass `{self.number_column}=` for every {self.kind} that lacks one."
-            )
         limits.require_at_most(len(self.entries) + 1, limits.VARIABLES, f"{self.kind}s")
         self.spellings.setdefault(_loosely(key), []).append(key)
-        self.entries[key] = ListingEntry(len(self.entries), probability)
+        self.entries[key] = ListingEntry(key, len(self.entries))
         return self.entries[key]
-
-
-def _take_states(key: str, further: dict[str, Any]) -> tuple[str, ...]:
-    """Take a finding's states out of its cells, and read its bands. With bands alone, they name the states."""
-    states = split(further.pop("states", ""))
-    if "bands" not in further:
-        return states
-    cell = further["bands"]
-    bands = _bands(key, cell, states)
-    further["bands"] = bands
-    if states:
-        return states
-    has_intervals = len(split(cell)) == len(bands)
-    return split(cell) if has_intervals else bands
-
-
-def _read_yes_or_no(key: str, further: dict[str, Any]) -> None:
-    """Read the bands of a finding whose states are absent|present. Any other states and bands stay as they are."""
-    if split(fold(further["states"])) != BINARY_STATES:
-        return
-    del further["states"]
-    if "bands" in further:
-        further["bands"] = _bands(key, further["bands"], BINARY_STATES)

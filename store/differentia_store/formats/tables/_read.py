@@ -1,47 +1,27 @@
 """From the tables to a network."""
 
-import math
-from collections.abc import Container, Sequence
+import warnings
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from differentia_store import limits
-from differentia_store.errors import InvalidNetworkError
-from differentia_store.formats._nodes import warn_about
+from differentia_store.errors import InvalidArgumentError, InvalidNetworkError, LeftOutWarning
+from differentia_store.formats._nodes import some_of, warn_about
+from differentia_store.formats.tables._build import NetworkParts
+from differentia_store.formats.tables._columns import YIELDS_TO
 from differentia_store.formats.tables._files import TableFile, find_tables
-from differentia_store.formats.tables._link_rows import LINK_COLUMNS, LinkRows
-from differentia_store.formats.tables._listing import STATES_NEED, Listing, ListingEntry
-from differentia_store.network import (
-    BINARY_STATES,
-    FLOAT_TOLERANCE,
-    ROUNDING_TOLERANCE,
-    Conditional,
-    Disease,
-    Metadata,
-    Network,
-    NoisyOr,
-    Table,
-    Variable,
-)
-from differentia_store.network.bands import bands_of
-from differentia_store.network.knowledge import FindingError, lacking_state
+from differentia_store.formats.tables._link_rows import LinkRows, read_risks
+from differentia_store.formats.tables._listing import Listing, ListingEntry, one_line, parse_urgency
+from differentia_store.formats.tables._numbers import choose_columns, settle_link_states, settle_risk_states
+from differentia_store.formats.tables._states import folded_gates, read_states
+from differentia_store.network import Level, Metadata, Network, check_levels
+from differentia_store.network.knowledge import FindingError
 from differentia_store.network.states import fold
 from differentia_store.text.files import errors_about
 from differentia_store.text.numbers import parse_probability
 from differentia_store.text.sheets import is_total
 
 _SETTINGS = (*asdict(Metadata()), "exclusive", "error_rate")
-
-Entries = dict[str, ListingEntry]
-
-
-class _DiseaseLayer(NamedTuple):
-    variables: list[Variable]
-    priors: list[Table]
-    causes: list[tuple[int, int]]  # for each disease, the variable and the state that mean "has it"
 
 
 def read(path: Path, prior: float | None, leak: float | None, exclusive: bool) -> Network:
@@ -50,23 +30,70 @@ def read(path: Path, prior: float | None, leak: float | None, exclusive: bool) -
     settings = _read_settings(files.get("metadata"))
     if settings.pop("exclusive", False):
         exclusive = True
-    takes_states = exclusive and "state" in files["links"].header(LINK_COLUMNS).names
+    error_rate = settings.pop("error_rate", None)
     diseases = Listing("disease", "prior", prior, files.get("diseases"))
-    findings = Listing("finding", "leak", leak, files.get("findings"), takes_states)
-    diseases.read()
-    findings.read()
-    LinkRows(files["links"], diseases, findings).read()
-    _leave_out_totals(diseases, findings)
-    _leave_out_unusable_columns(findings)
-    _warn_about_states(findings)
+    findings = Listing("finding", "leak", leak, files.get("findings"))
+    _read_entries(files, diseases, findings, exclusive)
+    levels = _read_levels(files.get("levels"))
+
+    if not diseases.entries:
+        raise InvalidNetworkError(f"{path}: There are no diseases.")
+    parts = NetworkParts(files, diseases, findings, exclusive)
+    parts.build()
     with errors_about(path):
-        if not diseases.entries:
-            raise InvalidNetworkError("There are no diseases.")
         try:
-            return _build(diseases.entries, findings.entries, exclusive, settings)
+            return Network(
+                parts.variables,
+                parts.conditionals(),
+                parts.diseases,
+                Metadata(**settings),
+                error_rate=error_rate,
+                levels=levels,
+                stated=parts.stated,
+            )
         except FindingError as error:
             row = findings.entries[error.finding].row
             raise InvalidNetworkError(f"{files['findings'].name}, row {row}: {error}") from None
+
+
+def _read_entries(files: dict[str, TableFile], diseases: Listing, findings: Listing, exclusive: bool) -> None:
+    """Fill the listings. What a finding's cells mean depends on its links and risks, so all are read first."""
+    links = LinkRows(files["links"], diseases, findings)
+    diseases.read()
+    findings.read()
+    links.read()
+    if "risks" in files:
+        read_risks(files["risks"], diseases, findings, exclusive)
+    _leave_out_totals(diseases, findings)
+
+    choose_columns(findings)
+    _leave_out_stray_gates(findings)
+    read_states(findings, all_take_states=exclusive and links.has_state_column)
+    settle_link_states(files["links"], findings)
+    for listing in (diseases, findings):
+        _warn_if_only_the_default(listing)
+        for factor in listing.entries.values():
+            if factor.risks:
+                settle_risk_states(files["risks"], factor)
+    _warn_of_links_to_diseases(files["links"], diseases, findings, exclusive)
+
+
+def _read_levels(file: TableFile | None) -> list[Level]:
+    """Read the levels of triage. They change no probability, so a table that cannot be used only gets a warning."""
+    levels: list[Level] = []
+
+    def add(_: int, urgency: str, name: str, advice: str) -> None:
+        levels.append(Level(parse_urgency(urgency), one_line(name), advice and one_line(advice)))
+        check_levels(levels)
+
+    if not file:
+        return []
+    try:
+        file.for_each_row(add, ("urgency", "name"), (), ("advice",))
+    except InvalidArgumentError as error:
+        warnings.warn(f"{error} The table is not used.", LeftOutWarning, stacklevel=2)
+        return []
+    return levels
 
 
 def _read_settings(file: TableFile | None) -> dict[str, Any]:
@@ -95,119 +122,40 @@ def _parse_setting(key: str, value: str) -> str | float | bool | None:
 
 def _leave_out_totals(diseases: Listing, findings: Listing) -> None:
     """Drop each listing's last row, if it is called something like "Total" and has no link."""
-    linked_diseases = {disease for finding in findings.entries.values() for disease, _ in finding.links}
-    linked_findings = {finding.position for finding in findings.entries.values() if finding.links}
-    for listing, linked in ((diseases, linked_diseases), (findings, linked_findings)):
+    in_use = set[ListingEntry]()
+    for entry in (*diseases.entries.values(), *findings.entries.values()):
+        for link in entry.links + entry.risks:
+            in_use.update((entry, link.disease))
+    for listing in (diseases, findings):
         if not listing.entries:
             continue
         key, last = next(reversed(listing.entries.items()))
-        if is_total(key) and last.position not in linked:
+        if is_total(key) and last not in in_use:
             del listing.entries[key]
             warn_about(f"The last {listing.kind} has no link, and is left out as a row of totals", [key])
 
 
-def _leave_out_unusable_columns(findings: Listing) -> None:
-    # States that could be used were taken out of the further cells, and bands that could are no longer text.
-    findings.leave_out("states", STATES_NEED)
-    if any(isinstance(finding.further["bands"], str) for finding in findings.filled("bands").values()):
-        findings.leave_out("bands", f"A finding that is yes or no needs the `states` absent|present. {STATES_NEED}")
-
-    gates = _folded_gates(findings)
+def _leave_out_stray_gates(findings: Listing) -> None:
+    gates = folded_gates(findings)
     gates_without_states = {gate.partition("=")[0].strip() for gate in gates}
     if (gates | gates_without_states).isdisjoint(map(fold, findings.entries)):
         findings.leave_out("asked_if", "No cell of it is a finding's id.")
 
-    without_bands = []
-    for key, finding in findings.filled("unit").items():
-        if not bands_of(Variable(key, finding.states or BINARY_STATES, bands=finding.further.get("bands", ()))):
-            del finding.further["unit"]
-            without_bands.append(key)
-    warn_about("These findings have no bands, so their unit is left out", without_bands)
+
+def _warn_if_only_the_default(listing: Listing) -> None:
+    entries = listing.entries.values()
+    if not listing.file or listing.default is None or any(entry.number for entry in entries):
+        return
+    if any(not entry.states and entry.further.keys().isdisjoint(YIELDS_TO) for entry in entries):
+        listing.file.warn(f"No {listing.number_column} is under that heading, so `{listing.number_column}=` is used.")
 
 
-def _folded_gates(findings: Listing) -> set[str]:
-    return {fold(finding.further["asked_if"]) for finding in findings.filled("asked_if").values()}
-
-
-def _warn_about_states(findings: Listing) -> None:
-    # A gate that names no state, and a red flag, both need to know which states count as present.
-    taken_as_yes_or_no = _folded_gates(findings) | set(map(fold, findings.filled("urgency")))
-    unclear = []
-    leaky = []
-    for key, finding in findings.entries.items():
-        if not finding.states:
-            continue
-        if fold(key) in taken_as_yes_or_no and lacking_state(finding.states) is None:
-            unclear.append(key)
-        if finding.probability:
-            leaky.append(key)
-    warn_about("These gates or red flags have no state like none or normal, so all but the first count", unclear)
-    warn_about("These findings have states, so their leak is not used", leaky)
-
-
-def _build(diseases: Entries, findings: Entries, exclusive: bool, settings: dict[str, Any]) -> Network:
-    layer = _exactly_one(diseases, findings) if exclusive else _independent(diseases, findings)
-    variables = list(layer.variables)
-    conditionals: list[Conditional] = list(layer.priors)
-    for key, finding in findings.items():
-        sources = tuple(sorted(finding.sources, key=lambda source: (source.disease, source.state)))
-        states = finding.states or BINARY_STATES
-        variables.append(Variable(key, states, finding.name, finding.synonyms, sources=sources, **finding.further))
-        if finding.states:
-            conditionals.append(_table(key, finding, layer.variables[0].states))
-        else:
-            causes = [layer.causes[disease] for disease, _ in finding.links]
-            conditionals.append(NoisyOr(causes, list(finding.links.values()), leak=finding.probability))
-    declared = []
-    for key, disease in diseases.items():
-        variable, state = layer.causes[disease.position]
-        declared.append(Disease(key, variable, state, disease.name, disease.synonyms, **disease.further))
-    error_rate = settings.pop("error_rate", None)
-    return Network(variables, conditionals, declared, Metadata(**settings), error_rate=error_rate)
-
-
-def _exactly_one(diseases: Entries, findings: Entries) -> _DiseaseLayer:
-    """Make the diseases the states of one variable. Priors that do not sum to 1 are scaled to."""
-    priors = [disease.probability for disease in diseases.values()]
-    total = math.fsum(priors)
-    if total == 0:
-        raise InvalidNetworkError("Exactly one disease is present, so not every prior can be 0.")
-    if abs(total - 1) > FLOAT_TOLERANCE:
-        priors = [prior / total for prior in priors]
-    variable = Variable(_variable_id("disease", findings), tuple(diseases))
-    return _DiseaseLayer([variable], [Table((), priors)], [(0, state) for state in range(len(diseases))])
-
-
-def _independent(diseases: Entries, findings: Entries) -> _DiseaseLayer:
-    layer = _DiseaseLayer([], [], [])
-    for position, (key, disease) in enumerate(diseases.items()):
-        variable_id = _variable_id(key, findings, diseases)
-        layer.variables.append(Variable(variable_id, BINARY_STATES, disease.name or key, disease.synonyms))
-        layer.priors.append(Table((), [1 - disease.probability, disease.probability]))
-        layer.causes.append((position, 1))
-    return layer
-
-
-def _variable_id(wanted: str, findings: Container[str], diseases: Container[str] = ()) -> str:
-    """Return an id for a disease's variable that nothing else has. Findings keep theirs, since callers type them."""
-    chosen = wanted
-    while chosen in findings or (chosen != wanted and chosen in diseases):
-        chosen = f"disease:{chosen}"
-    return chosen
-
-
-def _table(key: str, finding: ListingEntry, disease_ids: Sequence[str]) -> Table:
-    """Make a row for each disease. The first state takes what is left, unless it has a link of its own."""
-    limits.require_at_most(len(disease_ids) * len(finding.states), limits.TABLE_CELLS, f"table cells of {key!r}")
-    rows = np.zeros((len(disease_ids), len(finding.states)))
-    for cell, probability in finding.links.items():
-        rows[cell] = probability
-    for disease, row in enumerate(rows):
-        remainder = 1 - math.fsum(row)
-        if (disease, 0) not in finding.links and remainder > FLOAT_TOLERANCE:
-            row[0] = remainder
-        if abs(row.sum() - 1) > ROUNDING_TOLERANCE:
-            raise InvalidNetworkError(
-                f"The links from {disease_ids[disease]!r} to {key!r} sum to {row.sum():.6g}, and not 1."
-            )
-    return Table([0], rows)
+def _warn_of_links_to_diseases(file: TableFile, diseases: Listing, findings: Listing, exclusive: bool) -> None:
+    namesakes = [key for key, finding in findings.entries.items() if finding.links and diseases.find(key)]
+    if not namesakes:
+        return
+    way_out = "Odds ratios go in `risks`." if exclusive else "To make one disease a risk for another, use `risks`."
+    file.warn(
+        f"These findings have the id of a disease, but a link to them says nothing of that disease: "
+        f"{some_of(namesakes)}. {way_out}"
+    )
