@@ -29,6 +29,7 @@ from differentia.messages.answers import Sensitivity as Sensitivity
 from differentia.messages.answers import Share as Share
 from differentia.messages.answers import Suggestion as Suggestion
 from differentia.messages.answers import SuggestionResult as SuggestionResult
+from differentia.messages.answers import Tick as Tick
 from differentia.messages.answers import Triage as Triage
 from differentia.messages.answers import TypicalFinding as TypicalFinding
 from differentia.messages.cases import CaseError as CaseError

@@ -1,5 +1,6 @@
 """`differentia consult`: an interview in the terminal."""
 
+import re
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
@@ -8,20 +9,22 @@ import typer
 from msgspec.structs import replace
 
 from differentia.cli import _output
-from differentia.cli._diagnose import print_diagnosis
+from differentia.cli._diagnose import print_diagnosis, print_triage
 from differentia.cli._groups import InferenceFlags, PatientFlags, Target
 from differentia.cli._suggest import Preferences, print_finish
 from differentia.errors import InvalidArgumentError
 from differentia.messages.answers import Diagnosis, Match, Suggestion, SuggestionResult
 from differentia.messages.interview import Interview
 from differentia.messages.requests import Ask, Findings, SearchRequest, SuggestionRequest
-from differentia_store.network.states import absent_and_present
+from differentia.messages.values import Value
+from differentia_store.network.knowledge import is_yes_or_no
 
 _SHORT_ANSWERS = {"y": "yes", "n": "no"}
 _QUIT = ("q", "quit")
 _UNDO = ("u", "undo")
 _SKIP = ("s", "skip", "?")
-_ABOUT_RANKING = ("SHORTLIST", "SETTLING_URGENCY")  # warnings about a list of questions, which is not shown here
+_ABOUT_RANKING = ("SHORTLIST", "SETTLING_URGENCY", "ASKING_ON")  # of a list of questions, which is not shown here
+_DOUBTS = ("DOUBT_LEFT", "POOR_FIT", "DECIDED_BY_ZERO", "SLIPS_ASSUMED")  # which the end says, even if a step has
 _NEAR_MATCHES = 3
 
 
@@ -51,11 +54,11 @@ def consult(
             request, result = interview.steps[-1]
             if save:
                 save_case(save, request.findings, kept)
-            _print_step(result, warned, is_first=len(interview.steps) == 1)
             question = interview.question()
             if question is None:
-                print_finish(result)
+                _print_end(result, warned)
                 break
+            _print_step(result, warned, is_first=len(interview.steps) == 1)
             if not _take_answer(interview, question):
                 break
     if save:
@@ -72,6 +75,15 @@ def _print_step(result: SuggestionResult, warned: set[str], is_first: bool) -> N
     warned.update(news)
     print()
     print_diagnosis(Diagnosis(result.revision, result.diseases, result.report, tuple(news), triage=result.triage))
+
+
+def _print_end(result: SuggestionResult, warned: set[str]) -> None:
+    doubts = [text for text, code in zip(result.warnings, result.warning_codes, strict=False) if code in _DOUBTS]
+    _print_step(replace(result, triage=None), warned | set(doubts), is_first=False)
+    print()
+    print_finish(result)
+    print_triage(result.triage)
+    _output.print_warnings(doubts)
 
 
 def _read(prompt: str) -> str | None:
@@ -108,6 +120,9 @@ def _findings_in(match: Match) -> Findings:
 
 
 def _prompt(question: Suggestion) -> str:
+    if len(question.ticks) > 1:
+        lines = [f"  {number}. {tick.name}" for number, tick in enumerate(question.ticks, start=1)]
+        return "\n".join([question.group, *lines, "[the numbers of all that apply, none, skip, undo, quit] "])
     wording = question.question
     if wording in ("", question.name):
         wording = f"{_output.label(question.id, question.name)}?"
@@ -116,16 +131,18 @@ def _prompt(question: Suggestion) -> str:
 
 def _choices(question: Suggestion) -> str:
     states = tuple(answer.state for answer in question.answers)
+    if any(answer.label for answer in question.answers):
+        return ", ".join(answer.label for answer in question.answers)
     if all(state.startswith(("below ", "above ")) for state in states):
         return "a number"
-    if len(states) == 2 and None not in absent_and_present(states):
+    if is_yes_or_no(states) or states in (("absent",), ("present",)):
         return "yes, no"
     return ", ".join(states)
 
 
 def _take_answer(interview: Interview, question: Suggestion) -> bool:
     """Ask until there is an answer, or the last one is undone. Return False to stop the interview."""
-    states = {answer.state.casefold() for answer in question.answers}
+    states = _states_by_name(question)
     prompt = _prompt(question)
     while (typed := _read(prompt)) is not None:
         # A state's name is that state, even if it is also one of the words below.
@@ -135,8 +152,8 @@ def _take_answer(interview: Interview, question: Suggestion) -> bool:
         if not typed:
             _output.warn("Type one of the answers in brackets.")
         elif word not in _UNDO:
-            value = None if word in _SKIP else _SHORT_ANSWERS.get(word, typed)
-            if _is_accepted(interview, question, value):
+            value = states.get(typed.casefold()) or _SHORT_ANSWERS.get(word, typed)
+            if _is_accepted(interview, question, None if word in _SKIP else value):
                 return True
         elif len(interview.steps) > 1:
             interview.steps.pop()
@@ -146,10 +163,28 @@ def _take_answer(interview: Interview, question: Suggestion) -> bool:
     return False
 
 
+def _states_by_name(question: Suggestion) -> dict[str, str]:
+    """Return the states by their folded names and labels. The labels are what is shown, so they win."""
+    by_name = {answer.state.casefold(): answer.state for answer in question.answers}
+    by_label = {answer.label.casefold(): answer.state for answer in question.answers if answer.label}
+    return by_name | by_label
+
+
 def _is_accepted(interview: Interview, question: Suggestion, value: str | None) -> bool:
     try:
-        interview.answer(question.id, value)
+        interview.answer(_ticked(question, value) if len(question.ticks) > 1 else {question.id: value})
     except InvalidArgumentError as error:
         _output.warn(str(error))
         return False
     return True
+
+
+def _ticked(question: Suggestion, typed: str | None) -> dict[str, Value]:
+    """Read the numbers of the findings that apply. The others are denied."""
+    ids_by_number = {str(number): tick.id for number, tick in enumerate(question.ticks, start=1)}
+    if typed is None:
+        return dict.fromkeys(ids_by_number.values())
+    numbers = set() if typed.casefold() in ("none", "no", "0") else set(re.split(r"[\s,;]+", typed.strip(",;. ")))
+    if not numbers <= ids_by_number.keys():
+        raise InvalidArgumentError(f"Type numbers from 1 to {len(ids_by_number)}, such as 1 2, or else none.")
+    return {finding: number in numbers for number, finding in ids_by_number.items()}

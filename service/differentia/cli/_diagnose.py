@@ -118,6 +118,8 @@ def print_triage(triage: Triage | None) -> None:
     for disease in triage.diseases[:_URGENT_DISEASES_SHOWN]:
         reasons.append(f"{disease.name} {percent(disease.probability or 0)}")
     _output.say(f"Triage: {level_text(triage)}, for {', '.join(reasons)}.", "bold")
+    if triage.from_priors:
+        _output.say("That level comes from the priors alone, and not from these findings.")
     if triage.advice:
         _output.say(triage.advice, "bold")
 

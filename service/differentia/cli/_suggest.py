@@ -16,12 +16,15 @@ from differentia.reports import percent
 from differentia_store.text.numbers import parse_number
 
 _DISEASES_SHOWN = 3
+_WORTH_NAMING = 0.02  # the probability of a runner-up
 _HEADER_CHARACTERS = 40  # half of a narrow terminal; longer names are replaced by letters
 _REASONS = {
     "CONFIDENT": "The leading disease is all but certain.",
     "LITTLE_GAIN": "No further question would gain much.",
     "NO_QUESTIONS": "There is nothing left to ask.",
     "MAX_QUESTIONS": "That is as many questions as were allowed.",
+    "EMERGENCY": "A red flag makes this an emergency, so no more is asked.",
+    "POOR_FIT": "The findings are unlike every disease of the network, so more questions would not help.",
 }
 
 
@@ -88,15 +91,22 @@ def suggest(
 
 
 def print_finish(result: SuggestionResult) -> None:
-    if result.finished or not result.suggestions:
-        _output.say(_REASONS.get(result.finish_reason or "NO_QUESTIONS", "The interview is finished."), "bold")
+    """Say why the interview ends, and which diseases are likely."""
+    _output.say(_REASONS.get(result.finish_reason or "NO_QUESTIONS", "The interview is finished."), "bold")
+    likely: list[str] = []
+    for disease in result.diseases[:_DISEASES_SHOWN]:
+        chance = disease.probability if disease.calibrated_probability is None else disease.calibrated_probability
+        if chance >= _WORTH_NAMING or not likely:
+            likely.append(f"{disease.name} {percent(chance)}")
+    _output.say(f"Most likely: {', '.join(likely)}.", "bold")
 
 
 def _print(result: SuggestionResult) -> None:
     if result.suggestions:
         _print_suggestions(result)
+    if result.finished or not result.suggestions:
+        print_finish(result)
     print_triage(result.triage)
-    print_finish(result)
     _output.print_report(result.report, result.revision, result.warnings)
 
 
@@ -114,7 +124,7 @@ def _print_suggestions(result: SuggestionResult) -> None:
         subject = [_subject(suggestion), f"{suggestion.information_gain:.3f}"]
         for answer in reversed(suggestion.answers):
             afterwards = [percent(answer.diseases[disease.id]) for disease in leading]
-            table.add_row(*subject, answer.state, percent(answer.probability), *afterwards)
+            table.add_row(*subject, answer.label or answer.state, percent(answer.probability), *afterwards)
             subject = ["", ""]  # only a question's first row names it
     _output.console().print(table)
 

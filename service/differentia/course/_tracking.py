@@ -188,7 +188,7 @@ class _VisitReader:
     def read(self, findings: Findings, label: str) -> tuple[FloatArray, FloatArray]:
         """Return, by stage, the visit's log-likelihood and its maximum-entropy score."""
         evidence = self._even.lexicon.evidence(findings)
-        patient = Patient.of(self._even, evidence)
+        patient = Patient.of(self._even, findings, evidence)
         visit_notices = patient.notices[: len(patient.notices) - len(self._even.notices)]
         for notice in visit_notices:
             labelled = notice if notice in evidence.warnings else Notice(notice.code, f"{label}: {notice.text}")

@@ -17,7 +17,7 @@ from differentia.diagnosis._doubts import doubts_about
 from differentia.diagnosis._entries import TextbookEntry, disease_entry, finding_entry
 from differentia.diagnosis._explanation import explain
 from differentia.diagnosis._measurements import log_densities
-from differentia.diagnosis._patient import Patient
+from differentia.diagnosis._patient import SLIP_RATE, Patient
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._priors import with_priors
 from differentia.diagnosis._query import query

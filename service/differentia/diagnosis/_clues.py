@@ -5,17 +5,24 @@ log likelihoods. Any row that is more than such a sum is left for `Diagnoser` to
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from differentia.diagnosis._likelihoods import LikelihoodTable, bayes_rule, log_of
 from differentia.diagnosis._measurements import log_densities_of_values
+from differentia.diagnosis._patient import SLIP_RATE
+from differentia.diagnosis._poor_fit import POOR_MISFIT, log_mean
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._solution import raised_red_flags, wanting_explanation
 from differentia.diagnosis._unexplained import PresentFindings
+from differentia.messages.requests import Findings
 from differentia.vocabulary import Evidence
 from differentia_store.network import FloatArray, IntArray
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 
 class Clue(NamedTuple):
@@ -25,6 +32,7 @@ class Clue(NamedTuple):
     state: int
     weights: tuple[float, ...] | None  # of each state, if the answer is uncertain
     wants_explanation: bool
+    with_slips: "Clue | None" = None  # where a zero could rule a disease out; see `_zeros.py`
 
 
 class ClueColumns(NamedTuple):
@@ -44,13 +52,16 @@ class ColumnSolutions(NamedTuple):
     probabilities: FloatArray  # (rows, diseases)
     log_evidence: FloatArray  # (rows,)
     present: PresentFindings
+    is_poor_fit: np.ndarray  # (rows,)
+    rows_with_slips: IntArray  # those in which a zero has ruled a disease out
+    with_slips: FloatArray  # (those rows, diseases)
 
     @property
     def unsolved_rows(self) -> IntArray:
         return np.flatnonzero(np.isnan(self.log_evidence))
 
 
-def clue_of(prepared: Prepared, evidence: Evidence) -> Clue | None:
+def clue_of(prepared: Prepared, findings: Findings, evidence: Evidence) -> Clue | None:
     """Return the evidence of one cell as a clue, or None if the patient's answer would have to say more of it."""
     if len(evidence.states) != 1 or evidence.warnings or evidence.numbers:
         return None
@@ -58,37 +69,70 @@ def clue_of(prepared: Prepared, evidence: Evidence) -> Clue | None:
     if not prepared.is_finding[finding] or raised_red_flags(prepared, evidence):
         return None
     weights = tuple(evidence.weights[finding].tolist()) if finding in evidence.weights else None
-    return Clue(finding, state, weights, bool(wanting_explanation(prepared, evidence)))
+    with_slips = None
+    if prepared.has_zeros and not evidence.error_rate:
+        slipping = replace(findings, error_rate=SLIP_RATE)
+        with_slips = clue_of(prepared, slipping, prepared.lexicon.evidence(slipping))
+    return Clue(finding, state, weights, bool(wanting_explanation(prepared, evidence)), with_slips)
 
 
 def solve_columns(prepared: Prepared, table: LikelihoodTable, columns: ClueColumns) -> ColumnSolutions:
-    log_likelihoods = _summed_clues(table, columns, len(prepared.diseases))
-    has_findings = np.zeros(columns.row_count, bool)
-    has_findings[columns.cell_rows] = True
-    for finding, values in columns.measurements.items():
-        is_known = ~np.isnan(values)
-        log_likelihoods[is_known] += _log_densities_by_disease(prepared, finding, values[is_known])
-        has_findings |= is_known
-    log_likelihoods[columns.irregular_rows] = np.nan
-    log_likelihoods[~has_findings] = np.nan  # such a patient is owed a warning
-
-    probabilities, log_evidence = bayes_rule(prepared.priors.probabilities, log_likelihoods)
-    present = _present_findings(columns, is_solved=~np.isnan(log_evidence))
-    return ColumnSolutions(probabilities, log_evidence, present)
-
-
-def _summed_clues(table: LikelihoodTable, columns: ClueColumns, disease_count: int) -> FloatArray:
-    """Return (rows, diseases), as the product of (rows, clues) marks and (clues, diseases) logs."""
     from scipy import sparse  # slow to load, and one patient does without it
 
-    by_clue = np.empty((len(columns.clues), disease_count))
-    for index, clue in enumerate(columns.clues):
-        weights = None if clue.weights is None else np.array(clue.weights)
-        by_clue[index] = table.likelihoods(clue.finding, clue.state, weights)
     cells = (columns.cell_rows, columns.cell_clues)
-    marks = sparse.coo_array((np.ones(len(columns.cell_rows)), cells), (columns.row_count, len(columns.clues)))
-    sums: FloatArray = marks.tocsr() @ log_of(by_clue)
-    return sums
+    marks = sparse.coo_array((np.ones(len(columns.cell_rows)), cells), (columns.row_count, len(columns.clues))).tocsr()
+    is_whole_case = np.ones(columns.row_count, bool)  # as is a patient with no findings, who is owed a warning
+    is_whole_case[columns.cell_rows] = False
+    for values in columns.measurements.values():
+        is_whole_case &= np.isnan(values)
+    is_whole_case[columns.irregular_rows] = True
+    solved = _solved_rows(prepared, table, marks, columns.clues, columns.measurements)
+    solved.probabilities[is_whole_case] = np.nan
+    solved.log_evidence[is_whole_case] = np.nan
+
+    clues_with_slips = [clue.with_slips or clue for clue in columns.clues]
+    rows = np.empty(0, np.int64)
+    if any(clue.with_slips for clue in columns.clues):
+        rows = np.flatnonzero(prepared.rules_out(solved.probabilities).any(axis=1))
+    measurements = {finding: values[rows] for finding, values in columns.measurements.items()}
+    slipped = _solved_rows(prepared, table, marks[rows], clues_with_slips, measurements)
+    solved.is_poor_fit[rows] = slipped.is_poor_fit
+
+    present = _present_findings(columns, is_solved=~np.isnan(solved.log_evidence))
+    return ColumnSolutions(
+        solved.probabilities, solved.log_evidence, present, solved.is_poor_fit, rows, slipped.probabilities
+    )
+
+
+class _SolvedRows(NamedTuple):
+    probabilities: FloatArray
+    log_evidence: FloatArray
+    is_poor_fit: np.ndarray
+
+
+def _solved_rows(
+    prepared: Prepared,
+    table: LikelihoodTable,
+    marks: "sparse.csr_array",
+    clues: Sequence[Clue],
+    measurements: Mapping[int, FloatArray],
+) -> _SolvedRows:
+    """Add up each row's logs, as the product of (rows, clues) marks and the clues' logs."""
+    by_disease = np.empty((len(clues), len(prepared.diseases)))
+    by_rival = np.empty((len(clues), prepared.rivals.chances.shape[1]))
+    for index, clue in enumerate(clues):
+        weights = None if clue.weights is None else np.array(clue.weights)
+        by_disease[index] = table.likelihoods(clue.finding, clue.state, weights)
+        by_rival[index] = prepared.rivals.log_likelihoods(clue.finding, clue.state, weights)
+    log_likelihoods = marks @ log_of(by_disease)
+    is_measured = np.zeros(len(log_likelihoods), bool)
+    for finding, values in measurements.items():
+        is_known = ~np.isnan(values)
+        log_likelihoods[is_known] += _log_densities_by_disease(prepared, finding, values[is_known])
+        is_measured |= is_known
+    probabilities, log_evidence = bayes_rule(prepared.priors.probabilities, log_likelihoods)
+    misfits = log_mean(marks @ by_rival) - log_evidence
+    return _SolvedRows(probabilities, log_evidence, (misfits >= POOR_MISFIT) & ~is_measured)
 
 
 def _log_densities_by_disease(prepared: Prepared, finding: int, values: FloatArray) -> FloatArray:

@@ -7,11 +7,13 @@ import numpy as np
 from differentia.diagnosis._calibration import calibrated
 from differentia.diagnosis._clues import ColumnSolutions
 from differentia.diagnosis._patient import read_patient
+from differentia.diagnosis._poor_fit import POOR_FIT
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._ranking import Ranking, rank
 from differentia.diagnosis._solution import Solution, from_inference
 from differentia.diagnosis._triage import Triages
 from differentia.diagnosis._unexplained import Fit, PresentFindings
+from differentia.diagnosis._zeros import zero_decisions
 from differentia.messages.answers import Diagnosis, Posterior, Triage
 from differentia.messages.cases import CaseError
 from differentia.messages.notices import Notice, warning_fields
@@ -57,6 +59,10 @@ class Differentials:
         if risk is not None and (prepared.levels or prepared.red_flags):
             self.triages = Triages(prepared, self.calibrated, self.solutions, risk)
 
+        self._zeros = None
+        if prepared.has_zeros:
+            self._zeros = zero_decisions(prepared, self.probabilities, self.triages, self.solutions, by_column)
+
         self._fit: Fit | None = None
         if prepared.explaining_links:
             likeliest = self.probabilities.argmax(axis=1)
@@ -92,20 +98,34 @@ class Differentials:
         if self.triages:
             notices += self.triages.notices(row)
         notices += of_question
+        if self._zeros:
+            notices += self._zeros.notices(row)
+        if self._is_poor_fit(row):
+            notices += (POOR_FIT,)
         if self._fit and self._fit.is_poor[row]:
             notices += (self._fit.notice(row),)
         return notices + (solution.notices if solution else self.prepared.notices)
+
+    def _is_poor_fit(self, row: int) -> bool:
+        if row in self.solutions:
+            return self.solutions[row].is_poor_fit
+        return bool(self.by_column and self.by_column.is_poor_fit[row])
 
     def warned_alike(self) -> tuple[IntArray, IntArray]:
         """Group the rows that are sure to have the same warnings. Return each group's first row, and each row's group.
 
         A frame's many rows then need only a few calls of `notices`.
         """
-        keys = np.zeros(len(self), np.int64)
+        facts = []  # whole numbers from -1, which together settle a row's warnings
         if self._fit:
-            present, unexplained, is_poor = self._fit
-            pair_numbers = present * (present.max(initial=0) + 1) + unexplained
-            keys[is_poor] = pair_numbers[is_poor]
+            facts += [np.where(self._fit.is_poor, counts, 0) for counts in (self._fit.present, self._fit.unexplained)]
+        if self._zeros:
+            facts += [self._zeros.leaders, self._zeros.urgencies]
+        if self.by_column:
+            facts.append(self.by_column.is_poor_fit.astype(np.int64))
+        keys = np.zeros(len(self), np.int64)
+        for fact in facts:
+            keys = keys * (fact.max(initial=0) + 2) + fact + 1
         whole_cases = np.array([*self.solutions, *self.errors], np.int64)
         keys[whole_cases] = -1 - whole_cases  # a group to each
         _, first_rows, groups = np.unique(keys, return_index=True, return_inverse=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import msgspec
 import numpy as np
 
 from differentia.diagnosis._inference import NO_TARGETS, Inference, as_arrays, infer
@@ -13,10 +14,11 @@ from differentia.diagnosis._priors import with_priors
 from differentia.errors import ImpossibleEvidenceError
 from differentia.inference import Model, proved_impossible, reduce, smallest_conflict
 from differentia.messages.notices import Notice
-from differentia.messages.requests import Checkpoint, Findings, Numbers, Options
+from differentia.messages.requests import Checkpoint, Findings, Numbers, Options, never_stop
 from differentia.vocabulary import Evidence, listed
 from differentia_store.network import IntArray
 
+SLIP_RATE = 0.02  # the share of mistaken answers that an answer is tested against
 _NO_FINDINGS = Notice("NO_FINDINGS", "No finding is known, so these probabilities are only the priors.")
 
 
@@ -27,9 +29,10 @@ class Patient:
     model: Model  # the network's, with this patient's measurements and uncertain findings in it
     notices: tuple[Notice, ...]  # about how the findings were read, and then the network's own
     log_peaks: dict[int, float]  # taken out of measured findings' tables, to keep those at most 1
+    findings: Findings  # that the evidence was read from
 
     @classmethod
-    def of(cls, prepared: Prepared, evidence: Evidence) -> Self:
+    def of(cls, prepared: Prepared, findings: Findings, evidence: Evidence) -> Self:
         model = prepared.model
         log_peaks = {}
         far_values: list[Notice] = []
@@ -42,7 +45,12 @@ class Patient:
             far_values += notices
         if evidence.weights:
             model = _with_weights(model, evidence)
-        return cls(prepared, evidence, model, (*far_values, *evidence.warnings, *prepared.notices), log_peaks)
+        return cls(prepared, evidence, model, (*far_values, *evidence.warnings, *prepared.notices), log_peaks, findings)
+
+    def with_slips(self) -> "Patient":
+        """Return this patient as if a few of the answers might be mistaken."""
+        findings = msgspec.structs.replace(self.findings, error_rate=SLIP_RATE)
+        return read_patient(self.prepared, findings, (), never_stop)
 
     def with_certain_leak(self, finding: int) -> Self:
         """Return a copy in which a noisy-OR is present whatever its causes, and so says nothing of them."""
@@ -131,7 +139,7 @@ def read_patient(prepared: Prepared, findings: Findings, priors: Numbers, checkp
     if not evidence.states:
         evidence = evidence._replace(warnings=(*evidence.warnings, _NO_FINDINGS))
     prepared.require_diseases()
-    return Patient.of(with_priors(prepared, priors, checkpoint), evidence)
+    return Patient.of(with_priors(prepared, priors, checkpoint), findings, evidence)
 
 
 def _with_weights(model: Model, evidence: Evidence) -> Model:

@@ -7,6 +7,7 @@ import numpy as np
 
 from differentia.diagnosis._inference import Inference, infer
 from differentia.diagnosis._likelihoods import likelihood_table
+from differentia.diagnosis._poor_fit import Rivals
 from differentia.diagnosis._unexplained import ExplainingLinks
 from differentia.errors import InvalidArgumentError
 from differentia.inference import Model, compile_model
@@ -75,6 +76,10 @@ class Prepared:
 
         self.is_finding = np.array([not variable.hidden for variable in network.variables])
         self.is_finding[self.disease_variables] = False
+        self.rivals = Rivals(self.model, network.variables, self.is_finding)
+        self.has_zeros = _has_zeros(self.model)
+        self.required = np.array([variable.required for variable in network.variables])
+        self.groups = _findings_by_group(network)
         self.state_counts = np.array([len(variable.states) for variable in network.variables])
         self.costs = np.array([variable.cost or 1.0 for variable in network.variables])
         self.gaussians = _gaussians(network)
@@ -97,7 +102,7 @@ class Prepared:
 
     def warm(self) -> None:
         """Do now what the first questions would otherwise wait for."""
-        _ = self.priors
+        _ = self.priors, self.rivals.chances
         self.lexicon.knows("")
 
     @cached_property
@@ -124,6 +129,11 @@ class Prepared:
         """Read each disease's probability from an inference. One that the findings do not touch has its prior."""
         return inference.of_states(self.disease_variables, self.disease_states, self.priors.probabilities)
 
+    def rules_out(self, probabilities: FloatArray) -> np.ndarray:
+        """Mark the diseases that were possible, and are no longer. The last axis has the diseases."""
+        is_ruled_out: np.ndarray = (probabilities == 0) & (self.priors.probabilities > 0)
+        return is_ruled_out
+
     def require_diseases(self) -> None:
         if not self.diseases:
             raise InvalidArgumentError(
@@ -148,6 +158,20 @@ def _root_priors_and_dependent_variables(network: Network) -> tuple[FloatArray, 
         else:
             dependent.add(disease.variable)
     return root_priors, np.array(sorted(dependent), np.int64)
+
+
+def _has_zeros(model: Model) -> bool:
+    """Say whether any table, link or leak makes something impossible."""
+    leaks = model.leaks[model.triggered_state >= 0]
+    return bool(np.isneginf(model.tables.log_cells).any() or (model.link_strength == 1).any() or (leaks == 0).any())
+
+
+def _findings_by_group(network: Network) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for finding, variable in enumerate(network.variables):
+        if variable.group:
+            groups.setdefault(variable.group, []).append(finding)
+    return groups
 
 
 def _gaussians(network: Network) -> dict[int, Gaussian]:

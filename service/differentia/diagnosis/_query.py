@@ -37,7 +37,7 @@ class _Wanted(NamedTuple):
 
 def query(prepared: Prepared, request: QueryRequest, checkpoint: Checkpoint) -> QueryResult:
     evidence = prepared.lexicon.evidence(request.findings)
-    patient = Patient.of(with_priors(prepared, request.priors, checkpoint), evidence)
+    patient = Patient.of(with_priors(prepared, request.priors, checkpoint), request.findings, evidence)
     wanted = _wanted(patient, request)
     wants_explanation = request.most_probable_explanation
     states = evidence.states

@@ -4,21 +4,24 @@ A question's gain is the information that its answer is expected to give about t
 
     gain = H(diseases) - the sum over its answers of P(answer) H(diseases | answer)
 
-`_prospects.py` finds the gains, and `_worth.py` weighs them against costs and decides when to stop.
+`_prospects.py` finds the gains, `_worth.py` weighs them against costs, and `_finishing.py` says when to stop.
 """
 
 import heapq
 
 import numpy as np
+from msgspec.structs import replace
 
 from differentia.diagnosis._differentials import Differentials
-from differentia.diagnosis._patient import Patient, read_patient
+from differentia.diagnosis._finishing import Progress, bars_for, doubts_left, finish_reason, settling
+from differentia.diagnosis._patient import SLIP_RATE, Patient, read_patient
 from differentia.diagnosis._prepared import Prepared
-from differentia.diagnosis._prospects import Prospects, prospects_for
-from differentia.diagnosis._solution import from_inference
-from differentia.diagnosis._worth import Questions, Worth, finish_reason, settling
-from differentia.messages.answers import PossibleAnswer, Suggestion, SuggestionResult
-from differentia.messages.notices import Notices, warning_fields
+from differentia.diagnosis._prospects import prospects_for
+from differentia.diagnosis._solution import automatic, from_inference
+from differentia.diagnosis._worth import Questions, Worth
+from differentia.errors import ImpossibleEvidenceError
+from differentia.messages.answers import PossibleAnswer, Suggestion, SuggestionResult, Tick
+from differentia.messages.notices import Notice, Notices, warning_fields
 from differentia.messages.requests import MOST_JOINT_STATES, Checkpoint, SuggestionRequest
 from differentia_store.network.knowledge import present_states
 from differentia_store.network.states import absent_and_present
@@ -29,45 +32,157 @@ _LEADING_DISEASES = 5
 _DIGITS_COMPARED = 12
 _NEAR_TIE = 1 - 1e-9
 
+_AT_A_GLANCE = 12  # ticks in one question
+_OPEN_TO_DOUBT = ("CONFIDENT", "LITTLE_GAIN")  # the reasons to finish that must also hold with slips
+
+_SLIPS_ASSUMED = Notice(
+    "SLIPS_ASSUMED", f"The network rules out these findings together, so {SLIP_RATE:.0%} are taken to be mistaken."
+)
+_ASKING_ON = Notice(
+    "ASKING_ON", f"The interview could end if every finding were right, so gains allow for {SLIP_RATE:.0%} of mistakes."
+)
+_SETTLING_URGENCY = Notice(
+    "SETTLING_URGENCY", "An urgent disease is still plausible, so gains count only what is learnt of that."
+)
+
 
 def suggest(prepared: Prepared, request: SuggestionRequest, checkpoint: Checkpoint) -> SuggestionResult:
     patient = read_patient(prepared, request.findings, request.priors, checkpoint)
-    candidates = prepared.lexicon.diseases.among(request.candidates)
-    inference = patient.infer_diseases(request.options, checkpoint)
-    solution = from_inference(patient, inference, checkpoint)
-    differentials = Differentials(patient.prepared, {0: solution}, request.risk)
-    ranking = differentials.ranking(_LEADING_DISEASES, candidates)
-    triage = differentials.triage(0)
-
     notices = Notices()
-    questions = _questions(patient, request, checkpoint, notices)
-    prospects = prospects_for(patient, inference, candidates, checkpoint)
-    worths = questions.valued(prospects, request.top)
-    reason = finish_reason(prepared, request, differentials.calibrated[0], worths)
-    if request.max_questions is not None and patient.evidence.answer_count >= request.max_questions:
-        reason = "MAX_QUESTIONS"
-    elif reason and worths and triage and (for_urgency := settling(questions, prospects, triage, request)):
-        reason = None
-        worths = for_urgency
-        text = "An urgent disease is still plausible, so gains count only what is learnt of that."
-        notices.add("SETTLING_URGENCY", text)
-    _note_approximations(questions, worths, notices)
+    try:
+        step = _Step(patient, request, checkpoint)
+    except ImpossibleEvidenceError:  # a patient's answer must never be a dead end
+        if patient.evidence.error_rate:
+            raise
+        step = _Step(patient.with_slips(), request, checkpoint)
+        notices.append(_SLIPS_ASSUMED)
 
-    leading = ranking.diseases[0].tolist()
-    best = _best_first(prepared, worths, request.top)
-    suggestions = [_suggestion(questions, prospects, finding, worths[finding], leading) for finding in best]
-    report, doubts = prospects.verdict(inference)
+    asking = step
+    if step.reason in _OPEN_TO_DOUBT and step.patient.evidence.error_rate < SLIP_RATE:
+        with_slips = _Step(patient.with_slips(), replace(request, options=automatic(request.options)), checkpoint)
+        if with_slips.reason is None:
+            asking = with_slips
+            notices.append(_ASKING_ON)
+
+    differentials = step.differentials
+    ranking = differentials.ranking(_LEADING_DISEASES, step.candidates)
+    suggestions = asking.suggestions(ranking.diseases[0].tolist())
+    report, doubts = asking.prospects.verdict(step.inference)
+    notices += [*asking.notices, *doubts]
+    if asking.reason:
+        notices += doubts_left(prepared, differentials.calibrated[0], step.triage, request.risk)
     return SuggestionResult(
         revision=prepared.revision,
-        suggestions=tuple(suggestions),
+        suggestions=suggestions,
         diseases=differentials.posteriors(0, ranking),
-        exhaustive=len(worths) == len(questions.askable),
+        exhaustive=len(asking.worths) == len(asking.questions.askable),
         report=report,
-        **warning_fields(differentials.notices(0, of_question=(*notices, *doubts))),
-        triage=triage,
-        finished=reason is not None,
-        finish_reason=reason,
+        **warning_fields(differentials.notices(0, of_question=tuple(notices))),
+        triage=step.triage,
+        finished=asking.reason is not None,
+        finish_reason=asking.reason,
     )
+
+
+class _Step:
+    """A patient's differential, what each question is worth, and the `reason` to finish, if there is one."""
+
+    def __init__(self, patient: Patient, request: SuggestionRequest, checkpoint: Checkpoint) -> None:
+        self.patient = patient
+        self._request = request
+        self.notices = Notices()
+        self.candidates = patient.prepared.lexicon.diseases.among(request.candidates)
+        self.inference = patient.infer_diseases(request.options, checkpoint)
+        self._solution = from_inference(patient, self.inference, checkpoint)
+        self.differentials = Differentials(patient.prepared, {0: self._solution}, request.risk)
+        self.triage = self.differentials.triage(0)
+
+        self.questions = _questions(patient, request, checkpoint, self.notices)
+        self.prospects = prospects_for(patient, self.inference, self.candidates, checkpoint)
+        self.worths = self.questions.valued(self.prospects, request.top)
+        askable = self.questions.askable
+        self._required = askable[patient.prepared.required[askable]]
+        if len(self._required):  # which a shortlist may have left out
+            self.worths |= self.questions._replace(askable=self._required).valued(self.prospects, top=0)
+        self.reason = self._reason_to_finish()
+        _note_approximations(self.questions, self.worths, self.notices)
+
+    def _reason_to_finish(self) -> str | None:
+        """If only a doubt about urgency keeps the interview going, also value the questions for that."""
+        request = self._request
+        prepared = self.patient.prepared
+        progress = Progress.of(self.patient)
+        if any(prepared.red_flags[flag] == 1 for flag in self._solution.red_flags):
+            return "EMERGENCY"
+        if request.max_questions is not None and progress.asked >= request.max_questions:
+            return "MAX_QUESTIONS"
+        if len(self._required):
+            return None
+        if self._solution.is_poor_fit:
+            return "POOR_FIT"
+
+        bars = bars_for(prepared, request, progress, self._solution.misfit)
+        reason = finish_reason(prepared, request, self.differentials.calibrated[0], self.worths, bars)
+        if not (reason and self.worths and self.triage):
+            return reason
+        for_urgency = settling(self.questions, self.prospects, self.triage, request, bars)
+        if not for_urgency:
+            return reason
+        self.worths = for_urgency
+        self.notices.append(_SETTLING_URGENCY)
+        return None
+
+    def suggestions(self, leading: list[int]) -> tuple[Suggestion, ...]:
+        """List the required questions in the network's order, and then the best."""
+        top = self._request.top
+        findings = dict.fromkeys([*self._required.tolist(), *_best_first(self.patient.prepared, self.worths, top)])
+        return tuple(self._suggestion(finding, leading) for finding in list(findings)[: top or None])
+
+    def _suggestion(self, finding: int, leading: list[int]) -> Suggestion:
+        """Describe a question, with what each answer would do to the `leading` diseases."""
+        prepared = self.patient.prepared
+        variable = prepared.variables[finding]
+        disease_ids = [prepared.diseases[disease].id for disease in leading]
+        labels = dict(zip(variable.states, variable.labels, strict=False))
+        answers = self.prospects.answers(finding, leading)
+        possible = []
+        for name, chance, after in zip(answers.names, answers.chances.tolist(), answers.after.tolist(), strict=True):
+            if chance > 0:
+                diseases = dict(zip(disease_ids, after, strict=True))
+                possible.append(PossibleAnswer(name, chance, diseases, labels.get(name, "")))
+        chance_present = None
+        if absent_and_present(variable.states) != (None, None):
+            chance_present = float(answers.chances[list(present_states(variable.states))].sum())
+        worth = self.worths[finding]
+        return Suggestion(
+            variable.id,
+            variable.name,
+            worth.gain,
+            self.questions.costs.item(finding),
+            tuple(possible),
+            chance_present,
+            variable.question or variable.name,
+            worth.follow_up_gain or None,
+            variable.codes,
+            variable.group,
+            self._ticks(finding),
+        )
+
+    def _ticks(self, finding: int) -> tuple[Tick, ...]:
+        """List the findings of its group that can be asked now, or those of them that matter most."""
+        prepared = self.patient.prepared
+        group = prepared.groups.get(prepared.variables[finding].group)
+        if not group:
+            return ()
+
+        def importance(member: int) -> tuple[bool, bool, float]:
+            rate = self.worths[member].rate if member in self.worths else 0.0
+            return member == finding, bool(prepared.required[member]), rate
+
+        askable = np.intersect1d(group, self.questions.askable).tolist()
+        shown = sorted(heapq.nlargest(_AT_A_GLANCE, askable, key=importance))
+        members = [prepared.variables[member] for member in shown]
+        return tuple(Tick(member.id, member.name, member.question or member.name) for member in members)
 
 
 def _questions(patient: Patient, request: SuggestionRequest, checkpoint: Checkpoint, notices: Notices) -> Questions:
@@ -109,31 +224,3 @@ def _best_first(prepared: Prepared, worths: dict[int, Worth], top: int) -> list[
         return -rounded_rate, prepared.variables[finding].id
 
     return sorted(contenders, key=order)[:count]
-
-
-def _suggestion(
-    questions: Questions, prospects: Prospects, finding: int, worth: Worth, leading: list[int]
-) -> Suggestion:
-    """Describe a question, with what each answer would do to the `leading` diseases."""
-    prepared = questions.prepared
-    variable = prepared.variables[finding]
-    disease_ids = [prepared.diseases[disease].id for disease in leading]
-    answers = prospects.answers(finding, leading)
-    possible = []
-    for name, chance, after in zip(answers.names, answers.chances.tolist(), answers.after.tolist(), strict=True):
-        if chance > 0:
-            possible.append(PossibleAnswer(name, chance, dict(zip(disease_ids, after, strict=True))))
-    chance_present = None
-    if absent_and_present(variable.states) != (None, None):
-        chance_present = float(answers.chances[list(present_states(variable.states))].sum())
-    return Suggestion(
-        variable.id,
-        variable.name,
-        worth.gain,
-        questions.costs.item(finding),
-        tuple(possible),
-        chance_present,
-        variable.question or variable.name,
-        worth.follow_up_gain or None,
-        variable.codes,
-    )

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from differentia.diagnosis._calibration import calibrated
 from differentia.diagnosis._levels import summed_level_chances
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._solution import Solution
@@ -18,6 +19,7 @@ from differentia_store.network.knowledge import LEAST_URGENT
 
 NOT_URGENT = LEAST_URGENT + 1  # in place of a level, for a patient who reaches none
 _LEAST_SHARE = 0.01  # of a level's probability, for a disease to be listed
+_LITTLE_ADDED = 0.2  # of a level's probability, by the findings
 
 
 class Triages:
@@ -27,7 +29,7 @@ class Triages:
         self._prepared = prepared
         self._chances = chances
         self._solutions = solutions
-        self._risk = risk
+        self.risk = risk
         self._levels = list(prepared.levels)
 
         level_chances = summed_level_chances(prepared, chances)
@@ -59,8 +61,18 @@ class Triages:
         diseases: tuple[Concern, ...] = ()
         if self._is_due_to_diseases(row):
             diseases = self._urgent_diseases(row, urgency, probabilities[urgency])
+        red_flags = self._red_flags(row, urgency)
         level = self._prepared.named_levels.get(urgency) or Level(urgency, name="")
-        return Triage(urgency, probabilities, diseases, self._red_flags(row, urgency), level.name, level.advice)
+        from_priors = not red_flags and self._is_from_priors(row, urgency)
+        return Triage(urgency, probabilities, diseases, red_flags, level.name, level.advice, from_priors)
+
+    def _is_from_priors(self, row: int, urgency: int) -> bool:
+        """Say whether the level's diseases reach the risk before any finding, and the findings have added little."""
+        members = self._prepared.levels[urgency]
+        priors = calibrated(self._prepared.priors.probabilities, self._prepared.network.temperature)[members]
+        chances = self._chances[row, members]
+        added = np.maximum(chances - priors, 0).sum()
+        return bool(priors.sum() >= self.risk and added <= _LITTLE_ADDED * chances.sum())
 
     def notices(self, row: int) -> tuple[Notice, ...]:
         if not self._is_due_to_diseases(row):
@@ -68,7 +80,7 @@ class Triages:
         urgency = self.urgencies.item(row)
         column = self._levels.index(urgency)
         lower = self._level_chances[row, column] - self._margins[row, column]
-        if lower >= self._risk:
+        if lower >= self.risk:
             return ()
         text = f"The sampled probability of urgency {urgency} is too near the risk to tell, so triage errs toward it."
         return (Notice("TRIAGE_NEAR_THRESHOLD", text),)

@@ -1,29 +1,16 @@
-"""Which question to ask next, and whether any is still worth asking."""
+"""What each question is worth."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._prospects import Prospects
-from differentia.messages.answers import Triage
-from differentia.messages.requests import Checkpoint, SuggestionRequest
+from differentia.messages.requests import Checkpoint
 from differentia_store.network import FloatArray, IntArray
 from differentia_store.network.knowledge import Gate
 
 _DEEPEST_FOLLOW_UP = 3
-
-# An interview stops when one disease is this likely, or when no question promises this many bits.
-_CONFIDENT = 0.95
-_LITTLE_GAIN = 0.02
-_LITTLE_GAIN_AMONG_MANY = 0.002  # among thousands of rare findings, even the best gains little
-_MANY_FINDINGS = 1000
-
-# It goes on while an urgency is plausible and not yet probable, if a question promises to remove some of that doubt.
-_PLAUSIBLE = 0.25  # times the risk
-_PROBABLE = 0.5
-_SETTLING_SHARE = 0.05  # of the doubt
 
 
 class Worth(NamedTuple):
@@ -75,37 +62,3 @@ class Questions(NamedTuple):
         follow_up_gain = chance_open * best.total_gain
         cost = self.costs.item(gate.variable) + chance_open * best.cost
         return Worth((gate_gain + follow_up_gain) / cost, gate_gain, follow_up_gain, cost)
-
-
-def finish_reason(
-    prepared: Prepared, request: SuggestionRequest, chances: FloatArray, worths: dict[int, Worth]
-) -> str | None:
-    """Say why the diagnosis needs no further question, if it does not."""
-    if not worths:
-        return "NO_QUESTIONS"
-    least_gain = request.min_gain
-    if least_gain is None:
-        if prepared.sole_variable is not None and chances.max() >= _CONFIDENT:
-            return "CONFIDENT"
-        least_gain = _LITTLE_GAIN_AMONG_MANY if len(prepared.variables) > _MANY_FINDINGS else _LITTLE_GAIN
-    return "LITTLE_GAIN" if _most_gain(worths) < least_gain else None
-
-
-def settling(
-    questions: Questions, prospects: Prospects, triage: Triage, request: SuggestionRequest
-) -> dict[int, Worth] | None:
-    """If an urgent disease is plausible but not probable, and a question could settle it, value them all for that."""
-    flagged_level = min((flag.urgency for flag in triage.findings), default=math.inf)
-    for level, chance in triage.probabilities.items():
-        is_plausible = chance > 0 and chance >= _PLAUSIBLE * request.risk
-        if level >= flagged_level or not is_plausible or chance >= _PROBABLE:
-            continue
-        worths = questions.valued(prospects.about(questions.prepared.levels[level]), request.top)
-        doubt = -chance * math.log2(chance) - (1 - chance) * math.log2(1 - chance)
-        if _most_gain(worths) >= _SETTLING_SHARE * doubt:
-            return worths
-    return None
-
-
-def _most_gain(worths: dict[int, Worth]) -> float:
-    return max(worth.total_gain for worth in worths.values())

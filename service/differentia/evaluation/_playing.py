@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from differentia.errors import ImpossibleEvidenceError, InvalidArgumentError
+from differentia.errors import InvalidArgumentError
 from differentia.evaluation._subjects import Subject
 from differentia.messages.cases import Case
 from differentia.messages.interview import Interview
@@ -17,6 +17,7 @@ class Played(NamedTuple):
     findings: Findings  # what came to light
     questions: int
     urgency: int | None
+    needs_slips: bool  # since the network rules out those findings together
 
 
 class _Said(NamedTuple):
@@ -41,13 +42,13 @@ class Player:
         request = SuggestionRequest(opening, 1, shared.options, risk=shared.risk, max_questions=self.max_questions)
         interview = Interview(subject.suggest, request)  # type: ignore[arg-type]
         while question := interview.question():
-            try:
-                interview.answer(question.id, self._answer(lexicon, statements, question.id))
-            except ImpossibleEvidenceError:  # an interviewer would doubt that answer, and go on
-                interview.answer(question.id, None)
+            asked = [tick.id for tick in question.ticks] or [question.id]
+            interview.answer({finding: self._answer(lexicon, statements, finding) for finding in asked})
         last_request, last_result = interview.steps[-1]
         urgency = last_result.triage.urgency if last_result.triage else None
-        return Played(last_request.findings, len(interview.steps) - 1, urgency)
+        return Played(
+            last_request.findings, len(interview.steps) - 1, urgency, "SLIPS_ASSUMED" in last_result.warning_codes
+        )
 
     def _answer(self, lexicon: Lexicon, statements: dict[int, _Said], finding_id: str) -> Value:
         finding = lexicon.variables.by_id[finding_id]

@@ -99,7 +99,7 @@ class Scorer:
             except CASE_ERRORS as error:
                 return _failed(case, str(error))
             case = replace(case, findings=played.findings)
-        answer = subject.chances(case)
+        answer = subject.chances_with_slips(case) if played and played.needs_slips else subject.chances(case)
         if isinstance(answer, CaseError):
             return _failed(case, answer.message)
         return self._compared(subject.lexicon, case.id, truth, answer, played)

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from msgspec.structs import replace
 
-from differentia.diagnosis import Diagnoser, Prepared, suggest
-from differentia.messages.answers import Quality, SuggestionResult, Triage
+from differentia.diagnosis import SLIP_RATE, Diagnoser, Prepared, suggest
+from differentia.messages.answers import Diagnosis, Quality, SuggestionResult, Triage
 from differentia.messages.cases import Case, CaseError, CaseResult
 from differentia.messages.notices import Notice
-from differentia.messages.requests import Ask, DiagnosisRequest, SuggestionRequest, deadline_in
+from differentia.messages.requests import Ask, DiagnosisRequest, Findings, SuggestionRequest, deadline_in
 from differentia.vocabulary import Lexicon
 from differentia_store.network import FloatArray
 
@@ -40,7 +41,15 @@ class Subject(Protocol):
 
     def chances(self, case: Case) -> Chances | CaseError: ...
 
+    def chances_with_slips(self, case: Case) -> Chances | CaseError:
+        """Answer as an interview does once its findings are impossible together."""
+
     def suggest(self, request: SuggestionRequest) -> SuggestionResult: ...
+
+
+def _with_slips(shared: DiagnosisRequest, findings: Findings) -> DiagnosisRequest:
+    settings = replace(shared.findings, error_rate=SLIP_RATE)
+    return replace(shared, findings=findings.with_settings_of(settings), top=0)
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,9 @@ class Local:
             differentials.triage(0),
         )
 
+    def chances_with_slips(self, case: Case) -> Chances | CaseError:
+        return Local(self.prepared, _with_slips(self.shared, Findings()), self.triages).chances(case)
+
     def suggest(self, request: SuggestionRequest) -> SuggestionResult:
         return suggest(self.prepared, request, deadline_in(None))
 
@@ -87,10 +99,15 @@ class Served:
 
     def chances(self, case: Case) -> Chances | CaseError:
         (result,) = self.diagnose([case])
-        answer = result.diagnosis
-        if answer is None:
+        if result.diagnosis is None:
             assert result.error
             return result.error
+        return self._in_order(result.diagnosis)
+
+    def chances_with_slips(self, case: Case) -> Chances | CaseError:
+        return self._in_order(self.ask(_with_slips(self.shared, case.findings)))
+
+    def _in_order(self, answer: Diagnosis) -> Chances:
         raw = np.empty(len(answer.diseases))
         calibrated = np.empty(len(answer.diseases))
         for disease in answer.diseases:

@@ -131,7 +131,7 @@ class ClueReader:
             return _IRREGULAR
         if not evidence.states and not evidence.warnings:
             return _GAP
-        return clue_of(self._prepared, evidence) or _IRREGULAR
+        return clue_of(self._prepared, findings, evidence) or _IRREGULAR
 
 
 def _distinct(values: np.ndarray) -> tuple[np.ndarray, IntArray]:

@@ -7,7 +7,8 @@ import msgspec
 
 from differentia_store.text.notebooks import as_html
 
-FINISH_REASONS = ("CONFIDENT", "LITTLE_GAIN", "NO_QUESTIONS", "MAX_QUESTIONS")  # a newer server may have more
+# A newer server may have more.
+FINISH_REASONS = ("CONFIDENT", "LITTLE_GAIN", "NO_QUESTIONS", "MAX_QUESTIONS", "EMERGENCY", "POOR_FIT")
 
 # A number, a state, a range as text, or several states of which it is one.
 NoteValue: TypeAlias = float | str | tuple[str, ...]
@@ -78,7 +79,7 @@ class Triage(Answer, frozen=True):
     """`probabilities` gives, for each level, that of a disease at least so urgent. 1 is the most urgent.
 
     `urgency` is the first level that reaches the risk or has a red flag, or None if none does. It has a `name` and
-    `advice` if the network gives them.
+    `advice` if the network gives them. `from_priors` says that the findings did little to bring it about.
     """
 
     urgency: int | None
@@ -87,6 +88,7 @@ class Triage(Answer, frozen=True):
     findings: tuple[Concern, ...]
     name: str = ""
     advice: str = ""
+    from_priors: bool = False
 
 
 class Diagnosis(Answer, frozen=True):
@@ -267,10 +269,22 @@ class PossibleAnswer(Answer, frozen=True):
     state: str
     probability: float
     diseases: dict[str, float]
+    label: str = ""  # how the state is shown to a patient, if the network says
+
+
+class Tick(Answer, frozen=True):
+    """One of the yes/no findings that are asked together."""
+
+    id: str
+    name: str
+    question: str  # its wording, or else its name
 
 
 class Suggestion(Answer, frozen=True):
-    """`information_gain` is in bits. `probability` is that of being present, where the states' names tell."""
+    """`information_gain` is in bits. `probability` is that of being present, where the states' names tell.
+
+    A finding of a `group` is asked as one question with all its `ticks`, of which it is one.
+    """
 
     id: str
     name: str
@@ -281,10 +295,15 @@ class Suggestion(Answer, frozen=True):
     question: str = ""  # its wording, or else its name
     follow_up_gain: float | None = None  # expected of the best follow-up, if that raises its rank
     codes: tuple[str, ...] = ()
+    group: str = ""
+    ticks: tuple[Tick, ...] = ()
 
 
 class SuggestionResult(Answer, frozen=True):
-    """The best gain for its cost comes first. Unless `exhaustive`, only a shortlist of findings was scored in full."""
+    """Required questions come first, and then the best gain for its cost.
+
+    Unless `exhaustive`, only a shortlist of findings was scored in full.
+    """
 
     revision: str
     suggestions: tuple[Suggestion, ...]

@@ -1,5 +1,6 @@
 """An interview: the best next question, again and again."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -30,8 +31,8 @@ class Interview:
         result = self.steps[-1].result
         return None if result.finished or not result.suggestions else result.suggestions[0]
 
-    def answer(self, finding: str, value: Value) -> None:
-        """Take an answer, or None for "not known". One that is refused changes nothing."""
+    def answer(self, values: Mapping[str, Value]) -> None:
+        """Take one question's answer, with a value for each of its ticks. One that is refused changes nothing."""
         before = self.steps[-1].request
-        request = replace(before, findings=Findings(observations=((finding, value),)).joined(before.findings))
+        request = replace(before, findings=Findings(observations=tuple(values.items())).joined(before.findings))
         self.steps.append(InterviewStep(request, self._ask(request)))

@@ -160,7 +160,7 @@ class Range(_message.Message):
     def __init__(self, above: _Optional[float] = ..., below: _Optional[float] = ...) -> None: ...
 
 class Triage(_message.Message):
-    __slots__ = ("urgency", "probabilities", "diseases", "findings", "name", "advice")
+    __slots__ = ("urgency", "probabilities", "diseases", "findings", "name", "advice", "from_priors")
     class ProbabilitiesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -174,13 +174,15 @@ class Triage(_message.Message):
     FINDINGS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     ADVICE_FIELD_NUMBER: _ClassVar[int]
+    FROM_PRIORS_FIELD_NUMBER: _ClassVar[int]
     urgency: int
     probabilities: _containers.ScalarMap[int, float]
     diseases: _containers.RepeatedCompositeFieldContainer[Concern]
     findings: _containers.RepeatedCompositeFieldContainer[Concern]
     name: str
     advice: str
-    def __init__(self, urgency: _Optional[int] = ..., probabilities: _Optional[_Mapping[int, float]] = ..., diseases: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ..., name: _Optional[str] = ..., advice: _Optional[str] = ...) -> None: ...
+    from_priors: bool
+    def __init__(self, urgency: _Optional[int] = ..., probabilities: _Optional[_Mapping[int, float]] = ..., diseases: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ..., name: _Optional[str] = ..., advice: _Optional[str] = ..., from_priors: _Optional[bool] = ...) -> None: ...
 
 class Concern(_message.Message):
     __slots__ = ("id", "name", "urgency", "probability")
@@ -664,7 +666,7 @@ class SuggestResponse(_message.Message):
     def __init__(self, revision: _Optional[str] = ..., suggestions: _Optional[_Iterable[_Union[Suggestion, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., diseases: _Optional[_Iterable[_Union[Posterior, _Mapping]]] = ..., exhaustive: _Optional[bool] = ..., warning_codes: _Optional[_Iterable[str]] = ..., triage: _Optional[_Union[Triage, _Mapping]] = ..., finished: _Optional[bool] = ..., finish_reason: _Optional[str] = ...) -> None: ...
 
 class Suggestion(_message.Message):
-    __slots__ = ("id", "name", "information_gain", "cost", "answers", "probability", "question", "follow_up_gain", "codes")
+    __slots__ = ("id", "name", "information_gain", "cost", "answers", "probability", "question", "follow_up_gain", "codes", "group", "ticks")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     INFORMATION_GAIN_FIELD_NUMBER: _ClassVar[int]
@@ -674,6 +676,8 @@ class Suggestion(_message.Message):
     QUESTION_FIELD_NUMBER: _ClassVar[int]
     FOLLOW_UP_GAIN_FIELD_NUMBER: _ClassVar[int]
     CODES_FIELD_NUMBER: _ClassVar[int]
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    TICKS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     information_gain: float
@@ -683,10 +687,22 @@ class Suggestion(_message.Message):
     question: str
     follow_up_gain: float
     codes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., information_gain: _Optional[float] = ..., cost: _Optional[float] = ..., answers: _Optional[_Iterable[_Union[PossibleAnswer, _Mapping]]] = ..., probability: _Optional[float] = ..., question: _Optional[str] = ..., follow_up_gain: _Optional[float] = ..., codes: _Optional[_Iterable[str]] = ...) -> None: ...
+    group: str
+    ticks: _containers.RepeatedCompositeFieldContainer[Tick]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., information_gain: _Optional[float] = ..., cost: _Optional[float] = ..., answers: _Optional[_Iterable[_Union[PossibleAnswer, _Mapping]]] = ..., probability: _Optional[float] = ..., question: _Optional[str] = ..., follow_up_gain: _Optional[float] = ..., codes: _Optional[_Iterable[str]] = ..., group: _Optional[str] = ..., ticks: _Optional[_Iterable[_Union[Tick, _Mapping]]] = ...) -> None: ...
+
+class Tick(_message.Message):
+    __slots__ = ("id", "name", "question")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    QUESTION_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    question: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., question: _Optional[str] = ...) -> None: ...
 
 class PossibleAnswer(_message.Message):
-    __slots__ = ("state", "probability", "diseases")
+    __slots__ = ("state", "probability", "diseases", "label")
     class DiseasesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -697,10 +713,12 @@ class PossibleAnswer(_message.Message):
     STATE_FIELD_NUMBER: _ClassVar[int]
     PROBABILITY_FIELD_NUMBER: _ClassVar[int]
     DISEASES_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
     state: str
     probability: float
     diseases: _containers.ScalarMap[str, float]
-    def __init__(self, state: _Optional[str] = ..., probability: _Optional[float] = ..., diseases: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    label: str
+    def __init__(self, state: _Optional[str] = ..., probability: _Optional[float] = ..., diseases: _Optional[_Mapping[str, float]] = ..., label: _Optional[str] = ...) -> None: ...
 
 class TrackCourseRequest(_message.Message):
     __slots__ = ("network", "visits", "horizons", "patient")

@@ -50,7 +50,7 @@ class Metadata(_message.Message):
     def __init__(self, description: _Optional[str] = ..., source: _Optional[str] = ..., licence: _Optional[str] = ..., version: _Optional[str] = ..., acknowledgement: _Optional[str] = ...) -> None: ...
 
 class Variable(_message.Message):
-    __slots__ = ("id", "name", "synonyms", "states", "hidden", "unit", "question", "asked_if", "bands", "cost", "urgency", "codes", "sources")
+    __slots__ = ("id", "name", "synonyms", "states", "hidden", "unit", "question", "asked_if", "bands", "cost", "urgency", "codes", "sources", "labels", "group", "required")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SYNONYMS_FIELD_NUMBER: _ClassVar[int]
@@ -64,6 +64,9 @@ class Variable(_message.Message):
     URGENCY_FIELD_NUMBER: _ClassVar[int]
     CODES_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    REQUIRED_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     synonyms: _containers.RepeatedScalarFieldContainer[str]
@@ -77,7 +80,10 @@ class Variable(_message.Message):
     urgency: int
     codes: _containers.RepeatedScalarFieldContainer[str]
     sources: _containers.RepeatedCompositeFieldContainer[Source]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., synonyms: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ..., hidden: _Optional[bool] = ..., unit: _Optional[str] = ..., question: _Optional[str] = ..., asked_if: _Optional[str] = ..., bands: _Optional[_Iterable[str]] = ..., cost: _Optional[float] = ..., urgency: _Optional[int] = ..., codes: _Optional[_Iterable[str]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ...) -> None: ...
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    group: str
+    required: bool
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., synonyms: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ..., hidden: _Optional[bool] = ..., unit: _Optional[str] = ..., question: _Optional[str] = ..., asked_if: _Optional[str] = ..., bands: _Optional[_Iterable[str]] = ..., cost: _Optional[float] = ..., urgency: _Optional[int] = ..., codes: _Optional[_Iterable[str]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., labels: _Optional[_Iterable[str]] = ..., group: _Optional[str] = ..., required: _Optional[bool] = ...) -> None: ...
 
 class Source(_message.Message):
     __slots__ = ("disease", "text", "state")

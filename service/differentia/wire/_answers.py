@@ -63,7 +63,9 @@ def _triage_of(message: pb.Triage) -> answers.Triage:
     probabilities = dict(sorted(message.probabilities.items()))
     diseases = tuple(map(_concern_of, message.diseases))
     findings = tuple(map(_concern_of, message.findings))
-    return answers.Triage(message.urgency or None, probabilities, diseases, findings, message.name, message.advice)
+    return answers.Triage(
+        message.urgency or None, probabilities, diseases, findings, message.name, message.advice, message.from_priors
+    )
 
 
 def _concern_of(message: Any) -> answers.Concern:

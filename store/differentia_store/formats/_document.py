@@ -90,6 +90,9 @@ class _JsonVariable(_Strict, kw_only=True):
     urgency: int | None = None
     codes: tuple[str, ...] = ()
     sources: tuple[_JsonSource, ...] = ()
+    labels: tuple[str, ...] = ()
+    group: str = ""
+    required: bool = False
     conditional: _JsonTable | _JsonNoisyOr | _JsonGaussian
 
 
@@ -307,6 +310,8 @@ def _json_disease(disease: Disease, variable: Variable) -> _JsonDisease:
 def _oldest_version_for(network: Network) -> int:
     """Return the oldest version that can hold the network, so that older releases can read the file."""
     if network.levels or network.stated:
+        return 3
+    if any(variable.labels or variable.group or variable.required for variable in network.variables):
         return 3
     if network._knowledge or network.built_from is not None or network.error_rate is not None:
         return 2

@@ -12,8 +12,8 @@ import numpy as np
 from differentia_store.errors import InvalidNetworkError
 from differentia_store.network._validation import ROUNDING_TOLERANCE, check_label
 from differentia_store.network._values import Conditional, Disease, Variable
-from differentia_store.network.knowledge import LEAST_URGENT
-from differentia_store.network.states import absent_and_present, fold
+from differentia_store.network.knowledge import LEAST_URGENT, is_yes_or_no
+from differentia_store.network.states import fold
 
 Row = tuple[float, ...]
 DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
@@ -182,7 +182,7 @@ def _check_ontology(ontology: Ontology, variables: Sequence[Variable]) -> None:
 
 def _check_terms_are_yes_or_no(ontology: Ontology, states_by_id: Mapping[str, tuple[str, ...]]) -> None:
     distinct_states = set(states_by_id.values())
-    yes_or_no = {states for states in distinct_states if len(states) == 2 and None not in absent_and_present(states)}
+    yes_or_no = {states for states in distinct_states if is_yes_or_no(states)}
     terms = set(ontology.broader)
     for broader_terms in ontology.broader.values():
         terms.update(broader_terms)

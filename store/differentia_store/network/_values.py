@@ -49,13 +49,17 @@ class Variable:
     urgency: int | None = None
     codes: tuple[str, ...] = ()
     sources: tuple[Source, ...] = ()
+    labels: tuple[str, ...] = ()  # how each state is shown to a patient
+    group: str = ""  # yes/no findings of one group are asked together, under these words
+    required: bool = False  # an interview asks it before it may finish
 
     def __post_init__(self) -> None:
-        for name in ("states", "synonyms", "bands", "codes", "sources"):
+        for name in ("states", "synonyms", "bands", "codes", "sources", "labels"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
         if self.cost is not None:
             object.__setattr__(self, "cost", float(self.cost))
         object.__setattr__(self, "hidden", bool(self.hidden))
+        object.__setattr__(self, "required", bool(self.required))
         object.__setattr__(self, "name", self.name or self.id)
 
 

@@ -40,6 +40,7 @@ _TERMS_OF_ONSETS = {
     ("young adult", "middle age", "late"): (3581,),
 }
 ONSET_OF_TERM = {f"HP:{number:07}": onsets for onsets, numbers in _TERMS_OF_ONSETS.items() for number in numbers}
+_BACKGROUND_NAMES = ("sex", "gender", "age", "onset", "age of onset")
 _USUAL_STATES = ("normal", "never", "nowhere", "nil", "healthy")
 
 
@@ -113,6 +114,19 @@ def present_states(states: tuple[str, ...]) -> tuple[int, ...]:
             return (present,)
         lacking = 0
     return tuple(state for state in range(len(states)) if state != lacking)
+
+
+def is_background(finding: Variable) -> bool:
+    """Say whether it is the patient's sex, age or age of onset, by its codes or its name."""
+    return fold(finding.name) in _BACKGROUND_NAMES or not BACKGROUND_CODES.isdisjoint((finding.id, *finding.codes))
+
+
+def is_yes_or_no(states: tuple[str, ...]) -> bool:
+    return len(states) == 2 and None not in absent_and_present(states)
+
+
+def has_a_label_each(states: Sequence[str], labels: Sequence[str]) -> bool:
+    return len(states) == len(labels) == len(set(map(fold, labels)))
 
 
 def _fault(finding: Variable, text: str) -> FindingError:
@@ -196,9 +210,15 @@ def _check_codes_and_urgency(subject: Variable | Disease, codes: Sequence[str]) 
 
 
 def _check_finding(finding: Variable) -> None:
-    for text in (finding.question, finding.asked_if, *finding.bands):
+    for text in (finding.question, finding.asked_if, finding.group, *finding.bands):
         if text:
-            check_label(text, f"question, gate or band of {finding.id!r}")
+            check_label(text, f"question, gate, group or band of {finding.id!r}")
+    for label in finding.labels:
+        check_label(label, f"label of {finding.id!r}")
+    if finding.labels and not has_a_label_each(finding.states, finding.labels):
+        raise _fault(finding, "needs a label of its own for each of its states.")
+    if finding.group and not is_yes_or_no(finding.states):
+        raise _fault(finding, "is not yes or no, so it cannot be in a group.")
     for source in finding.sources:
         check_label(source.text, f"source of {finding.id!r}")
     if finding.cost is not None and not 0 < finding.cost < math.inf:

@@ -114,7 +114,9 @@ def test_the_sweep_and_the_junction_tree_agree_beyond_one_pack(seed):
     case, prepared = patient(rng, numbers, 12), Prepared(numbers.network())
     given = {name: {"likelihood": {"present": 10 ** rng.uniform(-3, 3), "absent": 1}} for name in case.present[2:]}
     evidence = prepared.lexicon.evidence(Findings(case.present[:2], (), given))
-    problem = reduce(Patient.of(prepared, evidence).model, *as_arrays(evidence.states), np.empty(0, np.int64))
+    problem = reduce(
+        Patient.of(prepared, Findings(), evidence).model, *as_arrays(evidence.states), np.empty(0, np.int64)
+    )
     sweep, tree = (
         plan(problem, Cost(1e10, 1e9)).run(problem, lambda: None) for plan in (plan_sweep, plan_junction_tree)
     )

@@ -1,6 +1,6 @@
 """What each path does. These run in a worker thread."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import islice
@@ -20,7 +20,9 @@ from differentia.server._door import Door
 from differentia.server._live_catalog import LiveCatalog
 from differentia.server.http._bodies import Body, FileBody, KeywordBody
 from differentia.server.http._replies import DecodedCase, Diseases, Networks, Results, Revisions, Variables
+from differentia.vocabulary import Review, review
 from differentia_store.limits import require_at_most
+from differentia_store.network.knowledge import is_background
 
 # A batch's answer is held whole, so these bound its memory.
 _MOST_CASES = 10_000
@@ -102,6 +104,22 @@ def _read_case(job: Job, case: Any, since: str | None = None) -> DecodedCase:
     return DecodedCase.of(decoded)
 
 
+def _review(job: Job, notices: object, **findings: Any) -> Review:
+    lexicon = job.prepared().lexicon
+    with job.turn():
+        return review(lexicon, Findings(**findings))
+
+
+def _review_keywords(
+    network: str,
+    present: Iterable[str] = (),
+    absent: Iterable[str] = (),
+    observations: Mapping[str, Any] | None = None,
+    genes: Iterable[str] = (),
+) -> None:
+    """Stand for the body of a review, which has no function in the library."""
+
+
 def _batch(job: Job, cases: list[Any], since: str | None, **arguments: Any) -> Results:
     shared, _ = question_from(requests.DiagnosisRequest, **arguments)
     prepared = job.prepared()
@@ -131,7 +149,11 @@ def _revisions(job: Job) -> Revisions:
 
 def _variables(job: Job) -> Variables:
     prepared = job.prepared()
-    return Variables(prepared.revision, prepared.variables, prepared.network.error_rate)
+    findings = [
+        variable for variable, is_finding in zip(prepared.variables, prepared.is_finding, strict=True) if is_finding
+    ]
+    background = [finding.id for finding in findings if is_background(finding)]
+    return Variables(prepared.revision, prepared.variables, prepared.network.error_rate, background)
 
 
 def _diseases(job: Job) -> Diseases:
@@ -163,6 +185,14 @@ _READ_CASE = Operation(
     _read_case,
     FileBody(),
 )
+_REVIEW_CASE = Operation(
+    "/v1/review-case",
+    "DiagnosisService/ReviewCase",
+    "Say how each finding is read, and which cannot be used.",
+    Review,
+    _review,
+    KeywordBody("ReviewCase", _review_keywords),
+)
 _NETWORK = "/v1/networks/{network}"
 OPERATIONS = (
     _question("Diagnose", questions.diagnose, partial(_about_patient, requests.DiagnosisRequest)),
@@ -174,6 +204,7 @@ OPERATIONS = (
     _question("TrackCourse", questions.track_course, _track),
     BATCH,
     _READ_CASE,
+    _REVIEW_CASE,
     Operation("/v1/networks", "NetworkService/ListNetworks", "List the active revisions.", Networks, _networks),
     Operation(f"{_NETWORK}/revisions", "NetworkService/ListRevisions", "List its revisions.", Revisions, _revisions),
     Operation(f"{_NETWORK}/variables", "NetworkService/ListVariables", "List its variables.", Variables, _variables),

@@ -68,9 +68,12 @@ class Revisions(msgspec.Struct):
 
 
 class Variables(msgspec.Struct):
+    """`background` has the ids of those that every patient has: sex, age and age of onset."""
+
     revision: str
     variables: tuple[Variable, ...]
     error_rate: float | None
+    background: list[str]
 
 
 class Diseases(msgspec.Struct):

@@ -32,6 +32,9 @@ class Genes:
     def __bool__(self) -> bool:
         return bool(self._diseases_by_gene)
 
+    def knows(self, symbol: str) -> bool:
+        return symbol.upper() in self._diseases_by_gene
+
     def weights(self, symbols: Sequence[str], skip_unknown: bool, notices: Notices) -> dict[int, FloatArray]:
         """Return a likelihood for each state of the candidates' diseases' variables."""
         if not self:

@@ -15,7 +15,7 @@ from differentia_store.formats.tables._columns import COLUMNS, SEPARATOR
 from differentia_store.formats.tables._files import TableFile
 from differentia_store.network import check_label
 from differentia_store.network.knowledge import LEAST_URGENT
-from differentia_store.network.states import fold
+from differentia_store.network.states import ABSENT_WORDS, PRESENT_WORDS, fold
 from differentia_store.text.numbers import parse_number, parse_probability
 
 
@@ -75,10 +75,20 @@ def _cost(cell: str) -> float:
     return number
 
 
+def _is_required(cell: str) -> bool:
+    word = fold(cell)
+    if word not in PRESENT_WORDS | ABSENT_WORDS | {"1", "0", "x", "required"}:
+        raise InvalidNetworkError(f"{cell[:40]!r} is neither yes nor no.")
+    return word not in ABSENT_WORDS | {"0"}
+
+
 _READERS: dict[str, Callable[[str], Any]] = {
     "question": one_line,
     "unit": one_line,
     "asked_if": one_line,
+    "labels": _texts,
+    "group": one_line,
+    "required": _is_required,
     "cost": _cost,
     "urgency": parse_urgency,
     "codes": _texts,

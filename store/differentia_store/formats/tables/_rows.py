@@ -159,6 +159,8 @@ def _knowledge_cells(subject: Variable | Disease, table: str) -> Row:
 
 def _cell(subject: Variable | Disease, value: Any) -> Any:
     """Return the value as a cell, unless reading that would give something else."""
+    if isinstance(value, bool):
+        return "yes" if value else ""
     if isinstance(value, str):
         _refuse_outer_spaces(subject, [value])
     if not isinstance(value, tuple):

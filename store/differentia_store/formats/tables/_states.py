@@ -9,7 +9,7 @@ from differentia_store.formats.tables._columns import SEPARATOR
 from differentia_store.formats.tables._listing import Listing, ListingEntry, split
 from differentia_store.network import BINARY_STATES, Variable
 from differentia_store.network.bands import bands_of, between, parse_bands, parse_end
-from differentia_store.network.knowledge import lacking_state
+from differentia_store.network.knowledge import has_a_label_each, is_yes_or_no, lacking_state
 from differentia_store.network.states import PRESENT_WORDS, absent_and_present, fold
 from differentia_store.text.numbers import parse_number
 
@@ -42,6 +42,7 @@ def read_states(findings: Listing, all_take_states: bool) -> None:
     findings.leave_out("states", STATES_NEED, unusable)
     findings.leave_out("bands", f"A yes-or-no finding needs the `states` absent|present. {STATES_NEED}", unusable)
     _leave_out_units(findings)
+    _leave_out_misfits(findings)
     _warn_of_unclear_presence(findings)
 
 
@@ -108,6 +109,16 @@ def _leave_out_units(findings: Listing) -> None:
             del finding.further["unit"]
             without_bands.append(key)
     warn_about("These findings have no bands, so their unit is left out", without_bands)
+
+
+def _leave_out_misfits(findings: Listing) -> None:
+    mislabelled = []
+    for finding in findings.filled("labels").values():
+        if not has_a_label_each(finding.states or BINARY_STATES, finding.further["labels"]):
+            mislabelled.append(finding)
+    findings.leave_out("labels", "Each state needs one of its own.", mislabelled)
+    graded = [finding for finding in findings.entries.values() if not is_yes_or_no(finding.states or BINARY_STATES)]
+    findings.leave_out("group", "Only findings that are yes or no can be ticked.", graded)
 
 
 def folded_gates(findings: Listing) -> set[str]:
