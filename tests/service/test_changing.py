@@ -307,3 +307,21 @@ def test_activations_and_roll_backs_say_who_and_why(run, store, monkeypatch):
         (1, 2, "on call", "Too many alarms"),
     ]
     assert "Too many alarms" in run("network", "show", "n")
+
+
+@pytest.mark.parametrize(
+    ("states", "bands", "is_redefined"),
+    [
+        (("negative", "positive"), ("<500", ">=500"), False),
+        (("positive", "negative"), ("<500", ">=500"), True),
+        (("absent", "present"), ("<5000", ">=5000"), True),
+        (("low", "high"), ("<500", ">=500"), True),
+    ],
+)
+def test_a_finding_whose_values_mean_something_else_fails_the_check(states, bands, is_redefined):
+    def with_fever(states, bands):
+        network = flu_and_cold()
+        return network.replace(variables=[*network.variables[:2], Variable("fever", states, bands=bands)])
+
+    verdict = _verdict(with_fever(("absent", "present"), ("<500", ">=500")), with_fever(states, bands))
+    assert (verdict["redefined_findings"] == ["fever"], verdict["passed"]) == (is_redefined, not is_redefined)

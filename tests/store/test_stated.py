@@ -67,11 +67,9 @@ def _save(tables, path):
 def test_posteriors_are_those_of_the_definitions_before_and_after_export(seed, tmp_path):
     workbook = RandomWorkbook(seed)
     network = read_network(_save(workbook.tables(), tmp_path / "in.xlsx"))
-    for name in ("folder", "out.json", "out.xdsl", "out.bif"):
+    for name in ("folder", "out.xlsx", "out.json", "out.xdsl", "out.bif"):
         write_network(network, tmp_path / name)
         assert read_network(tmp_path / name).digest == network.digest, name
-    write_network(network, tmp_path / "out.xlsx")
-    from_sheets = read_network(tmp_path / "out.xlsx")  # whose cells hold 16 digits
 
     joint = workbook.joint()
     rng = np.random.default_rng(seed)
@@ -84,8 +82,7 @@ def test_posteriors_are_those_of_the_definitions_before_and_after_export(seed, t
             disease: sum(chance for other, chance in alike if other[disease] == "present") / total
             for disease in workbook.priors
         }
-        for loaded in (network, from_sheets):
-            assert by_id(diagnose(loaded, observations=known)) == pytest.approx(expected, rel=1e-8, abs=1e-14)
+        assert by_id(diagnose(network, observations=known)) == pytest.approx(expected, rel=1e-8, abs=1e-14)
 
 
 def test_many_diseases_with_many_factors_are_answered_directly(tables):
@@ -120,14 +117,17 @@ def test_a_graded_finding_takes_sixteen_causes(tables):
 
 
 @pytest.mark.parametrize("exclusive", [False, True])
-@pytest.mark.parametrize("states", ["negative|positive", "positive|negative", "absent|present"])
+@pytest.mark.parametrize(
+    "states", ["negative|positive", "positive|negative", "absent|present", "detected|not detected"]
+)
 def test_a_test_has_its_sensitivity_and_specificity_whatever_its_results_are_called(tables, states, exclusive):
     texts = {
         "diseases": "disease,prior\npe,0.2\nother,0.8\n",
         "findings": f"finding,specificity,states\ndimer,41%,{states}\n",
         "links": "disease,finding,sensitivity,state\npe,dimer,97%,\n",
     }
-    found = by_id(diagnose(tables(texts, exclusive=exclusive), absent=["dimer"]))
+    (negative,) = {"negative", "absent", "not detected"} & set(states.split("|"))
+    found = by_id(diagnose(tables(texts, exclusive=exclusive), observations={"dimer": negative}))
     assert found["pe"] == pytest.approx(0.2 * 0.03 / (0.2 * 0.03 + 0.8 * 0.41))
 
 
@@ -168,6 +168,9 @@ def test_a_finding_of_one_disease_can_be_a_risk_for_another(tables):
         ("dvt,6,", "dvt,-1,", r"risks.csv: row 3: The odds ratio '-1'"),
         ("dvt,6,", "dvt,6 (4-9),", r"risks.csv: row 3: The odds ratio '6 \(4-9\)' is not one number"),
         ("dvt,6,", "dvt,6,5", r"risks.csv: row 3: The odds_ratio could be 6, or 6,5"),
+        ("surgery,,,0.05", "surgery,,0.9,", r"findings.csv: row 3: The risk factor 'surgery' needs a prevalence"),
+        ("surgery,,,0.05", "surgery,,,0.2|0.8", r"findings.csv: row 3: 'surgery' has no states"),
+        ("0.41,,,", "0.41,,normal|absent,", r"links.csv: row 4: A sensitivity is for a finding with two states like"),
         ("surgery,,,0.05", "surgery,,,", r"findings.csv: row 3: The risk factor 'surgery' needs a prevalence"),
     ],
 )
@@ -206,6 +209,35 @@ def test_what_loaded_before_loads_the_same_with_a_warning(tables, table, text, w
     plain = tables(OLD)
     with pytest.warns(LeftOutWarning, match=warning):
         assert tables(OLD | {table: text}).digest == plain.digest
+
+
+def test_a_default_leak_wins_over_a_specificity_that_has_no_sensitivity(tables):
+    with pytest.warns(LeftOutWarning, match="no sensitivity, so `leak=` is used"):
+        network = tables(OLD | {"findings": "finding,leak,specificity\nfever,,0.5\nrash,0.1,\n"}, leak=0.1)
+    assert network.conditionals[1].leak == 0.1
+
+
+@pytest.mark.parametrize(
+    ("states", "edges", "warning", "state_of_70"),
+    [(">=65|<65", "65", "the names give the bands", ">=65"), ("yes|no", "65", "below 65 count as 'yes'", "no")],
+)
+def test_edges_that_go_against_the_states_are_not_read_in_silence(tables, states, edges, warning, state_of_70):
+    texts = OLD | {"findings": f"finding,leak,prevalence,states,bands\nfever,0.1,,,\nold,,0.2|0.8,{states},{edges}\n"}
+    with pytest.warns(LeftOutWarning, match=warning):
+        network = tables(texts)
+    assert query(network, observations={"old": 70}, targets=["old"]).marginals["old"][state_of_70] == 1
+
+
+def test_grades_can_fall_and_can_end_in_absent(tables):
+    network = tables(
+        OLD
+        | {
+            "findings": "finding,leak,states,bands\npulse,0.1|0.01,normal|weak|absent,120|80\n",
+            "links": "disease,finding,state,probability\nflu,pulse,absent,0.5\n",
+        }
+    )
+    assert network.variables[1].bands == ("[120, inf)", "[80, 120)", "(-inf, 80)")
+    assert by_id(diagnose(network, observations={"pulse": 50}))["flu"] == pytest.approx(0.0505 / (0.0505 + 0.009))
 
 
 def test_remarks_get_no_warning(tables):

@@ -16,6 +16,8 @@ from differentia.messages.notices import Watcher
 from differentia.messages.requests import DiagnosisRequest, Findings, Options
 from differentia.system.machine import usable_cores
 from differentia.vocabulary import listed
+from differentia_store.network import Variable
+from differentia_store.network.bands import bands_of
 from differentia_store.network.difference import Change, differences
 
 _DISEASES_AT_ONCE = 4
@@ -31,7 +33,7 @@ def check(
 ) -> dict[str, Any]:
     """Compare two revisions.
 
-    The check has `passed` if no disease is worse or removed, no urgency is lower, and no result has shifted manyfold.
+    The check has `passed` if no disease is worse or removed, no urgency is lower, and no result means something else.
     """
     old.require_diseases()
     shared = DiagnosisRequest(Findings(skip_unknown=True), top=0, options=Options(seed=seed))
@@ -61,13 +63,17 @@ def check(
                     {"id": disease, "name": names[disease], "patients": patients, **loss.figures(), "edits": edits}
                 )
     lowered = [change.subject for change in changes if _lowers_urgency(change)]
+    redefined = _redefined_findings(new, old)
+    if any(" of level " in change.field for change in changes):
+        watcher.warn("The names or the advice of the levels have changed. `differentia network diff` lists how.")
     shifted = _shifted_results(new, old, changes, watcher)
     return {
         "revision": new.revision,
         "against": old.revision,
-        "passed": not (worse or removed or lowered or shifted),
+        "passed": not (worse or removed or lowered or shifted or redefined),
         "worse": worse,
         "shifted_results": shifted,
+        "redefined_findings": redefined,
         "lowered_urgencies": lowered,
         "removed_diseases": removed,
         "removed_findings": _removed_findings(new, old),
@@ -114,6 +120,29 @@ def _lowers_urgency(change: Change) -> bool:
     if change.field != "urgency" or not change.old:
         return False
     return bool((change.new or math.inf) > change.old)
+
+
+def _redefined_findings(new: Prepared, old: Prepared) -> list[str]:
+    """Return those of which a state can no longer be given, or a number now falls into another state."""
+    redefined = []
+    for finding, is_finding in zip(old.variables, old.is_finding, strict=True):
+        position = new.lexicon.variables.by_id.get(finding.id)
+        if is_finding and position is not None and not _means_the_same(new, position, finding):
+            redefined.append(finding.id)
+    return redefined
+
+
+def _means_the_same(new: Prepared, position: int, before: Variable) -> bool:
+    now = new.variables[position]
+    if (now.states, now.bands, now.unit) == (before.states, before.bands, before.unit):
+        return True
+    if (before.unit and now.unit != before.unit) or not all(
+        new.lexicon.can_be(now.id, state) for state in before.states
+    ):
+        return False
+    bands_now = dict(enumerate(bands_of(now)))
+    states_and_bands = zip(before.states, bands_of(before), strict=False)
+    return all(bands_now.get(new.lexicon.state(position, state)) == band for state, band in states_and_bands)
 
 
 def _removed_findings(new: Prepared, old: Prepared) -> list[str]:

@@ -69,16 +69,21 @@ def read_source(
 ) -> tuple[Network, list[str]]:
     """Read a network of any format, with arguments of `read_network` or `read_hpo`. Also return its warnings."""
     with warnings.catch_warnings(record=True, action="always", category=LeftOutWarning) as caught:
-        if not (of_hpo or is_hpo_folder(path)):
-            network = read_network(path, **of_tables)
-        elif of_tables.keys() - {"exclusive"}:
-            raise InvalidArgumentError("`prior=`, `leak=` and `diseases=` do not apply to HPO's files.")
-        else:
-            network = read_hpo(path, progress=lambda share, doing: watcher.progress(100 * share, 100, doing), **of_hpo)
-    texts = [str(warning.message) for warning in caught]
-    for text in texts:
-        watcher.warn(text)
+        try:
+            network = _read_any_format(path, of_tables, of_hpo, watcher)
+        finally:  # since what was left out can be the cause of an error
+            texts = [str(warning.message) for warning in caught]
+            for text in texts:
+                watcher.warn(text)
     return network, texts
+
+
+def _read_any_format(path: Path, of_tables: dict[str, Any], of_hpo: dict[str, Any], watcher: Watcher) -> Network:
+    if not (of_hpo or is_hpo_folder(path)):
+        return read_network(path, **of_tables)
+    if of_tables.keys() - {"exclusive"}:
+        raise InvalidArgumentError("`prior=`, `leak=` and `diseases=` do not apply to HPO's files.")
+    return read_hpo(path, progress=lambda share, doing: watcher.progress(100 * share, 100, doing), **of_hpo)
 
 
 def changes(catalog: Catalog, old: str, new: str | None) -> tuple[Revision, Revision, list[Change]]:

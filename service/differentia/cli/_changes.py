@@ -102,7 +102,7 @@ def _print_verdict(verdict: dict[str, Any], old: str, new: str) -> None:
     _print_losses(verdict["worse"])
     _print_likely_causes(verdict["worse"], old, new)
     _print_shifts(verdict["shifted_results"], old, new)
-    for key in ("lowered_urgencies", "removed_diseases", "removed_findings"):
+    for key in ("redefined_findings", "lowered_urgencies", "removed_diseases", "removed_findings"):
         if verdict.get(key):
             heading = key.replace("_", " ").capitalize()
             _output.say(f"{heading}: {listed(verdict[key])}.")

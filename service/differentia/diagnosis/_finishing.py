@@ -12,9 +12,9 @@ from differentia.diagnosis._prospects import Prospects
 from differentia.diagnosis._worth import Questions, Worth
 from differentia.messages.answers import Triage
 from differentia.messages.notices import Notice
-from differentia.messages.requests import SuggestionRequest
-from differentia_store.network import FloatArray
-from differentia_store.network.knowledge import lacking_state
+from differentia.messages.requests import UNCERTAIN, SuggestionRequest
+from differentia_store.network import FloatArray, Variable
+from differentia_store.network.knowledge import present_states
 
 # An interview stops when one disease is this likely, or when no question promises this many bits.
 _CONFIDENT = 0.95
@@ -28,12 +28,12 @@ _PROBABLE = 0.5
 _SETTLING_SHARE = 0.05  # of the doubt
 
 # Between so many questions that found nothing, the bars rise to these.
-_FRUITLESS = (20, 30)
+_FRUITLESS = (25, 35)
 _GAIN_WHEN_LONG = 0.25
 _SETTLING_SHARE_WHEN_LONG = 0.5
 
 # No question is worth asking after so many, if the patient also fits the diseases badly or has known none of them.
-_MOST_FRUITLESS = 25
+_MOST_FRUITLESS = 29
 _BAD_MISFIT = math.log(2)
 _MOST_UNKNOWN = 30
 
@@ -61,11 +61,15 @@ class Progress(NamedTuple):
         for findings in findings_by_question.values():
             asked -= len(set(findings)) - 1
             known = [finding for finding in findings if finding in evidence.stated]
-            if all(evidence.stated[finding] == lacking_state(variables[finding].states) for finding in known):
+            if all(_is_denial(variables[finding], evidence.stated[finding]) for finding in known):
                 fruitless += 1
             if not known:
                 unknown += 1
         return cls(asked, fruitless, unknown)
+
+
+def _is_denial(finding: Variable, state: int) -> bool:
+    return bool(finding.states) and state != UNCERTAIN and state not in present_states(finding.states)
 
 
 class Bars(NamedTuple):

@@ -39,7 +39,8 @@ _SLIPS_ASSUMED = Notice(
     "SLIPS_ASSUMED", f"The network rules out these findings together, so {SLIP_RATE:.0%} are taken to be mistaken."
 )
 _ASKING_ON = Notice(
-    "ASKING_ON", f"The interview could end if every finding were right, so gains allow for {SLIP_RATE:.0%} of mistakes."
+    "ASKING_ON",
+    f"The interview could end if every finding were right, so the questions allow for {SLIP_RATE:.0%} of mistakes.",
 )
 _SETTLING_URGENCY = Notice(
     "SETTLING_URGENCY", "An urgent disease is still plausible, so gains count only what is learnt of that."
@@ -57,30 +58,32 @@ def suggest(prepared: Prepared, request: SuggestionRequest, checkpoint: Checkpoi
         step = _Step(patient.with_slips(), request, checkpoint)
         notices.append(_SLIPS_ASSUMED)
 
-    asking = step
-    if step.reason in _OPEN_TO_DOUBT and step.patient.evidence.error_rate < SLIP_RATE:
+    reason = step.reason
+    best = step.best_questions()
+    if reason in _OPEN_TO_DOUBT and step.patient.evidence.error_rate < SLIP_RATE:
         with_slips = _Step(patient.with_slips(), replace(request, options=automatic(request.options)), checkpoint)
         if with_slips.reason is None:
-            asking = with_slips
+            reason = None
+            best = with_slips.best_questions()
             notices.append(_ASKING_ON)
 
     differentials = step.differentials
     ranking = differentials.ranking(_LEADING_DISEASES, step.candidates)
-    suggestions = asking.suggestions(ranking.diseases[0].tolist())
-    report, doubts = asking.prospects.verdict(step.inference)
-    notices += [*asking.notices, *doubts]
-    if asking.reason:
+    suggestions = step.suggestions(best, ranking.diseases[0].tolist())
+    report, doubts = step.prospects.verdict(step.inference)
+    notices += [*step.notices, *doubts]
+    if reason:
         notices += doubts_left(prepared, differentials.calibrated[0], step.triage, request.risk)
     return SuggestionResult(
         revision=prepared.revision,
         suggestions=suggestions,
         diseases=differentials.posteriors(0, ranking),
-        exhaustive=len(asking.worths) == len(asking.questions.askable),
+        exhaustive=len(step.worths) == len(step.questions.askable),
         report=report,
         **warning_fields(differentials.notices(0, of_question=tuple(notices))),
         triage=step.triage,
-        finished=asking.reason is not None,
-        finish_reason=asking.reason,
+        finished=reason is not None,
+        finish_reason=reason,
     )
 
 
@@ -101,9 +104,7 @@ class _Step:
         self.prospects = prospects_for(patient, self.inference, self.candidates, checkpoint)
         self.worths = self.questions.valued(self.prospects, request.top)
         askable = self.questions.askable
-        self._required = askable[patient.prepared.required[askable]]
-        if len(self._required):  # which a shortlist may have left out
-            self.worths |= self.questions._replace(askable=self._required).valued(self.prospects, top=0)
+        self._required = askable[patient.prepared.required[askable]].tolist()
         self.reason = self._reason_to_finish()
         _note_approximations(self.questions, self.worths, self.notices)
 
@@ -116,7 +117,7 @@ class _Step:
             return "EMERGENCY"
         if request.max_questions is not None and progress.asked >= request.max_questions:
             return "MAX_QUESTIONS"
-        if len(self._required):
+        if self._required:
             return None
         if self._solution.is_poor_fit:
             return "POOR_FIT"
@@ -132,11 +133,17 @@ class _Step:
         self.notices.append(_SETTLING_URGENCY)
         return None
 
-    def suggestions(self, leading: list[int]) -> tuple[Suggestion, ...]:
+    def best_questions(self) -> list[int]:
         """List the required questions in the network's order, and then the best."""
         top = self._request.top
-        findings = dict.fromkeys([*self._required.tolist(), *_best_first(self.patient.prepared, self.worths, top)])
-        return tuple(self._suggestion(finding, leading) for finding in list(findings)[: top or None])
+        findings = dict.fromkeys([*self._required, *_best_first(self.patient.prepared, self.worths, top)])
+        return list(findings)[: top or None]
+
+    def suggestions(self, findings: list[int], leading: list[int]) -> tuple[Suggestion, ...]:
+        unscored = [finding for finding in findings if finding not in self.worths]  # that a shortlist left out
+        if unscored:
+            self.worths |= self.questions._replace(askable=np.array(unscored)).valued(self.prospects, top=0)
+        return tuple(self._suggestion(finding, leading) for finding in findings)
 
     def _suggestion(self, finding: int, leading: list[int]) -> Suggestion:
         """Describe a question, with what each answer would do to the `leading` diseases."""

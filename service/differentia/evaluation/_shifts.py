@@ -60,10 +60,9 @@ class Shifts:
     def among(self, changes: Sequence[Change]) -> Iterator[Shift]:
         for finding_id, edits in _edits_by_result(self._new.prepared, self._old.prepared, changes).items():
             finding = self._old.prepared.variables[self._old.lexicon.variables.by_id[finding_id]]
-            new_finding = self._new.prepared.variables[self._new.lexicon.variables.by_id[finding_id]]
             concerned = self._concerned(finding, edits)
             for state in finding.states:
-                if state in new_finding.states:
+                if self._new.lexicon.can_be(finding_id, state):
                     yield from self._of_result(finding, state, concerned, _is_slight_denial(finding, state, edits))
 
     def _concerned(self, finding: Variable, edits: Sequence[Change]) -> np.ndarray:

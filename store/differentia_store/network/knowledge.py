@@ -98,10 +98,22 @@ def lacking_state(states: tuple[str, ...]) -> int | None:
     absent, present = absent_and_present(states)
     if absent is not None:
         return absent
-    candidates = {position for position, state in enumerate(states) if fold(state) in _USUAL_STATES}
+    candidates = {position for position, state in enumerate(states) if is_usual(state)}
     if len(states) == 2 and present is not None:
         candidates.add(1 - present)
+    elif len(states) == 2:
+        candidates.update(position for position in (0, 1) if _denies(states[position], states[1 - position]))
     return candidates.pop() if len(candidates) == 1 else None
+
+
+def _denies(state: str, other: str) -> bool:
+    """Say whether a state is the other's denial, as "not detected" and "-ve" are."""
+    other = fold(other)
+    return fold(state) in (f"not {other}", f"non-{other}", f"non{other}") or (fold(state), other) == ("-ve", "+ve")
+
+
+def is_usual(state: str) -> bool:
+    return fold(state) in _USUAL_STATES
 
 
 @lru_cache(maxsize=4096)

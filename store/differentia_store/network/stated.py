@@ -212,7 +212,8 @@ def _chances_by_state(finding: Variable, numbers: Sequence[StatedNumber], specif
     least_total = 1 - ROUNDING_TOLERANCE if mildest in stated_states else 0
     if not least_total <= total <= 1 + ROUNDING_TOLERANCE:
         whose = f"links from {numbers[-1].disease!r} to" if numbers[-1].disease else "leaks of"
-        raise _fault(numbers[-1], f"The {whose} {finding.id!r} sum to {total:.6g}, and not 1.")
+        problem = f"The {whose} {finding.id!r} sum to {total:.6g}."
+        raise _fault(numbers[-1], f"{problem} Each is the chance of exactly one state, and all states sum to 1.")
     if mildest in stated_states or total > 1:
         return chances / total
     chances[mildest] = 1 - total

@@ -33,6 +33,7 @@ BODIES = {
     "/v1/track-course": [{"visits": [{"time": 1, "present": ["cough"]}, {"time": 2}]}],
     "/v1/diagnose-batch": [{"cases": [{}, {"present": ["x"]}, PACKET, BUNDLE]}, {"cases": [CASE], **SAMPLED}],
     "/v1/read-case": [CASE, PACKET, {"network": "demo", "error_rate": 0.1}],
+    "/v1/review-case": [{"network": "demo", "present": ["x"], "findings": {"fever": "hot"}, "genes": ["A"]}],
 }
 
 

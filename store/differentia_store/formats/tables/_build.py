@@ -65,6 +65,7 @@ class NetworkParts:
         warn_about("These findings have states, so their leak is not used", self._unused_leaks)
         if not self._exclusive:
             self._state_risks_of_diseases()
+            self._warn_of_gated_factors()
         try:
             self._compile_stated()
         except StatedError as error:
@@ -162,6 +163,12 @@ class NetworkParts:
                 prior = self._rows.prior(disease, self._priors[disease.position])
                 self._state(self.variables[disease.position].id, [prior, *ratios[disease.key]])
 
+    def _warn_of_gated_factors(self) -> None:
+        gated = [key for key, finding in self._findings.filled("asked_if").items() if finding.risks]
+        warn_about(
+            "These risk factors are follow-ups, and count as unknown, not absent, where they are not asked", gated
+        )
+
     def _compile_stated(self) -> None:
         """Make the conditionals that come from stated numbers, causes first."""
         compiler = StatedCompiler(self.variables, self.diseases, self._conditionals)
@@ -199,9 +206,8 @@ def _is_stated(finding: ListingEntry) -> bool:
     """Say whether it has more than one leak and some links' probabilities."""
     if SEPARATOR in finding.number or finding.further.keys() & set(_NUMBER_COLUMNS):
         return True
-    if finding.risks and not finding.links:
-        return True
-    return any(link.column == "sensitivity" for link in finding.links)
+    is_only_a_factor = bool(finding.risks) and not finding.links
+    return is_only_a_factor or finding.has_sensitivity
 
 
 def _sources(entry: ListingEntry) -> tuple[Source, ...]:

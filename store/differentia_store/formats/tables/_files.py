@@ -155,7 +155,11 @@ class TableFile:
                 raise InvalidNetworkError(f"row {header.row}: {problem}")
             self.warn(f"{problem} It is left out.")
         for name in unread:
-            self.warn(_not_used(f"The column {name[:40]!r}", name, wanted))
+            homes = [table for table, columns in COLUMNS.items() if name in columns]
+            if homes:
+                self.warn(f"The column {name!r} is not used. It belongs in {' or '.join(homes)}.")
+            else:
+                self.warn(_not_used(f"The column {name[:40]!r}", name, wanted))
         return places
 
 

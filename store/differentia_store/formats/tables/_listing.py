@@ -45,6 +45,10 @@ class ListingEntry:
     links: list[LinkRow] = field(default_factory=list)  # from the diseases that cause it
     risks: list[LinkRow] = field(default_factory=list)  # of which it is the factor
 
+    @property
+    def has_sensitivity(self) -> bool:
+        return any(link.column == "sensitivity" for link in self.links)
+
 
 def split(cell: str) -> tuple[str, ...]:
     """Return the items of a cell that holds a list."""

@@ -11,7 +11,7 @@ from differentia_store.formats.tables._files import TableFile
 from differentia_store.formats.tables._listing import LinkRow, Listing, ListingEntry, split
 from differentia_store.formats.tables._states import find_state
 from differentia_store.network import BINARY_STATES, StatedNumber
-from differentia_store.network.knowledge import lacking_state
+from differentia_store.network.knowledge import is_usual, lacking_state
 from differentia_store.network.stated import StatedError
 from differentia_store.network.states import ABSENT_WORDS, PRESENT_WORDS, fold
 from differentia_store.text.numbers import parse_probability
@@ -38,9 +38,15 @@ def choose_columns(findings: Listing) -> None:
     if findings.default is not None:
         without_risks = [finding for finding in entries if not finding.risks]
         findings.leave_out("prevalence", "They are no risk factors, so `leak=` is used.", without_risks)
+        without_sensitivity = [finding for finding in linked if not finding.has_sensitivity]
+        findings.leave_out("specificity", "They have no sensitivity, so `leak=` is used.", without_sensitivity)
     findings.leave_out("specificity", "The prevalence is used.", findings.filled("prevalence").values())
-    with_grades = [finding for finding in entries if len(split(finding.further.get("states", ""))) > 2]
-    findings.leave_out("specificity", "It is for a test with two results.", with_grades)
+    with_grades = []
+    for finding in findings.filled("states").values():
+        states = split(finding.further["states"])
+        if not finding.has_sensitivity and (len(states) != 2 or lacking_state(states) is None):
+            with_grades.append(finding)
+    findings.leave_out("specificity", "It is for a test with two results, such as negative|positive.", with_grades)
     findings.read_column("specificity", lambda cell: parse_probability(cell, "specificity"))
 
 
@@ -82,7 +88,7 @@ def _presence(finding: ListingEntry, needed_by: str) -> str:
     """Return the state that a number is about when it names none."""
     if not finding.states:
         return ""
-    lacking = lacking_state(finding.states)
+    lacking = _sure_lacking_state(finding.states)
     if len(finding.states) != 2 or lacking is None:
         raise InvalidNetworkError(
             f"{needed_by} is for a finding with two states like absent|present or negative|positive, "
@@ -91,10 +97,18 @@ def _presence(finding: ListingEntry, needed_by: str) -> str:
     return finding.states[1 - lacking]
 
 
+def _sure_lacking_state(states: tuple[str, ...]) -> int | None:
+    """Return None also for states such as normal|absent, where to be absent is the finding."""
+    lacking = lacking_state(states)
+    if any(is_usual(state) for place, state in enumerate(states) if place != lacking):
+        return None
+    return lacking
+
+
 def settle_risk_states(file: TableFile, factor: ListingEntry) -> None:
     """Spell each risk's state as its factor does. A blank stands for all the states in which it is present."""
     states = factor.states or BINARY_STATES
-    lacking = lacking_state(states)
+    lacking = _sure_lacking_state(states)
     settled = []
     for risk in factor.risks:
         try:
@@ -169,6 +183,8 @@ class StatedRows:
             if "prevalence" in finding.further:
                 kind = "prevalence"
                 by_state = _prevalences(finding)
+            elif finding.risks and not finding.links:
+                raise InvalidNetworkError(f"The risk factor {finding.key!r} needs a prevalence, such as 0.2.")
             elif "specificity" in finding.further:
                 kind = "specificity"
                 by_state = {_presence(finding, "A specificity"): finding.further["specificity"]}
@@ -181,13 +197,13 @@ class StatedRows:
         ]
 
     def _leaks(self, finding: ListingEntry) -> dict[str, float]:
-        if finding.risks and not finding.links:
-            raise InvalidNetworkError(f"The risk factor {finding.key!r} needs a prevalence, such as 0.2.")
         if not finding.states:
             return {"": self.findings.probability(finding)}
         if len(finding.states) == 1:
             raise InvalidNetworkError(f"{finding.key!r} has one state. Put {SEPARATOR} between its states.")
-        lacking = lacking_state(finding.states) or 0
+        if len(finding.states) == 2 and lacking_state(finding.states) != _sure_lacking_state(finding.states):
+            raise InvalidNetworkError(f"Both states of {finding.key!r} sound normal. Rename one, as in normal|lost.")
+        lacking = _sure_lacking_state(finding.states) or 0
         if lacking and len(finding.states) > 2:
             raise InvalidNetworkError(
                 f"The states of {finding.key!r} must go from the mildest, so put {finding.states[lacking]!r} first."
@@ -214,8 +230,10 @@ def _probabilities(cell: str, column: str) -> list[float]:
 def _prevalences(factor: ListingEntry) -> dict[str, float]:
     shares = _probabilities(factor.further["prevalence"], "prevalence")
     states = factor.states or BINARY_STATES
-    if len(shares) == 1 and len(states) == 2 and lacking_state(states) is not None:
+    if len(shares) == 1 and len(states) == 2 and _sure_lacking_state(states) is not None:
         return {"": shares[0]}
+    if not factor.states:
+        raise InvalidNetworkError(f"{factor.key!r} has no states, so its prevalence is one number: how many have it.")
     if len(shares) != len(states) or len(states) < 2:
         raise InvalidNetworkError(
             f"The prevalence of {factor.key!r} needs a share for each of its states, with {SEPARATOR} between them: "

@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 from differentia_store.errors import InvalidNetworkError
 from differentia_store.formats._nodes import warn_about
 from differentia_store.formats.tables._columns import SEPARATOR
 from differentia_store.formats.tables._listing import Listing, ListingEntry, split
 from differentia_store.network import BINARY_STATES, Variable
-from differentia_store.network.bands import bands_of, between, parse_bands, parse_end
+from differentia_store.network.bands import Band, bands_of, between, parse_bands, parse_end
 from differentia_store.network.knowledge import has_a_label_each, is_yes_or_no, lacking_state
 from differentia_store.network.states import PRESENT_WORDS, absent_and_present, fold
 from differentia_store.text.numbers import parse_number
 
 STATES_NEED = (
     "States need links that name them in a `state` column, and either a leak for each but the first or "
-    "exactly one disease (`exclusive=True`). A risk factor needs a prevalence."
+    "exactly one disease (`exclusive=True`). A test needs a sensitivity, and a risk factor a prevalence."
 )
 _RISING = ("low", "normal", "high")
 
@@ -47,15 +48,13 @@ def read_states(findings: Listing, all_take_states: bool) -> None:
 
 
 def _depends_on_states(finding: ListingEntry) -> bool:
-    if finding.risks or SEPARATOR in finding.number or finding.further.keys() & {"prevalence", "specificity"}:
+    if finding.risks or finding.has_sensitivity or SEPARATOR in finding.number:
+        return True
+    if finding.further.keys() & {"prevalence", "specificity"}:
         return True
     states = split(fold(finding.further.get("states") or finding.further["bands"]))
-    for link in finding.links:
-        state = fold(link.state)
-        names_a_grade = state in states and state not in PRESENT_WORDS and states != BINARY_STATES
-        if names_a_grade or link.column == "sensitivity":
-            return True
-    return False
+    named = {fold(link.state) for link in finding.links}
+    return states != BINARY_STATES and not (named - PRESENT_WORDS).isdisjoint(states)
 
 
 def _take_states(finding: ListingEntry) -> None:
@@ -64,7 +63,7 @@ def _take_states(finding: ListingEntry) -> None:
     if "bands" in finding.further:
         cell = finding.further["bands"]
         bands = _bands(finding.key, cell, states)
-        finding.further["bands"] = bands
+        finding.further["bands"] = _agreeing_with_names(finding.key, states, cell, bands)
         has_intervals = len(split(cell)) == len(bands)
         states = states or (split(cell) if has_intervals else bands)
     if len(set(map(fold, states))) < len(states):
@@ -72,11 +71,34 @@ def _take_states(finding: ListingEntry) -> None:
     finding.states = states
 
 
+def _agreeing_with_names(key: str, states: tuple[str, ...], cell: str, bands: tuple[str, ...]) -> tuple[str, ...]:
+    """Bare edges give the lowest numbers to the first state, which the states' names may not bear out."""
+    if not states or any(parse_end(text) is None for text in split(cell)):
+        return bands
+    named = bands_of(Variable(key, states))
+    if named and _order(named) != _order(parse_bands(bands)):
+        warn_about("The edges of these go against their states' names, so the names give the bands", [key])
+        return tuple(map(str, named))
+    if len(states) == 2 and lacking_state(states) == 1 and len(split(cell)) == 1:
+        text = (
+            f"The numbers below {cell} count as {states[0]!r}. To be sure of that, write intervals, as in <5|>=5, for"
+        )
+        warn_about(text, [key])
+    return bands
+
+
+def _order(bands: Sequence[Band]) -> list[int]:
+    return sorted(range(len(bands)), key=bands.__getitem__)
+
+
 def _bands(key: str, cell: str, states: tuple[str, ...]) -> tuple[str, ...]:
     """Read an interval for each state, or else the edges. With no states, the cell decides how many there are."""
     texts = split(cell)
     edges = [edge for edge in map(parse_end, texts) if edge is not None]
-    if len(edges) == len(texts):
+    are_edges = len(edges) == len(texts)
+    if are_edges and len(edges) > 1 and all(higher > lower for higher, lower in pairwise(edges)):
+        texts = between(_with_outer_edges(edges[::-1], len(states)))[::-1]
+    elif are_edges:
         texts = between(_with_outer_edges(edges, len(states)))
         ranks = [_RISING.index(fold(state)) for state in states if fold(state) in _RISING]
         if ranks != sorted(ranks):
@@ -85,7 +107,7 @@ def _bands(key: str, cell: str, states: tuple[str, ...]) -> tuple[str, ...]:
     if not bands or (states and len(bands) != len(states)):
         raise InvalidNetworkError(
             f"{key!r} needs a band for each state, none overlapping: intervals, as in <18|18-65|>65, or the edges "
-            "between them in rising order, as in 18|65."
+            "between them in the states' order, as in 18|65 or 120|80."
         )
     return tuple(map(str, bands))
 

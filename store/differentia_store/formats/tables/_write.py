@@ -71,12 +71,18 @@ def write_workbook(network: Network, path: Path) -> None:
         book.save(file)
 
 
+def _whole(cell: Any) -> Any:
+    """Return a number as text, if the 16 digits that a cell keeps would change it."""
+    is_cut_short = isinstance(cell, float) and float(f"{cell:.16g}") != cell
+    return repr(cell) if is_cut_short else cell
+
+
 def _fill(sheet: Any, grid: list[Sequence[Any]], notes: Row) -> None:
     from openpyxl.comments import Comment
     from openpyxl.styles import Font
 
     for cells in grid:
-        sheet.append(cells)
+        sheet.append(list(map(_whole, cells)))
     for heading, *cells in sheet.iter_cols():
         heading.font = Font(bold=True)
         heading.comment = Comment(notes[heading.value], "Differentia", _NOTE_HEIGHT, _NOTE_WIDTH)
