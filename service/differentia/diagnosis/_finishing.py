@@ -28,12 +28,13 @@ _PROBABLE = 0.5
 _SETTLING_SHARE = 0.05  # of the doubt
 
 # Between so many questions that found nothing, the bars rise to these.
-_FRUITLESS = (25, 35)
+_FRUITLESS = (30, 50)
 _GAIN_WHEN_LONG = 0.25
 _SETTLING_SHARE_WHEN_LONG = 0.5
 
 # No question is worth asking after so many, if the patient also fits the diseases badly or has known none of them.
 _MOST_FRUITLESS = 29
+_MORE_PER_COMPLAINT = 15  # after the first
 _BAD_MISFIT = math.log(2)
 _MOST_UNKNOWN = 30
 
@@ -46,6 +47,7 @@ class Progress(NamedTuple):
     asked: int
     fruitless: int  # that were denied, or not known
     unknown: int
+    complaints: int  # that found something, but for follow-ups
 
     @classmethod
     def of(cls, patient: Patient) -> "Progress":
@@ -58,14 +60,17 @@ class Progress(NamedTuple):
         asked = evidence.answer_count
         fruitless = 0
         unknown = 0
+        complaints = 0
         for findings in findings_by_question.values():
             asked -= len(set(findings)) - 1
             known = [finding for finding in findings if finding in evidence.stated]
             if all(_is_denial(variables[finding], evidence.stated[finding]) for finding in known):
                 fruitless += 1
+            elif not variables[findings[0]].asked_if:
+                complaints += 1
             if not known:
                 unknown += 1
-        return cls(asked, fruitless, unknown)
+        return cls(asked, fruitless, unknown, complaints)
 
 
 def _is_denial(finding: Variable, state: int) -> bool:
@@ -79,6 +84,10 @@ class Bars(NamedTuple):
     settling_share: float
 
 
+GIVING_UP = Bars(math.inf, math.inf)
+GAVE_UP = Notice("DOUBT_LEFT", "Many questions have led nowhere, so the patient's disease may not have been found.")
+
+
 def bars_for(prepared: Prepared, request: SuggestionRequest, progress: Progress, misfit: float) -> Bars:
     """Raise the bars as an interview gets nowhere, unless the caller has said when it ends."""
     if request.min_gain is not None:
@@ -86,9 +95,10 @@ def bars_for(prepared: Prepared, request: SuggestionRequest, progress: Progress,
     gain = _LITTLE_GAIN_AMONG_MANY if len(prepared.variables) > _MANY_FINDINGS else _LITTLE_GAIN
     if request.max_questions is not None:
         return Bars(gain, _SETTLING_SHARE)
-    fits_nothing = progress.fruitless >= _MOST_FRUITLESS and misfit >= _BAD_MISFIT
+    most_fruitless = _MOST_FRUITLESS + _MORE_PER_COMPLAINT * max(progress.complaints - 1, 0)
+    fits_nothing = progress.fruitless >= most_fruitless and misfit >= _BAD_MISFIT
     if fits_nothing or progress.unknown >= _MOST_UNKNOWN:
-        return Bars(math.inf, math.inf)
+        return GIVING_UP
     return Bars(
         float(np.interp(progress.fruitless, _FRUITLESS, (gain, _GAIN_WHEN_LONG))),
         float(np.interp(progress.fruitless, _FRUITLESS, (_SETTLING_SHARE, _SETTLING_SHARE_WHEN_LONG))),

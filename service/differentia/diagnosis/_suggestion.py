@@ -13,7 +13,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from differentia.diagnosis._differentials import Differentials
-from differentia.diagnosis._finishing import Progress, bars_for, doubts_left, finish_reason, settling
+from differentia.diagnosis._finishing import (
+    GAVE_UP,
+    GIVING_UP,
+    Progress,
+    bars_for,
+    doubts_left,
+    finish_reason,
+    settling,
+)
 from differentia.diagnosis._patient import SLIP_RATE, Patient, read_patient
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._prospects import prospects_for
@@ -124,6 +132,8 @@ class _Step:
 
         bars = bars_for(prepared, request, progress, self._solution.misfit)
         reason = finish_reason(prepared, request, self.differentials.calibrated[0], self.worths, bars)
+        if reason == "LITTLE_GAIN" and bars == GIVING_UP:
+            self.notices.append(GAVE_UP)
         if not (reason and self.worths and self.triage):
             return reason
         for_urgency = settling(self.questions, self.prospects, self.triage, request, bars)

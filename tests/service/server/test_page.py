@@ -1,77 +1,22 @@
 """The page, in a real browser."""
 
 import json
-import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from benchmarks.harness import HPO
 from differentia import diagnose, read_network
 from tests.networks import DATA, needs_data, two_layer
-from tests.servers import free_port
 from tests.service.diagnosis.test_uncertain_findings import clinic
+from tests.service.server.browsing import add, audit, chance_of, open_file, row_of, settle
+from tests.service.server.browsing import browser as browser
+from tests.service.server.browsing import visit as visit
 from tests.service.server.test_security import files as files
 
-AXE = Path(__file__).parents[3] / ".tools/axe/node_modules/axe-core/axe.min.js"
 RECORD = Path(__file__).parents[3] / "docs/record.json"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    if not AXE.exists():
-        pytest.skip("axe-core is not installed; .ci/run does that")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
-
-
-@pytest.fixture
-def visit(browser, start_server):
-    """No visit may raise an error, break the content security policy or ask another site for anything."""
-    context, faults = browser.new_context(viewport={"width": 1200, "height": 760}), []
-
-    def visit(**settings):
-        start_server(http_port=(port := free_port()), **settings)
-        page, home = context.new_page(), f"http://127.0.0.1:{port}/"
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith((home, "blob:")) or faults.append(request.url))
-        page.goto(home)
-        return page
-
-    yield visit
-    context.close()
-    assert faults == []
-
-
-def settle(page):
-    expect(page.locator('[aria-busy="false"]')).to_have_count(2)
-
-
-def add(page, text):
-    before = page.locator("#findings li[data-id]").count()
-    page.get_by_role("combobox", name="Add a finding").fill(text)
-    page.keyboard.press("Enter")
-    expect(page.locator("#findings li[data-id]")).to_have_count(before + 1)
-    settle(page)
-
-
-def chance_of(page, disease):
-    return page.locator(f'#differential li[data-id="{disease}"] .chance')
-
-
-def audit(page, name):
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=f"{folder}/{name}.png")
-    page.evaluate(AXE.read_text())
-    found = page.evaluate("axe.run()")["violations"]
-    assert [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")] == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_a_case_on_the_demo_from_start_to_file(visit, tmp_path):
@@ -84,7 +29,7 @@ def test_a_case_on_the_demo_from_start_to_file(visit, tmp_path):
     expect(pneumonia).to_contain_text("14.4%")
     expect(page.locator("#triage")).to_contain_text("Urgency 2")
     pneumonia.press("Enter")
-    expect(page.locator(".why")).to_contain_text("Fever: present")
+    expect(page.locator(".why")).to_contain_text("Fever: Yes")
     audit(page, "demo")
     page.get_by_role("button", name="Yes", exact=True).press("Enter")
     expect(pneumonia).not_to_contain_text("14.4%")
@@ -108,7 +53,7 @@ def test_a_case_on_the_demo_from_start_to_file(visit, tmp_path):
     expect(page.locator("#question-card")).to_be_hidden()
 
 
-def test_a_late_reply_is_never_shown_and_a_lost_server_shows_no_answer(visit):
+def test_a_late_reply_is_never_shown_and_a_lost_server_leaves_a_stale_answer(visit):
     page, held = visit(), []
     settle(page)
     page.route("**/diagnose", lambda route: held.append(route), times=1)
@@ -123,11 +68,11 @@ def test_a_late_reply_is_never_shown_and_a_lost_server_shows_no_answer(visit):
     page.route("**/v1/*", lambda route: route.abort())
     page.get_by_role("button", name="No", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
-    expect(page.locator(".disease")).to_have_count(0)
+    expect(page.locator("#quality")).to_have_text("Out of date")
     audit(page, "gone")
     page.unroute("**/v1/*")
     page.get_by_role("button", name="Try again").click()
-    expect(page.locator(".disease")).to_have_count(10)
+    expect(page.locator("#quality")).to_have_text("Exact")
 
 
 def test_a_number_counts_as_it_is_typed_and_a_case_opens_on_its_own_network(visit, store, tmp_path):
@@ -140,17 +85,18 @@ def test_a_number_counts_as_it_is_typed_and_a_case_opens_on_its_own_network(visi
             f"{diagnose(clinic(), observations=given).diseases[0].probability:.1%}"
         )
 
-    add(page, "age")
-    page.keyboard.type("70")
+    age = row_of(page, "age")
+    age.locator("input").press_sequentially("70")
     shows(age=70)
     page.keyboard.press("Tab")
-    expect(page.locator("#findings select")).to_be_focused()
-    page.locator("#findings select").select_option("child")
+    expect(age.locator("select")).to_be_focused()
+    age.locator("select").select_option("child")
     shows(age="child")
     page.evaluate("window.print = () => { window.printed = document.querySelector('.chance').textContent; }; 0")
-    page.locator("#findings input").fill("47")
+    age.locator("input").fill("47")
     page.get_by_role("button", name="Print").click()
     shows(age=47)
+    settle(page)
     assert page.evaluate("window.printed") == page.locator(".chance").inner_text()
     page.get_by_role("button", name="Undo").click()
     shows()
@@ -159,11 +105,6 @@ def test_a_number_counts_as_it_is_typed_and_a_case_opens_on_its_own_network(visi
     page.locator("#file").set_input_files(tmp_path / "case.json")
     shows(crp=">4")
     audit(page, "numbers")
-
-
-def open_file(page, path, text):
-    path.write_text(text)
-    page.locator("#file").set_input_files(path)
 
 
 def test_a_file_means_to_the_page_what_it_means_to_the_library(visit, store, tmp_path):
@@ -178,14 +119,15 @@ def test_a_file_means_to_the_page_what_it_means_to_the_library(visit, store, tmp
     expect(page.get_by_role("combobox", name="Network")).to_have_value("clinic@1")
     expect(page.get_by_label("Chance of a wrong answer")).to_have_value("0.03")
     expect(page.locator(".chance")).to_have_text(f"{diagnose(case=path).diseases[0].probability:.1%}")
-    expect(page.get_by_role("alert")).to_be_empty()
+    expect(page.get_by_role("alert")).to_contain_text("of the network clinic@1, which is now used")
 
     open_file(page, path, '{"absent": ["fever"], "network": "clinic"}')
     expect(page.get_by_role("combobox", name="Network")).to_have_value("clinic")
     expect(page.locator(".chance")).to_have_text(f"{diagnose(case=path).diseases[0].probability:.1%}")
 
     open_file(page, path, '{"present": ["cough"], "network": "elsewhere@2"}')
-    expect(page.get_by_role("alert")).to_contain_text("saved on elsewhere@2, and is shown on clinic@2")
+    expect(page.get_by_role("dialog")).to_contain_text("elsewhere@2, which the server lacks")
+    page.get_by_role("button", name="Open it on clinic").click()
     expect(page.locator(".chance")).to_have_text(f"{diagnose(case=path).diseases[0].probability:.1%}")
 
     open_file(page, path, '{"present": ["fever"], "abesnt": ["cough"]}')
@@ -241,7 +183,7 @@ def test_an_interview_on_ddxplus_comes_to_an_end(visit, store):
     add(page, "pain related to your reason")
     audit(page, "ddxplus")
     while not page.get_by_text("The interview is complete").count():
-        before = page.locator("#findings li").count()
+        before = page.locator("#findings li[data-id]").count()
         if (menu := page.locator("#question select")).count():
             menu.select_option(index=3)
         page.locator("#question button").first.click()
@@ -259,7 +201,7 @@ def test_rare_diseases(visit, store):
     for text in ("arachnodactyly", "ectopia lentis", "aortic root aneurysm"):
         add(page, text)
     page.get_by_role("button", name=re.compile("Marfan syndrome")).first.click()
-    expect(page.locator(".why")).to_contain_text("Ectopia lentis: present")
+    expect(page.locator(".why")).to_contain_text("Ectopia lentis: Yes")
     audit(page, "hpo")
 
 

@@ -1,9 +1,11 @@
-// Telling the user what went wrong, and asking for a token if that is the way out.
+// Telling the user what went wrong, and asking for a token or a choice.
 
+import { withoutAdvice } from "./api.js";
 import { button, byId, element, fill } from "./dom.js";
 
-export function showAlert(text, retry) {
-  fill(byId("alert"), element("span", {}, text), retry && button("Try again", retry));
+/** Show a message, with any buttons. */
+export function showAlert(text, ...buttons) {
+  fill(byId("alert"), element("span", {}, text), buttons);
 }
 
 export function clearAlert() {
@@ -16,20 +18,25 @@ export function showFailure(api, error, retry) {
     clearAlert();
     retry();
   };
-  const wouldFailAgain = error.status === 400;
-  showAlert(error.message, wouldFailAgain ? null : tryAgain);
   if (error.status === 401) {
-    askForToken(api, tryAgain);
+    // The dialog never opens by itself here, since it would take whatever is being typed.
+    const signIn = button("Sign in", () => askForToken(api, tryAgain));
+    showAlert("This server needs a valid token.", signIn);
+    return;
   }
+  const wouldFailAgain = error.status === 400;
+  const text = withoutAdvice(error.message) || "The server cannot answer this.";
+  showAlert(text, !wouldFailAgain && button("Try again", tryAgain));
 }
 
-function askForToken(api, retry) {
+export function askForToken(api, retry) {
   const dialog = byId("token-dialog");
   const input = byId("token");
   byId("token-note").textContent = api.hasToken
     ? "That token was refused."
     : "It is kept only until this tab is closed.";
 
+  input.value = "";
   dialog.returnValue = ""; // and so it stays, if the dialog is dismissed
   dialog.onclose = () => {
     if (dialog.returnValue) {
@@ -41,4 +48,20 @@ function askForToken(api, retry) {
   if (!dialog.open) {
     dialog.showModal();
   }
+}
+
+/** Ask a question. `choices` maps each button's label to what it does. Escape does `onCancel`. */
+export function offerChoice(question, choices, onCancel = () => {}) {
+  const dialog = byId("choice-dialog");
+  let chosen = onCancel;
+  const buttons = Object.entries({ ...choices, Cancel: onCancel }).map(([label, action]) =>
+    button(label, () => {
+      chosen = action;
+      dialog.close();
+    }),
+  );
+  byId("choice-question").textContent = question;
+  fill(byId("choices"), buttons);
+  dialog.onclose = () => chosen();
+  dialog.showModal();
 }

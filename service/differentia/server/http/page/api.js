@@ -1,24 +1,29 @@
 // Calling the server. /openapi.json describes every path that is used here.
 
 const NO_ANSWER = "The server does not answer. Your findings are still here, and can be saved.";
+const PATIENCE_MS = 8000;
+const TOKEN_KEY = "token";
 
 /** Why a call has no answer. `status` is HTTP's, or 0 if the server could not be reached. */
 export class ApiError extends Error {
-  constructor(status, detail) {
+  constructor(status, detail, reason = "") {
     super(detail);
     this.status = status;
+    this.reason = reason;
   }
 }
 
 export class Api {
-  #token = "";
+  get #token() {
+    return sessionStorage.getItem(TOKEN_KEY);
+  }
 
   get hasToken() {
-    return this.#token !== "";
+    return Boolean(this.#token);
   }
 
   useToken(token) {
-    this.#token = token.trim();
+    sessionStorage.setItem(TOKEN_KEY, token.trim());
   }
 
   /** Return the answer, or throw an ApiError. A POST has a body: an object or a file. */
@@ -42,14 +47,14 @@ export class Api {
       throw new ApiError(0, NO_ANSWER);
     }
     if (!response.ok) {
-      throw new ApiError(response.status, answer.detail);
+      throw new ApiError(response.status, answer.detail, answer.reason);
     }
     return answer;
   }
 }
 
-/** One request at a time. A new one cancels the one before, so a late reply is never shown. */
-export class LatestRequest {
+/** One piece of work at a time. A new one cancels the one before, so a late reply is never shown. */
+export class LatestWork {
   #api;
   #controller = null;
 
@@ -57,26 +62,47 @@ export class LatestRequest {
     this.#api = api;
   }
 
-  async send(path, { body, onAnswer, onError }) {
+  /**
+   * Run `work(call)`, where `call(path, body)` asks the server. `onError` is also told when a call
+   * is overdue, though the work goes on if its answer does come.
+   */
+  async run(work, onError) {
     this.cancel();
     this.#controller = new AbortController();
     const { signal } = this.#controller;
-
-    let answer;
-    try {
-      answer = await this.#api.call(path, body, signal);
-    } catch (error) {
+    const report = (error) => {
       if (!signal.aborted) {
         onError(error);
       }
-      return;
-    }
-    if (!signal.aborted) {
-      onAnswer(answer);
+    };
+
+    const call = async (path, body) => {
+      const timer = setTimeout(() => report(new ApiError(0, NO_ANSWER)), PATIENCE_MS);
+      try {
+        const answer = await this.#api.call(path, body, signal);
+        signal.throwIfAborted();
+        return answer;
+      } finally {
+        clearTimeout(timer);
+      }
+    };
+    try {
+      await work(call);
+    } catch (error) {
+      if (!(error instanceof ApiError || signal.aborted)) {
+        throw error;
+      }
+      report(error);
     }
   }
 
   cancel() {
     this.#controller?.abort();
   }
+}
+
+/** Drop the sentences of a message that advise an option or a command, which a page has not. */
+export function withoutAdvice(message) {
+  const sentences = message.split(/(?<=[.?!]) (?=[A-Z`])/);
+  return sentences.filter((sentence) => !sentence.includes("`")).join(" ");
 }

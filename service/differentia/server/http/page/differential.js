@@ -1,9 +1,9 @@
 // The card with the ranked diseases, from POST /v1/diagnose. One can be opened to see why.
 
-import { LatestRequest } from "./api.js";
+import { LatestWork, withoutAdvice } from "./api.js";
 import { bar, byId, element, fill, hint, isBusy, percent, rowOf, setBusy, small } from "./dom.js";
 import { explanationView } from "./explanation.js";
-import { triageView } from "./triage.js";
+import { triageView, urgentDiseases } from "./triage.js";
 
 const TYPICAL_FINDINGS_SHOWN = 6;
 const GENES_SHOWN = 4;
@@ -16,51 +16,64 @@ const QUALITIES = {
 export class DifferentialCard {
   #card = byId("differential-card");
   #content = byId("differential");
-  #diagnosisRequest;
-  #explanationRequest;
-  #listener;
+  #explaining;
+  #onLookFor;
 
-  #asked = null; // the latest case, as { caseJson, network, isEmpty }
-  #diagnosis = null;
+  #shown = null; // as { diagnosis, body, network, isEmpty }
   #openedId = null;
   #wantsPrint = false;
 
-  /** The listener has `onLookFor(id)`, `onError(error)`, and `onGenes()` if diseases have any. */
-  constructor(api, listener) {
-    this.#diagnosisRequest = new LatestRequest(api);
-    this.#explanationRequest = new LatestRequest(api);
-    this.#listener = listener;
+  constructor(api, { onLookFor }) {
+    this.#explaining = new LatestWork(api);
+    this.#onLookFor = onLookFor;
   }
 
-  /** While the answer is awaited the old one is dimmed, and if none comes it is taken away. */
-  update(caseJson, network, isEmpty) {
-    this.#asked = { caseJson, network, isEmpty };
-    this.#explanationRequest.cancel();
+  get hasGenes() {
+    return this.#shown?.diagnosis.diseases.some((disease) => disease.genes) ?? false;
+  }
+
+  /** Dim the answer while a new one is awaited. */
+  wait() {
+    this.#explaining.cancel();
     setBusy(this.#card, true);
-    this.#diagnosisRequest.send("diagnose", {
-      body: caseJson,
-      onAnswer: (diagnosis) => {
-        this.#diagnosis = diagnosis;
-        this.#draw();
-        this.#settle();
-      },
-      onError: (error) => {
-        this.clear("There is no answer for these findings.");
-        this.#listener.onError(error);
-        this.#settle();
-      },
-    });
+  }
+
+  /** Draw the diagnosis that the server gave for a request's `body`. */
+  draw(diagnosis, body, network, isEmpty) {
+    this.#shown = { diagnosis, body, network, isEmpty };
+    this.#card.classList.remove("stale");
+    fill(byId("quality"), qualityTag(diagnosis.report));
+    fill(byId("triage"), !isEmpty && triageView(diagnosis.triage));
+    this.#drawDiseases();
+    setBusy(this.#card, false);
+    if (this.#wantsPrint) {
+      this.printWhenCurrent();
+    }
+  }
+
+  /** Keep the last answer in view, marked as that of other findings. */
+  markStale() {
+    if (!isBusy(this.#card)) {
+      return; // it is the answer to these findings, and something else has failed
+    }
+    setBusy(this.#card, false);
+    this.#wantsPrint = false;
+    if (this.#shown) {
+      this.#card.classList.add("stale");
+      fill(byId("quality"), element("span", { className: "tag unreliable" }, "Out of date"));
+    } else {
+      this.clear("There is no answer yet.");
+    }
   }
 
   clear(reason) {
-    this.#diagnosisRequest.cancel();
-    this.#explanationRequest.cancel();
+    this.#shown = null;
     fill(byId("quality"));
     fill(byId("triage"));
     fill(this.#content, hint(reason));
   }
 
-  /** Print the page, but never with an answer that is out of date. */
+  /** Print the page, once any answer that is awaited has come. */
   printWhenCurrent() {
     this.#wantsPrint = isBusy(this.#card);
     if (!this.#wantsPrint) {
@@ -68,62 +81,48 @@ export class DifferentialCard {
     }
   }
 
-  #settle() {
-    setBusy(this.#card, false);
-    if (this.#wantsPrint) {
-      this.printWhenCurrent();
-    }
-  }
-
-  #draw() {
-    const { diseases, report, triage } = this.#diagnosis;
-    const focusedId = document.activeElement.closest("#differential li[data-id]")?.dataset.id;
-    fill(byId("quality"), qualityTag(report));
-    fill(byId("triage"), !this.#asked.isEmpty && triageView(triage));
-    this.#drawDiseases();
-    rowOf(this.#content, focusedId)?.firstChild.focus();
-    if (diseases.some((disease) => disease.genes)) {
-      this.#listener.onGenes();
-    }
-    this.#explainOpened();
-  }
-
   #drawDiseases() {
-    const { diseases } = this.#diagnosis;
+    const { diagnosis, isEmpty } = this.#shown;
+    const { diseases } = diagnosis;
+    const focusedId = document.activeElement.closest("#differential li[data-id]")?.dataset.id;
     const possible = diseases.filter((disease) => disease.probability > 0);
-    const rows = possible.map((disease) =>
+    const urgent = isEmpty ? [] : urgentDiseases(diagnosis.triage);
+    const unlisted = urgent.filter(({ id }) => !possible.some((disease) => disease.id === id));
+    const rows = [...possible, ...unlisted].map((disease) =>
       diseaseRow(disease, disease.id === this.#openedId, () => this.#toggle(disease.id)),
     );
     const someAreRuledOut = possible.length < diseases.length;
     const isCalibrated = diseases.some((disease) => "calibrated_probability" in disease);
     fill(
       this.#content,
-      notesAbove(this.#diagnosis, this.#asked.isEmpty),
+      notesAbove(diagnosis, isEmpty),
       element("ol", {}, rows),
       someAreRuledOut && hint("The rest are ruled out, unless an answer is wrong."),
       isCalibrated && hint("These probabilities are calibrated."),
     );
+    rowOf(this.#content, focusedId)?.firstChild.focus();
+    this.#explainOpened();
   }
 
   #toggle(id) {
     this.#openedId = this.#openedId === id ? null : id;
-    this.#draw();
+    this.#drawDiseases();
   }
 
   #explainOpened() {
     const panel = this.#content.querySelector(".why");
     if (!panel) {
-      this.#explanationRequest.cancel();
+      this.#explaining.cancel();
       return;
     }
-    const { caseJson, network } = this.#asked;
-    this.#explanationRequest.send("explain", {
-      body: { ...caseJson, disease: this.#openedId, top: TYPICAL_FINDINGS_SHOWN },
-      onAnswer: (explanation) => {
-        fill(panel, explanationView(explanation, network, this.#listener.onLookFor));
+    const { body, network } = this.#shown;
+    const request = { ...body, disease: this.#openedId, top: TYPICAL_FINDINGS_SHOWN };
+    this.#explaining.run(
+      async (call) => {
+        fill(panel, explanationView(await call("explain", request), network, this.#onLookFor));
       },
-      onError: (error) => fill(panel, hint(error.message)),
-    });
+      (error) => fill(panel, hint(withoutAdvice(error.message))),
+    );
   }
 }
 
@@ -134,7 +133,7 @@ function qualityTag(report) {
 
 /** Show the warnings. A case starts empty, so there a hint stands in for NO_FINDINGS. */
 function notesAbove({ warnings, warning_codes: codes }, isEmpty) {
-  const paragraph = (text) => element("p", { className: "warning" }, text);
+  const paragraph = (text) => element("p", { className: "warning" }, withoutAdvice(text));
   if (!isEmpty) {
     return warnings.map(paragraph);
   }
@@ -164,6 +163,8 @@ function detailsOf({ id, genes = [], codes = [], urgency, prior }) {
   if (urgency) {
     details.push(`urgency\u00a0${urgency}`);
   }
-  details.push(`prior\u00a0${percent(prior)}`);
+  if (prior !== undefined) {
+    details.push(`prior\u00a0${percent(prior)}`);
+  }
   return details.filter(Boolean).join(" · ");
 }

@@ -1,57 +1,98 @@
-// The list of the case's findings, in which each can be changed or removed.
+// The case's findings, each of which can be changed or removed. Sex, age and onset always have a row.
 
 import { button, byId, element, fill, rowOf } from "./dom.js";
 import { numberInput, stateMenu, valueText, withUnit } from "./inputs.js";
-import { noState, takesNumber, title } from "./network.js";
+import { stateMeant, takesNumber, title } from "./network.js";
 
-const HOW_TO_START = "Start with the main complaint. Type “no” before a finding that is absent.";
 const NO_OPTION = -1; // the `selectedIndex` of a blank menu
 
-/** The listener has `onEdit(id, value)` and `onRemove(id)`. */
-export function drawFindings(findings, network, listener) {
-  const rows = [];
-  for (const [id, value] of findings) {
-    rows.push(findingRow(network.variable(id), value, listener));
+export class FindingsCard {
+  #rows = new Map(); // by id, each as { node, value, network }
+  #listener;
+
+  /** The listener has `onEdit(id, value)`, where undefined takes it away, and `onRemove(id)`. */
+  constructor(listener) {
+    this.#listener = listener;
   }
-  if (rows.length === 0) {
-    rows.push(element("li", { className: "hint" }, HOW_TO_START));
+
+  /** Draw the rows. `blamed` has the ids of those that an error names. */
+  draw(findings, network, reading, blamed) {
+    const values = new Map(findings);
+    const listed = [...values.keys()].filter((id) => !network.background.includes(id));
+    const rows = new Map();
+    for (const id of [...network.background, ...listed]) {
+      const row = this.#row(network, id, values.get(id));
+      const problem = reading.problemOf(id);
+      row.node.className = reading.statusOf(id) ?? "unknown";
+      row.node.classList.toggle("blamed", Boolean(problem) || blamed.includes(id));
+      row.node.lastChild.textContent = problem ? `Left out. ${problem}` : "";
+      rows.set(id, row);
+    }
+    const hasGrown = rows.size > this.#rows.size;
+    this.#rows = rows;
+
+    const nodesOf = (ids) => ids.map((id) => rows.get(id).node);
+    const list = byId("findings");
+    arrange(byId("background"), nodesOf(network.background));
+    arrange(list, nodesOf(listed));
+    byId("no-findings").hidden = listed.length > 0;
+    if (hasGrown) {
+      list.scrollTop = list.scrollHeight;
+    }
   }
-  const list = byId("findings");
-  fill(list, rows);
-  list.scrollTop = list.scrollHeight;
+
+  focus(id) {
+    rowOf(byId("findings-card"), id).querySelector("input, select").focus();
+  }
+
+  /** A row that already shows its value is kept, so that it keeps the focus. */
+  #row(network, id, value) {
+    const known = this.#rows.get(id);
+    if (known?.network === network && known.value === value) {
+      return known;
+    }
+    const variable = network.variable(id);
+    const isBackground = network.background.includes(id);
+    const row = { node: element("li", { "data-id": id }), value, network };
+    const controls = valueControls(variable, value ?? null, (edited) => {
+      row.value = isBackground && edited === null ? undefined : edited;
+      this.#listener.onEdit(id, row.value);
+    });
+    const remove = button("×", () => this.#listener.onRemove(id), "quiet remove");
+    remove.setAttribute("aria-label", `Remove ${title(variable)}`);
+    fill(
+      row.node,
+      element("span", { className: "name" }, title(variable)),
+      controls,
+      !isBackground && remove,
+      element("small", { className: "problem" }),
+    );
+    return row;
+  }
 }
 
-export function focusFinding(id) {
-  rowOf(byId("findings"), id).querySelector("input, select").focus();
-}
-
-/** A row keeps itself up to date as it is edited, since drawing it again would lose the focus. */
-function findingRow(variable, value, { onEdit, onRemove }) {
-  const row = element("li", { className: statusOf(variable, value), "data-id": variable.id });
-  const controls = valueControls(variable, value, (edited) => {
-    row.className = statusOf(variable, edited);
-    onEdit(variable.id, edited);
+/** Give a list these children, without moving those that it has, which would lose the focus. */
+function arrange(list, nodes) {
+  for (const child of [...list.children]) {
+    if (!nodes.includes(child)) {
+      child.remove();
+    }
+  }
+  nodes.forEach((node, index) => {
+    if (list.children[index] !== node) {
+      list.insertBefore(node, list.children[index] ?? null);
+    }
   });
-  const remove = button("×", () => onRemove(variable.id), "quiet remove");
-  remove.setAttribute("aria-label", `Remove ${title(variable)}`);
-  fill(row, element("span", { className: "name" }, title(variable)), controls, remove);
-  return row;
-}
-
-function statusOf(variable, value) {
-  if (value === null) {
-    return "unknown";
-  }
-  return value === noState(variable) ? "absent" : "present";
 }
 
 /** Make a field for a number, a menu of states, or both. Using one clears the other. */
-function valueControls(variable, value, onChange) {
+function valueControls(variable, given, onChange) {
+  const value = stateMeant(variable, given);
   const isNumber = takesNumber(variable) && value !== null && !variable.states.includes(value);
-  const input = numberInput(variable, isNumber ? valueText(value) : "");
+  const input = numberInput(variable, isNumber ? valueText(variable, value) : "");
   const menu = stateMenu(variable, {
     chosen: isNumber ? null : value,
-    nullLabel: "unknown",
+    nullLabel: "Not known",
     onChoose: (state) => {
       input.value = "";
       onChange(state);

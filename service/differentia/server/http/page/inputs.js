@@ -1,14 +1,19 @@
 // The controls for a finding's value, which the list of findings and the question share.
 
 import { element } from "./dom.js";
-import { title } from "./network.js";
+import { labelOf, title } from "./network.js";
+
+const DOUBLE_CLICK_MS = 500;
 
 /** A value from a file can be a list of states, or a range or a likelihood, which is shown as its JSON. */
-export function valueText(value) {
+export function valueText(variable, value) {
   if (Array.isArray(value)) {
-    return value.join(" or ");
+    return value.map((state) => labelOf(variable, state)).join(" or ");
   }
-  return typeof value === "object" ? JSON.stringify(value) : String(value);
+  if (typeof value === "boolean") {
+    return value ? "Yes" : "No";
+  }
+  return typeof value === "object" ? JSON.stringify(value) : String(labelOf(variable, value));
 }
 
 export function numberInput(variable, text = "") {
@@ -31,10 +36,31 @@ export function stateMenu(variable, { chosen, nullLabel, onChoose }) {
     values.push(chosen);
   }
   const options = values.map((value) => {
-    const label = value === null ? nullLabel : valueText(value);
-    return element("option", { selected: value === chosen }, label);
+    const label = value === null ? nullLabel : valueText(variable, value);
+    return element("option", { value: value ?? "unknown", selected: value === chosen }, label);
   });
   const menu = element("select", { "aria-label": title(variable) }, options);
   menu.onchange = () => onChoose(values[menu.selectedIndex]);
   return menu;
+}
+
+/**
+ * Ignore clicks for a moment after one on something that matches `selector`. That changes what is
+ * under the pointer, so the second half of a double click would hit something unseen.
+ */
+export function ignoreDoubleClicks(area, selector) {
+  const onClick = (event) => {
+    const isByKeyboard = event.detail === 0;
+    if (isByKeyboard) {
+      return;
+    }
+    if (area.hasAttribute("aria-disabled")) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else if (event.target.closest(selector)) {
+      area.setAttribute("aria-disabled", "true");
+      setTimeout(() => area.removeAttribute("aria-disabled"), DOUBLE_CLICK_MS);
+    }
+  };
+  area.addEventListener("click", onClick, { capture: true });
 }

@@ -2,33 +2,33 @@
 
 const YES = ["present", "yes", "y", "true", "t", "positive", "pos"];
 const NO = ["absent", "no", "n", "false", "f", "negative", "neg", "none"];
+const PLAIN_WORDS = { present: "Yes", absent: "No" };
 
 export class Network {
   #variables;
 
-  /** Takes the answer of GET /v1/networks/NAME/variables. With none, it is an empty network. */
-  constructor({ revision = "", variables = [], error_rate: errorRate } = {}) {
+  /** Takes the answer of GET /v1/networks/REFERENCE/variables. With none, it is an empty network. */
+  constructor(reference = null, answer = {}) {
+    const { revision = "", variables = [], background = [] } = answer;
+    this.reference = reference;
     this.revision = revision;
-    this.errorRate = errorRate ?? 0;
+    this.errorRate = answer.error_rate ?? 0;
+    this.background = background; // the ids of sex, age and onset
     this.#variables = new Map(variables.map((variable) => [variable.id, variable]));
+  }
+
+  has(id) {
+    return this.#variables.has(id);
   }
 
   /** A name that is no id counts as a yes/no finding, for the server to read or refuse. */
   variable(id) {
-    return this.#variables.get(id) ?? { id, name: id, states: ["absent", "present"], bands: [] };
+    const states = ["absent", "present"];
+    return this.#variables.get(id) ?? { id, name: id, states, bands: [], labels: [] };
   }
 
   titleOf(id) {
     return title(this.variable(id));
-  }
-
-  /** Return the value that says a finding is present, or that it is absent. */
-  valueFor(id, isPresent) {
-    const variable = this.variable(id);
-    if (isPresent) {
-      return yesState(variable) ?? "present";
-    }
-    return noState(variable) ?? "absent";
   }
 }
 
@@ -38,6 +38,12 @@ export function title(variable) {
     return variable.question;
   }
   return variable.name;
+}
+
+/** Return how a state is shown. Any other text stays as it is. */
+export function labelOf({ states, labels }, state) {
+  const plainWord = states.length === 2 && Object.hasOwn(PLAIN_WORDS, state) && PLAIN_WORDS[state];
+  return labels[states.indexOf(state)] ?? (plainWord || state);
 }
 
 /** Return the state that means yes, if the variable has two. */
@@ -53,6 +59,18 @@ export function noState(variable) {
   const hasYes = yesState(variable) !== undefined;
   const candidates = variable.states.filter((state) => hasYes || state.length > 1);
   return candidates.find((state) => NO.includes(state.toLowerCase()));
+}
+
+/** Return the state that a value from a file spells, such as true or "No", or else the value. */
+export function stateMeant(variable, value) {
+  if (value === null || typeof value === "object") {
+    return value;
+  }
+  const word = String(value).toLowerCase();
+  const named = variable.states.find((state) => state.toLowerCase() === word);
+  const byMeaning =
+    (YES.includes(word) && yesState(variable)) || (NO.includes(word) && noState(variable));
+  return named ?? (byMeaning || value);
 }
 
 /** Is it a measurement, or are its states ranges of one, such as "0-10" and ">10"? */

@@ -1,123 +1,245 @@
 // Start here. This joins the page's parts, each of which has a module of its own.
 //
-// Everything goes round one loop: a part reports what the user did, the case is changed, and
-// `#ask` sends the whole case to the server for a new differential and a new question.
+// Everything goes round one loop. A part reports what the user did, which gives a new case. Then
+// `#refresh` loads the case's network, has the server read the case, asks for a differential and a
+// question, and draws all from those. So undoing, reloading and trying again are the same thing.
 
-import { clearAlert, showAlert, showFailure } from "./alerts.js";
-import { Api } from "./api.js";
-import { Case, findingsOf } from "./case.js";
+import { askForToken, clearAlert, offerChoice, showAlert, showFailure } from "./alerts.js";
+import { Api, ApiError, LatestWork, withoutAdvice } from "./api.js";
+import {
+  CaseHistory,
+  caseJson,
+  decodedCase,
+  newCase,
+  withFindings,
+  withoutFindings,
+} from "./case.js";
 import { DifferentialCard } from "./differential.js";
-import { byId } from "./dom.js";
-import { CaseOpener, cannotOpen, saveCase } from "./files.js";
-import { drawFindings, focusFinding } from "./findings.js";
-import { noState, yesState } from "./network.js";
+import { button, byId } from "./dom.js";
+import { decode, offerOpening, saveCase } from "./files.js";
+import { FindingsCard } from "./findings.js";
+import { ignoreDoubleClicks } from "./inputs.js";
+import { Network, noState, yesState } from "./network.js";
 import { NetworkMenu } from "./network-menu.js";
 import { NoteDialog } from "./note.js";
 import { QuestionCard } from "./question.js";
+import { Reading, reviewed } from "./reading.js";
 import { SearchBox } from "./search.js";
 import { Settings } from "./settings.js";
 
+const SLIP_RATE = 0.02; // that an interview assumes once its findings are impossible together
+
 class Page {
   #api = new Api();
-  #case = new Case();
-  #settings = new Settings({ onChange: () => this.#ask() });
+  #refreshing = new LatestWork(this.#api);
+  #opening = new LatestWork(this.#api);
+  #history = new CaseHistory();
 
-  #networks = new NetworkMenu(this.#api, {
-    onLoading: () => this.#waitForNetwork(),
-    onLoaded: (network) => this.#useNetwork(network),
-    onError: (error, retry) => showFailure(this.#api, error, retry),
+  // What the server has said of the current case.
+  #network = new Network();
+  #reading = new Reading();
+  #blamed = []; // the ids of the findings that an error names
+
+  #menu = new NetworkMenu({ onChoose: (reference) => this.#changeNetwork(reference) });
+  #settings = new Settings({ onChange: (parts) => this.#go({ ...this.#case, ...parts }) });
+  #question = new QuestionCard({ onAnswer: (pairs) => this.#add(pairs) });
+  #findings = new FindingsCard({
+    onEdit: (id, value) => this.#edit(id, value),
+    onRemove: (id) => this.#remove(id),
   });
-
   #search = new SearchBox(this.#api, {
     network: () => this.#network,
     onChoose: (match) => this.#addMatch(match),
-    onError: (error) => this.#fail(error),
+    onError: (error, retry) => showFailure(this.#api, error, retry),
   });
-
-  #question = new QuestionCard(this.#api, {
-    onAnswer: (id, value) => this.#add([[id, value]]),
-    onError: (error) => this.#fail(error),
-  });
-
-  #differential = new DifferentialCard(this.#api, {
-    onGenes: () => this.#settings.offerGenes(),
-    onLookFor: (id) => this.#addUnanswered(id),
-    onError: (error) => this.#fail(error),
-  });
-
+  #differential = new DifferentialCard(this.#api, { onLookFor: (id) => this.#addUnanswered(id) });
   #note = new NoteDialog(this.#api, {
     network: () => this.#network,
+    given: (id) => ({ status: this.#reading.statusOf(id), value: this.#valueOf(id) }),
     onConfirm: (pairs) => this.#add(pairs),
-  });
-
-  #opener = new CaseOpener(this.#api, {
-    network: () => this.#network,
-    onDecoded: (decoded, fileName) => this.#open(decoded, fileName),
-    onError: (error, retry) => showFailure(this.#api, error, retry),
   });
 
   start() {
     byId("new").onclick = () => this.#startNewCase();
     byId("paste").onclick = () => this.#note.open();
-    byId("open").onclick = () => this.#opener.chooseFile();
-    byId("save").onclick = () => saveCase(this.#caseJson());
+    byId("save").onclick = () => saveCase(this.#bodyFor(this.#case));
     byId("print").onclick = () => this.#differential.printWhenCurrent();
     byId("undo").onclick = () => this.#undo();
-    this.#networks.start();
+    offerOpening((file) => this.#open(file));
+    ignoreDoubleClicks(document.querySelector("main"), ".answers button, .remove, #matches");
+    this.#refresh();
   }
 
-  get #network() {
-    return this.#networks.network;
+  get #case() {
+    return this.#history.current;
   }
 
-  // Asking the server
+  #valueOf(id) {
+    return new Map(this.#case.findings).get(id);
+  }
+
+  // From the case to the screen
+
+  /** Draw the current case, and ask about it. `notices` stay on show until it changes again. */
+  #refresh(notices = []) {
+    clearAlert();
+    this.#blamed = [];
+    this.#question.wait();
+    this.#differential.wait();
+    this.#drawCase();
+    const work = async (call) => {
+      await this.#useNetwork(call, notices);
+      await this.#review(call, notices);
+      await this.#ask(call, notices);
+    };
+    this.#refreshing.run(work, (error) => this.#fail(error));
+  }
+
+  #drawCase() {
+    const isLoaded = this.#network.reference === this.#case.network;
+    byId("undo").disabled = !this.#history.canUndo;
+    this.#search.setEnabled(isLoaded);
+    if (isLoaded) {
+      this.#findings.draw(this.#case.findings, this.#network, this.#reading, this.#blamed);
+      this.#settings.draw(this.#case, this.#network, this.#reading, this.#differential.hasGenes);
+    }
+  }
+
+  async #useNetwork(call, notices) {
+    const wanted = this.#case.network;
+    if (this.#network.reference === wanted) {
+      return;
+    }
+    this.#differential.clear("Loading the network…");
+    await this.#menu.list(call);
+    const network = await this.#menu.load(call, wanted || (this.#menu.first ?? ""));
+    if (network) {
+      this.#network = network;
+      this.#history.amend({ ...this.#case, network: network.reference });
+      this.#menu.draw(network);
+      return;
+    }
+    this.#menu.draw(new Network());
+    const lack = wanted ? `no longer has the network ${wanted}` : "has no network with diseases";
+    throw new ApiError(400, [...notices, `The server ${lack}.`].join(" "));
+  }
+
+  async #review(call, notices) {
+    const { tidied, shut, reading } = await reviewed(call, this.#case, this.#network);
+    this.#history.amend(tidied);
+    this.#reading = reading;
+    this.#drawCase();
+    notices.push(...this.#droppedNotices(shut));
+  }
+
+  async #ask(call, notices) {
+    const usable = this.#reading.usablePart(this.#case);
+    let body = this.#bodyFor(usable);
+    let diagnosis;
+    try {
+      diagnosis = await call("diagnose", body);
+    } catch (error) {
+      if (error.reason !== "IMPOSSIBLE_EVIDENCE" || body.error_rate > 0) {
+        throw error;
+      }
+      this.#blame(error);
+      body = { ...body, error_rate: SLIP_RATE };
+      diagnosis = await call("diagnose", body);
+      diagnosis.warnings.unshift(this.#conflictText());
+      diagnosis.warning_codes = ["SLIPS_ASSUMED", ...(diagnosis.warning_codes ?? [])];
+    }
+    this.#differential.draw(diagnosis, body, this.#network, usable.findings.length === 0);
+    this.#drawCase();
+    this.#question.draw(await call("suggest", { ...this.#bodyFor(usable), top: 1 }), this.#network);
+    this.#showNotices([...notices, ...this.#leftOutNotices(usable)]);
+  }
 
   /** Return the body that every question starts from. It is also the file that is saved. */
-  #caseJson() {
-    return { network: this.#network.revision, ...this.#case.toJson(), ...this.#settings.toJson() };
+  #bodyFor(asked) {
+    const errorRate = asked.errorRate ?? this.#network.errorRate;
+    return { network: this.#network.revision, ...caseJson(asked), error_rate: errorRate };
   }
 
-  #ask() {
-    byId("undo").disabled = !this.#case.canUndo;
-    if (!this.#network.revision) {
-      return; // it is asked once the network has loaded
-    }
-    clearAlert();
-    const caseJson = this.#caseJson();
-    this.#differential.update(caseJson, this.#network, this.#case.findings.size === 0);
-    this.#question.update(caseJson, this.#network);
-  }
+  // Saying what went wrong
 
   #fail(error) {
-    showFailure(this.#api, error, () => this.#ask());
+    this.#differential.markStale();
+    this.#question.say("There is no question until there is an answer.");
+    if (error.status === 400) {
+      this.#blame(error);
+      this.#drawCase();
+    }
+    if (this.#blamed.length > 0) {
+      showAlert(`These cannot be used as they are: ${this.#titlesOf(this.#blamed)}.`);
+      return;
+    }
+    showFailure(this.#api, error, () => this.#refresh());
+    if (error.status === 401 && !this.#menu.isListed) {
+      askForToken(this.#api, () => this.#refresh()); // nothing can be typed yet
+    }
+  }
+
+  /** Note the findings whose ids a message has, so that their rows are marked. */
+  #blame({ message }) {
+    const words = ` ${message.replace(/[,.] |\.$/g, " ")} `;
+    const ids = this.#case.findings.map(([id]) => id);
+    this.#blamed = ids.filter((id) => words.includes(` ${id} `));
+  }
+
+  #titlesOf(ids) {
+    return ids.map((id) => `“${this.#network.titleOf(id)}”`).join(", ");
+  }
+
+  #conflictText() {
+    const titles = this.#titlesOf(this.#blamed);
+    return `The network rules out these answers together: ${titles}. So this allows for mistakes.`;
+  }
+
+  #droppedNotices(ids) {
+    return ids.length > 0 ? [`No longer asked, and so removed: ${this.#titlesOf(ids)}.`] : [];
+  }
+
+  #leftOutNotices(usable) {
+    const ids = this.#case.findings.map(([id]) => id).filter((id) => this.#reading.problemOf(id));
+    const leftOut = [...ids, ...this.#case.genes.filter((gene) => !usable.genes.includes(gene))];
+    return leftOut.length > 0 ? [`The answer leaves out ${this.#titlesOf(leftOut)}.`] : [];
+  }
+
+  #showNotices(notices) {
+    if (notices.length === 0) {
+      clearAlert(); // of a reply that was overdue
+      return;
+    }
+    showAlert(notices.join(" "), this.#history.canUndo && button("Undo", () => this.#undo()));
   }
 
   // Changing the case
 
-  #redrawAndAsk() {
-    drawFindings(this.#case.findings, this.#network, {
-      onEdit: (id, value) => this.#edit(id, value),
-      onRemove: (id) => this.#remove(id),
-    });
-    this.#ask();
+  #go(next, notices) {
+    this.#history.push(next);
+    this.#refresh(notices);
   }
 
   #add(pairs) {
-    this.#case.add(pairs);
-    this.#redrawAndAsk();
+    this.#go(withFindings(this.#case, pairs));
   }
 
   /** Add a finding whose value the user has yet to give, and put the cursor there. */
   #addUnanswered(id) {
-    this.#add([[id, this.#case.findings.get(id) ?? null]]);
-    focusFinding(id);
+    if (this.#valueOf(id) === undefined) {
+      this.#add([[id, null]]);
+    }
+    this.#findings.focus(id);
   }
 
   /** Add what the typed words say of a finding. If that is not plain, the person is asked. */
   #addMatch({ id, status, value }) {
     const variable = this.#network.variable(id);
-    const states = { present: yesState(variable), absent: noState(variable) };
-    const answer = value ?? states[status || "present"];
+    const meant = status || "present";
+    if (value == null && this.#reading.statusOf(id) === meant) {
+      return; // it is there already, perhaps with a number
+    }
+    const answer = value ?? { present: yesState(variable), absent: noState(variable) }[meant];
     if (answer === undefined) {
       this.#addUnanswered(id);
     } else {
@@ -125,84 +247,73 @@ class Page {
     }
   }
 
+  /** A follow-up would say that its gate is open, so it goes once the gate is no longer known. */
   #edit(id, value) {
-    this.#case.edit(id, value);
-    this.#ask();
+    const followUps = value == null ? this.#reading.followUpsOf(id) : [];
+    const gone = value === undefined ? [id, ...followUps] : followUps;
+    this.#history.edit(id, (before) => withoutFindings(withFindings(before, [[id, value]]), gone));
+    this.#refresh(this.#droppedNotices(followUps));
   }
 
   #remove(id) {
-    this.#case.remove(id);
-    this.#redrawAndAsk();
-    this.#search.focus();
+    const followUps = this.#reading.followUpsOf(id);
+    this.#go(withoutFindings(this.#case, [id, ...followUps]), this.#droppedNotices(followUps));
+    byId("findings-title").focus({ preventScroll: true });
   }
 
   #undo() {
-    this.#case.undo();
-    this.#redrawAndAsk();
-    if (!this.#case.canUndo) {
-      this.#question.focus(); // since the button that had the focus is now disabled
-    }
+    this.#history.undo();
+    this.#refresh();
+    this.#question.focus();
   }
 
-  #startNewCase() {
-    this.#settings.setGenes([]);
-    this.#case.replace(new Map());
-    this.#redrawAndAsk();
+  #startNewCase(reference = this.#case.network) {
+    this.#search.reset();
+    this.#go(newCase(reference));
     this.#search.focus();
   }
 
-  // Changing the network
-
-  #waitForNetwork() {
-    this.#search.setEnabled(false);
-    this.#question.clear();
-    this.#differential.clear("Loading the network…");
-  }
-
-  #useNetwork(network) {
-    this.#search.setEnabled(true);
-    this.#settings.setErrorRate(network.errorRate);
-    this.#redrawAndAsk();
+  #changeNetwork(reference) {
+    const carryOver = () => this.#go({ ...this.#case, network: reference });
+    if (this.#case.findings.length === 0) {
+      carryOver();
+      return;
+    }
+    offerChoice(
+      `The findings were given for ${this.#case.network}. ${reference} may not have them all.`,
+      { "Start a new case": () => this.#startNewCase(reference), "Keep the findings": carryOver },
+      () => this.#menu.draw(this.#network),
+    );
   }
 
   // Opening a file
 
-  #open(decoded, fileName) {
-    const show = () => this.#showOpened(decoded, fileName);
-    if (decoded.network) {
-      this.#networks.goTo(decoded.network, show);
-    } else {
-      show();
-    }
+  #open(file) {
+    const work = async (call) => {
+      const decoded = await decode(call, file, this.#network);
+      const current = this.#case.network;
+      const saved = decoded.network && (await this.#menu.load(call, decoded.network));
+      const openOn = (reference, ...notices) => {
+        this.#search.reset();
+        this.#go(decodedCase(decoded, reference), [
+          ...notices,
+          ...decoded.warnings.map(withoutAdvice),
+        ]);
+      };
+      if (saved === null) {
+        const question = `This case is of the network ${decoded.network}, which the server lacks.`;
+        offerChoice(question, { [`Open it on ${current}`]: () => openOn(current) });
+      } else if (saved && saved.reference !== current) {
+        openOn(
+          saved.reference,
+          `This case is of the network ${saved.revision}, which is now used.`,
+        );
+      } else {
+        openOn(current);
+      }
+    };
+    this.#opening.run(work, (error) => showFailure(this.#api, error, () => this.#open(file)));
   }
-
-  #showOpened(decoded, fileName) {
-    try {
-      this.#case.replace(findingsOf(decoded, this.#network));
-    } catch (error) {
-      showAlert(cannotOpen(fileName, error));
-      return;
-    }
-    this.#settings.setGenes(decoded.genes);
-    if (decoded.error_rate !== undefined) {
-      this.#settings.setErrorRate(decoded.error_rate);
-    }
-    this.#redrawAndAsk();
-
-    const notices = noticesAbout(decoded, this.#network.revision);
-    if (notices.length > 0) {
-      showAlert(notices.join(" "));
-    }
-  }
-}
-
-/** Return the decoder's warnings, and one more if the case was saved for another network. */
-function noticesAbout({ network, warnings }, revision) {
-  const [name] = revision.split("@");
-  if (!network || network === revision || network === name) {
-    return warnings;
-  }
-  return [...warnings, `This case was saved on ${network}, and is shown on ${revision}.`];
 }
 
 new Page().start();

@@ -1,10 +1,15 @@
 // The box that finds a finding as it is typed, with POST /v1/search. It is an ARIA combobox.
+//
+// Enter takes the best match only if it is plainly what was meant. Otherwise the user chooses.
 
-import { LatestRequest } from "./api.js";
+import { LatestWork } from "./api.js";
 import { byId, element, fill, small } from "./dom.js";
 import { valueText } from "./inputs.js";
 
 const MATCHES_SHOWN = 8;
+const NONE = -1; // in place of a match's index
+const CLEAR_LEAD = 0.05; // in score, over the next match
+const SOMEONE_ELSE = /\b(family|relatives?|mother|father|parents?|anyone|someone|contact)\b/i;
 const STATUS_LABELS = {
   absent: "Absent: ",
   uncertain: "For you to answer: ",
@@ -16,19 +21,22 @@ const STATUS_LABELS = {
 export class SearchBox {
   #input = byId("search");
   #list = byId("matches");
-  #request;
+  #suggesting; // the matches for what is being typed
+  #entering; // those for what was entered before they came
   #listener;
 
   #matches = [];
   #matchedText = ""; // what had been typed when they were asked for
-  #activeIndex = 0;
-  #wantsFirst = false; // Enter was pressed before the matches came
+  #activeIndex = NONE;
+  #entered = []; // texts that wait for their matches, in order
+  #notAdded = []; // and those that turned out to have no plain one
 
-  /** The listener has `network()`, `onChoose(match)` and `onError(error)`. */
+  /** The listener has `network()`, `onChoose(match)` and `onError(error, retry)`. */
   constructor(api, listener) {
-    this.#request = new LatestRequest(api);
+    this.#suggesting = new LatestWork(api);
+    this.#entering = new LatestWork(api);
     this.#listener = listener;
-    this.#input.addEventListener("input", () => this.#search());
+    this.#input.addEventListener("input", () => this.#suggest());
     this.#input.addEventListener("blur", () => this.#close());
     this.#input.addEventListener("keydown", (event) => this.#onKey(event));
   }
@@ -41,106 +49,177 @@ export class SearchBox {
     this.#input.focus();
   }
 
-  #search() {
-    const typed = this.#input.value.trim();
-    this.#wantsFirst = false;
-    if (!typed) {
-      this.#close();
-      return;
-    }
-    this.#request.send("search", {
-      body: {
-        network: this.#listener.network().revision,
-        text: typed,
-        kind: "finding",
-        top: MATCHES_SHOWN,
-      },
-      onAnswer: ({ matches }) => this.#receive(matches, typed),
-      onError: this.#listener.onError,
-    });
+  /** Forget what was typed, since it was for another case. */
+  reset() {
+    this.#entering.cancel();
+    this.#entered = [];
+    this.#notAdded = [];
+    this.#input.value = "";
+    this.#close();
   }
 
-  #receive(matches, typed) {
+  get #typed() {
+    return this.#input.value.trim();
+  }
+
+  async #matchesFor(call, text) {
+    const network = this.#listener.network().revision;
+    const { matches } = await call("search", {
+      network,
+      text,
+      kind: "finding",
+      top: MATCHES_SHOWN,
+    });
+    return matches;
+  }
+
+  /** The old matches go at once, so that none can be chosen for words that have changed. */
+  #suggest() {
+    const typed = this.#typed;
+    this.#close();
+    if (typed) {
+      this.#suggesting.run(
+        async (call) => this.#show(await this.#matchesFor(call, typed), typed),
+        (error) => this.#listener.onError(error, () => this.#suggest()),
+      );
+    }
+  }
+
+  #show(matches, typed) {
     this.#matches = matches;
     this.#matchedText = typed;
-    this.#activeIndex = 0;
-    byId("no-match").textContent = matches.length > 0 ? "" : "This network has no such finding.";
-    if (this.#wantsFirst && matches.length > 0) {
-      this.#choose(0);
-    } else {
-      this.#draw();
-    }
+    this.#activeIndex = isPlainlyMeant(matches, typed) ? 0 : NONE;
+    this.#draw(matches.length > 0 ? "" : "This network has no such finding.");
   }
 
   #onKey(event) {
     const hasMatches = this.#matches.length > 0;
-    const isWaiting = this.#matchedText !== this.#input.value.trim();
     if (event.key === "Escape") {
       this.#close();
-    } else if (event.key === "Enter" && isWaiting) {
-      this.#wantsFirst = true;
-    } else if (event.key === "Enter" && hasMatches) {
-      this.#choose(this.#activeIndex);
+    } else if (event.key === "Enter" && this.#typed) {
+      this.#enter();
     } else if (event.key === "ArrowDown" && hasMatches) {
-      this.#move(1);
+      this.#moveTo(this.#activeIndex + 1);
     } else if (event.key === "ArrowUp" && hasMatches) {
-      this.#move(-1);
+      this.#moveTo(Math.max(this.#activeIndex, 0) - 1);
     } else {
       return;
     }
     event.preventDefault();
   }
 
+  #enter() {
+    if (this.#matchedText !== this.#typed) {
+      this.#entered.push(this.#typed);
+      this.#input.value = ""; // so that the next can be typed meanwhile
+      this.#close();
+      this.#addEntered();
+    } else if (this.#activeIndex !== NONE) {
+      this.#choose(this.#activeIndex);
+    } else if (this.#matches.length > 0) {
+      this.#askToChoose();
+    }
+  }
+
+  #askToChoose() {
+    this.#draw("Choose one of these, if any is what you mean.");
+  }
+
+  #addEntered() {
+    const work = async (call) => {
+      while (this.#entered.length > 0) {
+        const [text] = this.#entered;
+        const matches = await this.#matchesFor(call, text);
+        this.#entered.shift();
+        this.#settle(text, matches);
+      }
+    };
+    this.#entering.run(work, (error) => this.#listener.onError(error, () => this.#addEntered()));
+  }
+
+  /** Add an entered text's match. If that is unclear, put the text back, or say that it is lost. */
+  #settle(text, matches) {
+    const isBoxFree = !this.#typed && this.#entered.length === 0;
+    if (isPlainlyMeant(matches, text)) {
+      this.#add(matches[0]);
+    } else if (isBoxFree) {
+      this.#input.value = text;
+      this.#show(matches, text);
+      if (matches.length > 0) {
+        this.#askToChoose();
+      }
+    } else {
+      this.#notAdded.push(text);
+      this.#draw();
+    }
+  }
+
   /** Move through the matches, and from either end round to the other. */
-  #move(step) {
+  #moveTo(index) {
     const count = this.#matches.length;
-    this.#activeIndex = (this.#activeIndex + step + count) % count;
+    this.#activeIndex = (index + count) % count;
     this.#draw();
   }
 
   #choose(index) {
     const match = this.#matches[index];
+    this.#notAdded = this.#notAdded.filter((text) => text !== this.#matchedText);
     this.#input.value = "";
     this.#close();
+    this.#add(match);
+  }
+
+  /** On a phone the list of findings is out of view, so say what was added. */
+  #add(match) {
     this.#listener.onChoose(match);
+    const name = this.#listener.network().titleOf(match.id);
+    this.#draw(`Added “${match.status === "absent" ? "No: " : ""}${name}”.`);
   }
 
   #close() {
-    this.#request.cancel();
+    this.#suggesting.cancel();
     this.#matches = [];
     this.#matchedText = "";
-    this.#wantsFirst = false;
-    byId("no-match").textContent = "";
+    this.#activeIndex = NONE;
     this.#draw();
   }
 
-  #draw() {
-    const isOpen = this.#matches.length > 0;
+  #draw(message = "") {
     const options = this.#matches.map((match, index) => this.#option(match, index));
     fill(this.#list, options);
-    this.#list.hidden = !isOpen;
-    this.#input.setAttribute("aria-expanded", isOpen);
-    if (isOpen) {
-      this.#input.setAttribute("aria-activedescendant", options[this.#activeIndex].id);
-    } else {
+    this.#list.hidden = options.length === 0;
+    this.#input.setAttribute("aria-expanded", options.length > 0);
+    if (this.#activeIndex === NONE) {
       this.#input.removeAttribute("aria-activedescendant");
+    } else {
+      this.#input.setAttribute("aria-activedescendant", options[this.#activeIndex].id);
     }
+    const lost = this.#notAdded.map(
+      (text) => `“${text}” was not added, since no one finding fits.`,
+    );
+    byId("search-status").textContent = [message, ...lost].join(" ").trim();
   }
 
   #option(match, index) {
-    const name = this.#listener.network().titleOf(match.id);
+    const network = this.#listener.network();
+    const name = network.titleOf(match.id);
     const option = element(
       "li",
       { id: `match-${index}`, role: "option", "aria-selected": index === this.#activeIndex },
       STATUS_LABELS[match.status] && element("em", {}, STATUS_LABELS[match.status]),
       name,
-      match.value != null && `: ${valueText(match.value)}`,
+      match.value != null && `: ${valueText(network.variable(match.id), match.value)}`,
       name !== match.matched && small(match.matched),
     );
-    option.onmousedown = (event) => {
-      event.preventDefault(); // or the box would lose the focus, and close
-      this.#choose(index);
-    };
+    option.onmousedown = (event) => event.preventDefault(); // or the box would blur, and close
+    option.onclick = () => this.#choose(index);
     return option;
   }
+}
+
+function isPlainlyMeant([best, next], typed) {
+  if (!best || (SOMEONE_ELSE.test(best.matched) && !SOMEONE_ELSE.test(typed))) {
+    return false;
+  }
+  return best.score === 1 || best.score - (next?.score ?? 0) >= CLEAR_LEAD;
 }

@@ -8,36 +8,24 @@ export class Settings {
   #genes = byId("genes");
   #errorRate = byId("error-rate");
 
+  /** `onChange` takes the parts of the case that change. */
   constructor({ onChange }) {
-    this.#genes.onchange = onChange;
-    this.#errorRate.onchange = onChange;
+    this.#genes.onchange = () => onChange({ genes: this.#genes.value.match(/[^\s,;]+/g) ?? [] });
+    this.#errorRate.onchange = () => onChange({ errorRate: Number(this.#errorRate.value) });
   }
 
-  /** Return them as the API's keywords. */
-  toJson() {
-    const keywords = {};
-    const symbols = this.#genes.value.match(/[^\s,;]+/g);
-    if (symbols) {
-      keywords.genes = symbols;
+  /** The field for genes is shown only where it has a use, which in most networks it has not. */
+  draw({ genes, errorRate }, network, { unknownGenes }, diseasesHaveGenes) {
+    if (document.activeElement !== this.#genes) {
+      this.#genes.value = genes.join(", ");
     }
-    keywords.error_rate = Number(this.#errorRate.value);
-    return keywords;
-  }
+    byId("genes-row").hidden = !diseasesHaveGenes && genes.length === 0;
+    this.#genes.setAttribute("aria-invalid", unknownGenes.length > 0);
+    byId("genes-problem").textContent =
+      unknownGenes.length > 0 ? `Left out. The network has no ${unknownGenes.join(" or ")}.` : "";
 
-  setGenes(symbols) {
-    this.#genes.value = symbols.join(", ");
-    if (symbols.length > 0) {
-      this.offerGenes();
-    }
-  }
-
-  /** Show the field for genes, which most networks have no use for. */
-  offerGenes() {
-    byId("genes-row").hidden = false;
-  }
-
-  setErrorRate(chosen) {
-    const rates = [...new Set([...USUAL_ERROR_RATES, chosen])];
+    const chosen = errorRate ?? network.errorRate;
+    const rates = [...new Set([...USUAL_ERROR_RATES, network.errorRate, chosen])];
     rates.sort((one, other) => one - other);
     const options = rates.map((rate) => {
       const label = `${Number((100 * rate).toPrecision(3))}%`;

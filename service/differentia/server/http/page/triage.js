@@ -16,13 +16,29 @@ export function triageView(triage) {
   }
 
   const reasons = triage.findings.map((finding) => `${finding.name} (red flag)`);
-  for (const disease of triage.diseases.slice(0, DISEASES_SHOWN)) {
+  for (const disease of urgentDiseases(triage)) {
     reasons.push(`${disease.name}\u00a0${percent(disease.probability)}`);
   }
   return element(
     "div",
     { className: `triage level-${Math.min(triage.urgency, CALMEST_LEVEL)}` },
-    element("strong", {}, `Urgency ${triage.urgency}`, small("1 is the highest")),
-    element("span", {}, reasons.join(" · ")),
+    element("strong", {}, triage.name || `Urgency ${triage.urgency}`, small(scaleOf(triage))),
+    element(
+      "span",
+      {},
+      triage.advice && element("b", {}, triage.advice),
+      `Because of ${reasons.join(" · ")}`,
+      triage.from_priors && small("This comes from how common they are, not from these findings."),
+    ),
   );
+}
+
+/** Return the diseases that the banner names. */
+export function urgentDiseases(triage) {
+  return triage?.diseases.slice(0, DISEASES_SHOWN) ?? [];
+}
+
+function scaleOf({ urgency, name, probabilities }) {
+  const least = Math.max(urgency, ...Object.keys(probabilities));
+  return name ? `Urgency ${urgency} of ${least}` : `1 is the most urgent, and ${least} the least`;
 }
