@@ -15,7 +15,7 @@ from differentia.cli._suggest import Preferences, print_finish
 from differentia.errors import InvalidArgumentError
 from differentia.messages.answers import Diagnosis, Match, Suggestion, SuggestionResult
 from differentia.messages.interview import Interview
-from differentia.messages.requests import Ask, Findings, SearchRequest, SuggestionRequest
+from differentia.messages.requests import Ask, Findings, NoteRequest, SearchRequest, SuggestionRequest
 from differentia.messages.values import Value
 from differentia_store.network.knowledge import is_yes_or_no
 
@@ -60,6 +60,7 @@ def consult(
                 break
             _print_step(result, warned, is_first=len(interview.steps) == 1)
             if not _take_answer(interview, question):
+                _output.warn("The interview is not finished, so the answer above is not final.")
                 break
     if save:
         _output.say(f"The case is in {save}. Use it with --case.")
@@ -73,8 +74,9 @@ def _print_step(result: SuggestionResult, warned: set[str], is_first: bool) -> N
         if text not in warned and not is_expected:
             news.append(text)
     warned.update(news)
+    triage = result.triage and replace(result.triage, advice="")  # which waits for the end
     print()
-    print_diagnosis(Diagnosis(result.revision, result.diseases, result.report, tuple(news), triage=result.triage))
+    print_diagnosis(Diagnosis(result.revision, result.diseases, result.report, tuple(news), triage=triage))
 
 
 def _print_end(result: SuggestionResult, warned: set[str]) -> None:
@@ -99,16 +101,27 @@ def _with_complaints(ask: Ask, request: SuggestionRequest) -> SuggestionRequest:
     """With no findings given, ask for the complaints."""
     if request.findings.with_settings_of(Findings()) != Findings():
         return request
-    while complaint := _read("One complaint, or Enter to go on: "):
-        matches = ask(SearchRequest(complaint, "finding", _NEAR_MATCHES)).matches
-        if not matches:
-            _output.warn("The network has nothing like that.")
-        elif matches[0].score == 1 and matches[0].status in ("", "present", "absent"):
-            request = replace(request, findings=_findings_in(matches[0]).joined(request.findings))
-        else:
-            near = " or ".join(repr(match.name) for match in matches)
-            _output.warn(f"Did you mean {near}?")
+    while complaint := _read("A complaint, or Enter to go on: "):
+        request = replace(request, findings=_understood(ask, complaint).joined(request.findings))
     return request
+
+
+def _understood(ask: Ask, complaint: str) -> Findings:
+    """Take the words as one finding's name, or else as a note."""
+    matches = ask(SearchRequest(complaint, "finding", _NEAR_MATCHES)).matches
+    if matches and matches[0].score == 1 and matches[0].status in ("", "present", "absent"):
+        return _findings_in(matches[0])
+
+    note = ask(NoteRequest(complaint))
+    if note.present or note.absent or note.findings:
+        readings = [f"{mention.name} ({mention.value or mention.status})" for mention in note.mentions]
+        _output.say(f"Read as: {', '.join(readings)}. Add anything that was missed.")
+    elif matches:
+        near = " or ".join(repr(match.name) for match in matches)
+        _output.warn(f"Did you mean {near}?")
+    else:
+        _output.warn("The network has nothing like that.")
+    return Findings(note.present, note.absent, tuple(note.findings.items()))
 
 
 def _findings_in(match: Match) -> Findings:

@@ -13,6 +13,7 @@ from differentia.diagnosis._worth import Questions, Worth
 from differentia.messages.answers import Triage
 from differentia.messages.notices import Notice
 from differentia.messages.requests import UNCERTAIN, SuggestionRequest
+from differentia.vocabulary import listed
 from differentia_store.network import FloatArray, Variable
 from differentia_store.network.knowledge import present_states
 
@@ -32,7 +33,7 @@ _FRUITLESS = (30, 50)
 _GAIN_WHEN_LONG = 0.25
 _SETTLING_SHARE_WHEN_LONG = 0.5
 
-# No question is worth asking after so many, if the patient also fits the diseases badly or has known none of them.
+# It gives up after so many, if the patient also fits the diseases badly or has known none of them.
 _MOST_FRUITLESS = 29
 _MORE_PER_COMPLAINT = 15  # after the first
 _BAD_MISFIT = math.log(2)
@@ -84,7 +85,9 @@ class Bars(NamedTuple):
     settling_share: float
 
 
-GIVING_UP = Bars(math.inf, math.inf)
+_ONLY_IF_DECISIVE = Bars(0.6, 0.9)
+_NEVER = Bars(math.inf, math.inf)
+GIVING_UP = (_ONLY_IF_DECISIVE, _NEVER)
 GAVE_UP = Notice("DOUBT_LEFT", "Many questions have led nowhere, so the patient's disease may not have been found.")
 
 
@@ -96,9 +99,10 @@ def bars_for(prepared: Prepared, request: SuggestionRequest, progress: Progress,
     if request.max_questions is not None:
         return Bars(gain, _SETTLING_SHARE)
     most_fruitless = _MOST_FRUITLESS + _MORE_PER_COMPLAINT * max(progress.complaints - 1, 0)
-    fits_nothing = progress.fruitless >= most_fruitless and misfit >= _BAD_MISFIT
-    if fits_nothing or progress.unknown >= _MOST_UNKNOWN:
-        return GIVING_UP
+    if progress.unknown >= _MOST_UNKNOWN:
+        return _NEVER
+    if progress.fruitless >= most_fruitless and misfit >= _BAD_MISFIT:
+        return _ONLY_IF_DECISIVE
     return Bars(
         float(np.interp(progress.fruitless, _FRUITLESS, (gain, _GAIN_WHEN_LONG))),
         float(np.interp(progress.fruitless, _FRUITLESS, (_SETTLING_SHARE, _SETTLING_SHARE_WHEN_LONG))),
@@ -139,6 +143,15 @@ def settling(
 
 def _most_gain(worths: dict[int, Worth]) -> float:
     return max(worth.total_gain for worth in worths.values())
+
+
+def required_but_unknown(patient: Patient, unasked: list[int]) -> list[Notice]:
+    prepared = patient.prepared
+    unknown = [finding for finding in patient.evidence.unknown if prepared.required[finding]]
+    names = [prepared.variables[finding].name for finding in sorted([*unknown, *unasked])]
+    if not names:
+        return []
+    return [Notice("DOUBT_LEFT", f"These matter, and are not known: {listed(names)}.")]
 
 
 def doubts_left(prepared: Prepared, chances: FloatArray, triage: Triage | None, risk: float) -> list[Notice]:

@@ -20,6 +20,7 @@ from differentia.diagnosis._finishing import (
     bars_for,
     doubts_left,
     finish_reason,
+    required_but_unknown,
     settling,
 )
 from differentia.diagnosis._patient import SLIP_RATE, Patient, read_patient
@@ -82,6 +83,8 @@ def suggest(prepared: Prepared, request: SuggestionRequest, checkpoint: Checkpoi
     notices += [*step.notices, *doubts]
     if reason:
         notices += doubts_left(prepared, differentials.calibrated[0], step.triage, request.risk)
+    if reason and reason != "EMERGENCY":
+        notices += required_but_unknown(step.patient, step.required)
     return SuggestionResult(
         revision=prepared.revision,
         suggestions=suggestions,
@@ -112,7 +115,7 @@ class _Step:
         self.prospects = prospects_for(patient, self.inference, self.candidates, checkpoint)
         self.worths = self.questions.valued(self.prospects, request.top)
         askable = self.questions.askable
-        self._required = askable[patient.prepared.required[askable]].tolist()
+        self.required = askable[patient.prepared.required[askable]].tolist()
         self.reason = self._reason_to_finish()
         _note_approximations(self.questions, self.worths, self.notices)
 
@@ -125,14 +128,14 @@ class _Step:
             return "EMERGENCY"
         if request.max_questions is not None and progress.asked >= request.max_questions:
             return "MAX_QUESTIONS"
-        if self._required:
+        if self.required:
             return None
         if self._solution.is_poor_fit:
             return "POOR_FIT"
 
         bars = bars_for(prepared, request, progress, self._solution.misfit)
         reason = finish_reason(prepared, request, self.differentials.calibrated[0], self.worths, bars)
-        if reason == "LITTLE_GAIN" and bars == GIVING_UP:
+        if reason == "LITTLE_GAIN" and bars in GIVING_UP:
             self.notices.append(GAVE_UP)
         if not (reason and self.worths and self.triage):
             return reason
@@ -146,7 +149,7 @@ class _Step:
     def best_questions(self) -> list[int]:
         """List the required questions in the network's order, and then the best."""
         top = self._request.top
-        findings = dict.fromkeys([*self._required, *_best_first(self.patient.prepared, self.worths, top)])
+        findings = dict.fromkeys([*self.required, *_best_first(self.patient.prepared, self.worths, top)])
         return list(findings)[: top or None]
 
     def suggestions(self, findings: list[int], leading: list[int]) -> tuple[Suggestion, ...]:

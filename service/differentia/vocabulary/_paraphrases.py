@@ -26,6 +26,7 @@ _LINES = """
     loss of consciousness, lost consciousness, loc
     diarrhoea, diarrhea < watery stool
     vomiting, vomits, threw up
+    vomiting blood, haematemesis, hematemesis, threw up blood, throwing up blood
     sweating, sweats
     urinary frequency, frequent urination, pollakiuria
     poor concentration, difficulty concentrating, hard to concentrate, unable to concentrate, difficulty focusing

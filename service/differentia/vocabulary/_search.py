@@ -24,8 +24,9 @@ _LONGEST_BEGINNING = 16  # letters
 _SHORTLIST = 150  # labels that are compared with the whole text, at least
 _SHORTLIST_PER_RESULT = 10
 
-# The scores are a judgement. They say that a whole word, which scores 1, beats the beginning of one,
-# which beats a misspelling, which beats a piece from the inside.
+# The scores are a judgement. They say that a whole word, which scores 1, beats an inflected one, and then
+# come the beginning of one, a misspelling, and a piece from the inside.
+_INFLECTED = 0.96
 _BEGUN = 0.92
 _PER_TYPO = 0.15
 _INSIDE = 0.6
@@ -37,6 +38,7 @@ _LETTERS_FOR_TWO_TYPOS = 7
 _WEIGHT_OF_HOLDING, _WEIGHT_OF_BREVITY = 0.8, 0.2
 _WEIGHT_OF_WORDS, _WEIGHT_OF_WHOLE = 0.9, 0.1
 
+_ENDING = re.compile(r"(?<=[a-z]{4})(?:ed|ing|s)$")
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -149,6 +151,10 @@ class SearchIndex:
         scores[first:end] = _BEGUN
         if first < end and self._vocabulary[first] == typed:
             scores[first] = 1
+        stem = _ENDING.sub("", typed)
+        position = bisect_left(self._vocabulary, stem)
+        if self._vocabulary[position : position + 1] == [stem]:
+            scores[position] = max(scores[position], _INFLECTED)
         return scores
 
     def _score_misspellings(self, scores: FloatArray, typed: str, typos: int, length: int | None, best: float) -> None:

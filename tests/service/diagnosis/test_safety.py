@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.questionnaire import deniers, false_alarms, interview
+from benchmarks.questionnaire import deniers, false_alarms
 from differentia import diagnose, diagnose_many, explain, read_network, suggest, write_network
 from differentia.errors import ImpossibleEvidenceError
 from differentia_store.errors import InvalidNetworkError, LeftOutWarning
@@ -108,6 +108,25 @@ def test_required_questions_come_first_and_hold_up_the_end_once_their_gate_is_op
     assert "collapse" not in [suggestion.id for suggestion in suggest(network, absent=["cough"]).suggestions]
 
 
+def test_the_end_says_which_required_findings_are_not_known():
+    network = knowing(chest(), collapse={"required": True})
+    unknown = suggest(network, ["cough"], observations={"collapse": None, "ecg": False})
+    unasked = suggest(network, ["cough"], max_questions=1)
+    for step in (unknown, unasked):
+        assert "These matter, and are not known: collapse." in step.warnings
+    assert not any("collapse" in text for text in suggest(network, ["cough"], ["collapse", "ecg"]).warnings)
+
+
+def test_consult_reads_a_sentence_and_keeps_its_advice_for_the_end(run, store, monkeypatch, tmp_path):
+    store.add("n", knowing(with_a_group(), ecg={"required": True}))
+    monkeypatch.setattr("sys.stdin", io.StringIO("I have a collapse but I don't have a cough\n\n"))
+    printed = run("consult", "--save", tmp_path / "case.json")
+    saved = json.loads((tmp_path / "case.json").read_text())
+    assert (saved["present"], saved["absent"]) == (["collapse"], ["cough"])
+    assert "(Emergency)" in printed
+    assert "Call an ambulance." not in printed
+
+
 def test_only_a_red_flag_of_level_1_is_an_emergency():
     def reason(urgency):
         return suggest(knowing(chest(), collapse={"urgency": urgency}, ecg={"required": True}), ["collapse"])
@@ -167,8 +186,10 @@ def test_a_long_interview_ends_but_a_telling_question_is_still_asked():
     assert not suggest(network, absent=denied).finished
     assert suggest(network, absent=denied, exclude=["key"]).finish_reason == "LITTLE_GAIN"
     assert not suggest(network, absent=denied, exclude=["key"], max_questions=100).finished
-    knows_nothing = interview(network, "f0", dict.fromkeys([*vague, "key"]), error_rate=0)
-    assert (len(knows_nothing), knows_nothing[-1].warning_codes) == (31, ("DOUBT_LEFT",))
+    knows_nothing = suggest(network, observations=dict.fromkeys(denied[:30]))
+    assert knows_nothing.finished
+    assert "DOUBT_LEFT" in knows_nothing.warning_codes
+    assert not suggest(network, observations=dict.fromkeys(denied[:29])).finished
 
 
 def test_the_end_names_an_urgent_disease_that_is_not_ruled_out():

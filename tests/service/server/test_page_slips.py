@@ -357,3 +357,28 @@ def test_a_group_is_ticked_labels_are_shown_and_a_red_flag_ends_with_its_advice(
     assert page.evaluate("getComputedStyle(document.documentElement).backgroundColor") == "rgb(17, 25, 28)"
     expect(page.locator("footer")).to_contain_text("not a medical device")
     audit(page, "end-dark")
+
+
+def test_several_complaints_in_the_search_box_are_read_as_a_note(demo):
+    search_box(demo).fill("chest pain and cough")
+    demo.keyboard.press("Enter")
+    expect(demo.locator("#mentions li")).to_have_count(2)
+    demo.locator("#note-confirm").click()
+    expect(rows(demo)).to_have_count(2)
+
+
+def test_a_follow_up_takes_back_the_denial_of_its_gate_and_ticks_outlive_it(visit, store):
+    links = {"pain": [0.8, 0.2], "rigid": [0.1, 0.01], "sweats": [0.1, 0.6], "faint": [0.01, 0.2]}
+    together = {"group": "Any of these?", "required": True}
+    network = exactly_one({"a": 0.5, "b": 0.5}, links, 0.01)
+    store.add("n", knowing(network, rigid={"asked_if": "pain"}, sweats=together, faint=together))
+    page = visit()
+    settle(page)
+    add(page, "I have no pain")
+    page.get_by_label("sweats").check()
+    search_box(page).fill("rigid")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Replaced by the later answer: “pain”")
+    expect(row_of(page, "rigid")).to_be_visible()
+    expect(page.get_by_label("sweats")).to_be_checked()
+    expect(page.locator("#question").get_by_role("button", name="Continue")).to_be_visible()

@@ -24,6 +24,7 @@ _LONGEST_TEXT = 200  # characters that are read
 _SCORE_WITH_EVERY_WORD = 0.7  # a label that lacks one of two or three words scores less
 _AROUND_A_NAME = frozenset(Role) - {Role.ADVICE, Role.CONDITION}
 _PERSON = re.compile(rf"{SOMEONE_ELSE}(?:'s)?|\bfamily\b|\bfhx?\b|\bany\b|\byes\b")
+_SPEAKER = re.compile(phrases(r"i'm, i've, i, my, have, has, had, am, do, does, did, got, been, an?"))
 _VALUE = re.compile(r"(?<=[a-z]) *(?:[ :=]|\bx)[ :=]*[<>≤≥]?\d.*|^ *\d+(?:/\d+| ?(?:days?|weeks?))\b")
 _SIGN = re.compile(r"[+-]ve\b")
 _WORD = re.compile(r"[^\W_]+(?:'\w+)?")
@@ -88,7 +89,7 @@ def _denied_by_opposite(index: SearchIndex, text: str) -> list[Match]:
 def _name_within(text: str) -> tuple[int, int]:
     """Return where the words start and end that are neither a cue nor a value."""
     stretches = [(cue.start, cue.end) for cue in cues_in(text) if cue.role in _AROUND_A_NAME]
-    for pattern in (_PERSON, _VALUE, _SIGN):
+    for pattern in (_PERSON, _SPEAKER, _VALUE, _SIGN):
         stretches += [found.span() for found in pattern.finditer(text)]
     words = list(_WORD.finditer(overwritten(text, stretches, " ")))
     return (words[0].start(), words[-1].end()) if words else (0, 0)

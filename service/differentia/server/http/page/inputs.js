@@ -4,6 +4,7 @@ import { element } from "./dom.js";
 import { labelOf, title } from "./network.js";
 
 const DOUBLE_CLICK_MS = 500;
+const DIGITS_SHOWN = 7;
 
 /** A value from a file can be a list of states, or a range or a likelihood, which is shown as its JSON. */
 export function valueText(variable, value) {
@@ -12,6 +13,9 @@ export function valueText(variable, value) {
   }
   if (typeof value === "boolean") {
     return value ? "Yes" : "No";
+  }
+  if (typeof value === "number") {
+    return String(Number(value.toPrecision(DIGITS_SHOWN)));
   }
   return typeof value === "object" ? JSON.stringify(value) : String(labelOf(variable, value));
 }

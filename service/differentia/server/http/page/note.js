@@ -37,8 +37,12 @@ export class NoteDialog {
     byId("note-confirm").onclick = () => this.#confirm();
   }
 
-  open() {
+  open(text = "") {
     this.#dialog.showModal();
+    if (text) {
+      this.#input.value = text;
+      this.#read();
+    }
   }
 
   #read() {

@@ -50,6 +50,7 @@ class Page {
   #search = new SearchBox(this.#api, {
     network: () => this.#network,
     onChoose: (match) => this.#addMatch(match),
+    onSentence: (text) => this.#note.open(text),
     onError: (error, retry) => showFailure(this.#api, error, retry),
   });
   #differential = new DifferentialCard(this.#api, { onLookFor: (id) => this.#addUnanswered(id) });
@@ -126,10 +127,26 @@ class Page {
 
   async #review(call, notices) {
     const { tidied, shut, reading } = await reviewed(call, this.#case, this.#network);
+    const overruled = this.#gatesDeniedBefore(shut);
+    if (overruled.length > 0) {
+      this.#history.amend(withoutFindings(this.#case, overruled));
+      notices.push(`Replaced by the later answer: ${this.#titlesOf(overruled)}.`);
+      await this.#review(call, notices);
+      return;
+    }
     this.#history.amend(tidied);
     this.#reading = reading;
     this.#drawCase();
-    notices.push(...this.#droppedNotices(shut));
+    notices.push(...this.#droppedNotices(shut.map(({ id }) => id)));
+  }
+
+  /** The later answer wins: a rigid belly that is added takes back "no pain in the belly". */
+  #gatesDeniedBefore(shut) {
+    const added = shut.filter(
+      ({ id, status }) => status === "present" && !this.#reading.statusOf(id),
+    );
+    const gates = added.flatMap((finding) => finding.gates);
+    return [...new Set(gates)].filter((id) => this.#reading.statusOf(id) === "absent");
   }
 
   async #ask(call, notices) {

@@ -16,6 +16,7 @@ const ENDINGS = {
   EMERGENCY: "One of the answers makes this an emergency, so no more is asked.",
   POOR_FIT: "More questions would not help.",
 };
+const PROVISIONAL = "Until the questions end, the urgency and its advice may change.";
 const DOUBTS = ["DOUBT_LEFT", "POOR_FIT", "DECIDED_BY_ZERO", "SLIPS_ASSUMED"];
 
 export class QuestionCard {
@@ -45,16 +46,31 @@ export class QuestionCard {
 
   draw(result, network) {
     const hadFocus = this.#content.contains(document.activeElement);
+    const ticked = [...this.#content.querySelectorAll(":checked[name]")].map((box) => box.name);
     const answer = (pairs) => this.#answer(pairs);
     setBusy(this.#card, false);
     byId("question-title").textContent = result.finished ? "Result" : "Next question";
-    fill(this.#content, result.finished ? endView(result) : askView(result, network, answer));
+    if (result.finished) {
+      fill(this.#content, endView(result));
+    } else {
+      fill(this.#content, askView(result, network, answer), result.triage && hint(PROVISIONAL));
+      this.#tickAgain(ticked);
+    }
     if (hadFocus) {
       (this.#content.querySelector("button, input, select") ?? byId("question-title")).focus();
     }
     if (this.#isFollowed) {
       this.#card.scrollIntoView({ block: "nearest" });
       this.#isFollowed = false;
+    }
+  }
+
+  /** A finding that is added meanwhile must not clear what the user has ticked. */
+  #tickAgain(ids) {
+    for (const box of this.#content.querySelectorAll("[type=checkbox]")) {
+      if (ids.includes(box.name)) {
+        box.click();
+      }
     }
   }
 
@@ -102,7 +118,7 @@ function askView({ suggestions: [suggestion] }, network, answer) {
 
 /** Make one question of several yes/no findings. Those that are not ticked are denied. */
 function ticksView({ group, ticks }, network, answer) {
-  const boxes = ticks.map(() => element("input", { type: "checkbox" }));
+  const boxes = ticks.map(({ id }) => element("input", { type: "checkbox", name: id }));
   const rows = ticks.map(({ id }, index) =>
     element("label", {}, boxes[index], network.titleOf(id)),
   );

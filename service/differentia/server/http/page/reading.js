@@ -49,7 +49,7 @@ export async function reviewed(call, current, network) {
   for (const [name, value] of current.findings) {
     const finding = byName.get(name).at(-1);
     if (finding.is_shut) {
-      shut.push(finding.id);
+      shut.push(finding);
       continue;
     }
     // One that contradicts another name for the same finding keeps a row of its own.

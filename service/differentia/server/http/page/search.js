@@ -1,6 +1,7 @@
 // The box that finds a finding as it is typed, with POST /v1/search. It is an ARIA combobox.
 //
-// Enter takes the best match only if it is plainly what was meant. Otherwise the user chooses.
+// Enter takes the best match only if it is plainly what was meant. Otherwise the user chooses, or
+// a sentence is read as a note.
 
 import { LatestWork } from "./api.js";
 import { byId, element, fill, small } from "./dom.js";
@@ -9,6 +10,9 @@ import { valueText } from "./inputs.js";
 const MATCHES_SHOWN = 8;
 const NONE = -1; // in place of a match's index
 const CLEAR_LEAD = 0.05; // in score, over the next match
+const SCORE_WITH_EVERY_WORD = 0.7;
+const SEVERAL = /[,;.] |\b(and|but|with)\b/i;
+const WORDS_IN_A_SENTENCE = 5;
 const SOMEONE_ELSE = /\b(family|relatives?|mother|father|parents?|anyone|someone|contact)\b/i;
 const STATUS_LABELS = {
   absent: "Absent: ",
@@ -31,7 +35,7 @@ export class SearchBox {
   #entered = []; // texts that wait for their matches, in order
   #notAdded = []; // and those that turned out to have no plain one
 
-  /** The listener has `network()`, `onChoose(match)` and `onError(error, retry)`. */
+  /** The listener has `network()`, `onChoose(match)`, `onSentence(text)` and `onError(error, retry)`. */
   constructor(api, listener) {
     this.#suggesting = new LatestWork(api);
     this.#entering = new LatestWork(api);
@@ -116,13 +120,20 @@ export class SearchBox {
       this.#addEntered();
     } else if (this.#activeIndex !== NONE) {
       this.#choose(this.#activeIndex);
-    } else if (this.#matches.length > 0) {
-      this.#askToChoose();
+    } else {
+      this.#askWhatIsMeant();
     }
   }
 
-  #askToChoose() {
-    this.#draw("Choose one of these, if any is what you mean.");
+  #askWhatIsMeant() {
+    const typed = this.#typed;
+    if (SEVERAL.test(typed) || typed.split(/\s+/).length >= WORDS_IN_A_SENTENCE) {
+      this.#input.value = "";
+      this.#close();
+      this.#listener.onSentence(typed);
+    } else if (this.#matches.length > 0) {
+      this.#draw("Choose one of these, if any is what you mean.");
+    }
   }
 
   #addEntered() {
@@ -145,9 +156,7 @@ export class SearchBox {
     } else if (isBoxFree) {
       this.#input.value = text;
       this.#show(matches, text);
-      if (matches.length > 0) {
-        this.#askToChoose();
-      }
+      this.#askWhatIsMeant();
     } else {
       this.#notAdded.push(text);
       this.#draw();
@@ -221,5 +230,9 @@ function isPlainlyMeant([best, next], typed) {
   if (!best || (SOMEONE_ELSE.test(best.matched) && !SOMEONE_ELSE.test(typed))) {
     return false;
   }
-  return best.score === 1 || best.score - (next?.score ?? 0) >= CLEAR_LEAD;
+  if (best.score === 1) {
+    return true;
+  }
+  const leavesWordsOut = best.score < SCORE_WITH_EVERY_WORD || SEVERAL.test(typed);
+  return !leavesWordsOut && best.score - (next?.score ?? 0) >= CLEAR_LEAD;
 }
