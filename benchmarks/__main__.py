@@ -15,6 +15,7 @@ CORES = {
     "advice": 1,
     "interviews": 2,
     "questionnaire": 1,
+    "general": 1,
     "rare_disease": 2,
     "starting": 2,
     "serving": 2,

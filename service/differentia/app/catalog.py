@@ -1,4 +1,4 @@
-"""The networks that can be asked for by name: the store's, and the packaged demo, which stands in if it has none."""
+"""The networks that can be asked for by name: the store's, and the packaged ones. The demo is the default."""
 
 import os
 import threading
@@ -22,17 +22,27 @@ if TYPE_CHECKING:
     from differentia.diagnosis import Diagnoser, Prepared
     from differentia_store.database import Store
 
-_DEMO_NOTICE = "This is the demo network. Its numbers are illustrative and model-written, and not for clinical use."
-_DEMO_REFERENCES = ("demo", "demo@0")
+# The networks in this folder, each with what its every answer says. A stored network of the same name wins.
+PACKAGED = {
+    "demo": Notice(
+        "DEMO_NETWORK",
+        "This is the demo network. Its numbers are illustrative and model-written, and not for clinical use.",
+    ),
+    "general": Notice(
+        "UNREVIEWED_NETWORK",
+        "This network's numbers are model-written, and no clinician has reviewed them. "
+        "It is for development, and not for care.",
+    ),
+}
 _DEFAULT_MEMORY = 2**30  # bytes, for prepared revisions
 _MOST_LISTED = 20  # networks, in an error
 
 
 @cache
-def _demo() -> tuple[Revision, Network]:
-    network = read_network(Path(__file__).parent / "demo")
+def _packaged(name: str) -> tuple[Revision, Network]:
+    network = read_network(Path(__file__).parent / name)
     revision = Revision(
-        network="demo",
+        network=name,
         number=0,
         active=True,
         digest=network.digest,
@@ -45,20 +55,17 @@ def _demo() -> tuple[Revision, Network]:
     return revision, network
 
 
-def demo_revision() -> Revision:
-    return _demo()[0]
+def packaged_revision(name: str) -> Revision:
+    revision, _ = _packaged(name)
+    return revision
 
 
-def is_demo(revision: Revision) -> bool:
+def is_packaged(revision: Revision) -> bool:
     return revision.number == 0
 
 
-def _is_stored_as_demo(revision: Revision) -> bool:
-    return revision.network == "demo" and not is_demo(revision)
-
-
 def _notices_of(revision: Revision) -> tuple[Notice, ...]:
-    return (Notice("DEMO_NETWORK", _DEMO_NOTICE),) if is_demo(revision) else ()
+    return (PACKAGED[revision.network],) if is_packaged(revision) else ()
 
 
 class Catalog:
@@ -83,17 +90,18 @@ class Catalog:
 
     def networks(self) -> list[Revision]:
         if self._store is None or (isinstance(self._store, str) and is_missing_file(self._store)):
-            return [demo_revision()]
-        return self.store.networks() or [demo_revision()]
+            return [packaged_revision("demo")]
+        return self.store.networks() or [packaged_revision("demo")]
 
     def revision(self, reference: str) -> Revision:
         """Resolve "flu", "flu@3", or "" for the only network."""
-        if reference and reference not in _DEMO_REFERENCES:
+        name = reference.removesuffix("@0")
+        if reference and name not in PACKAGED:
             return self.store.revision(reference)
         networks = self.networks()
         if reference:
-            is_stored = reference == "demo" and any(_is_stored_as_demo(revision) for revision in networks)
-            return self.store.revision(reference) if is_stored else demo_revision()
+            is_stored = any(revision.network == reference and not is_packaged(revision) for revision in networks)
+            return self.store.revision(reference) if is_stored else packaged_revision(name)
         if len(networks) > 1:
             names = ", ".join(revision.network for revision in networks[:_MOST_LISTED])
             raise InvalidArgumentError(f"The store has several networks. Say which to use: {names}.")
@@ -101,13 +109,16 @@ class Catalog:
 
     def revisions(self, reference: str) -> list[Revision]:
         revision = self.revision(reference)
-        return [revision] if is_demo(revision) else self.store.revisions(revision.network)
+        return [revision] if is_packaged(revision) else self.store.revisions(revision.network)
 
     def activations(self, revision: Revision) -> list[Activation]:
-        return [] if is_demo(revision) else self.store.activations(revision.network)
+        return [] if is_packaged(revision) else self.store.activations(revision.network)
 
     def network(self, revision: Revision) -> Network:
-        return _demo()[1] if is_demo(revision) else self.store.get(revision.reference)
+        if is_packaged(revision):
+            _, network = _packaged(revision.network)
+            return network
+        return self.store.get(revision.reference)
 
     def get(self, reference: str) -> Network:
         return self.network(self.revision(reference))

@@ -98,7 +98,7 @@ def open_catalog(url: str | None, writes: bool = False) -> "Catalog":
     from differentia.app.catalog import Catalog
 
     if url and not writes and is_missing_file(url):
-        _output.warn(f"There is no database at {url.strip()}, so only the demo can answer.")
+        _output.warn(f"There is no database at {url.strip()}, so only the packaged networks can answer.")
         return Catalog(None)
     url = url or default_url()
     if not writes and is_missing_file(url):

@@ -117,11 +117,11 @@ def _greet(store: "Store", address: str, page: str | None, settings: Settings) -
 
 
 def _example_command(revision: Revision, address: str) -> str:
-    from differentia.app.catalog import is_demo
+    from differentia.app.catalog import is_packaged
 
     was_run_as_module = sys.argv[0].endswith(".py")
     program = [sys.executable, "-m", "differentia"] if was_run_as_module else [sys.argv[0]]
-    question = ["cough", "fever", "--absent", "vomiting"] if is_demo(revision) else ["--network", revision.network]
+    question = ["cough", "fever", "--absent", "vomiting"] if is_packaged(revision) else ["--network", revision.network]
     return shlex.join([*program, "diagnose", *question, "--server", address])
 
 

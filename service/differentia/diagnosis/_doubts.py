@@ -37,12 +37,8 @@ def doubts_about(network: Network) -> list[str]:
     return [f"{kind}: {listed(items)}." for kind, items in kinds.items() if items]
 
 
-def _risk_factors(network: Network) -> set[str]:
-    return {number.finding for number in network._stated_numbers if number.kind == "prevalence"}
-
-
 def _diseases_without_findings(network: Network, effects: Effects) -> list[str]:
-    factors = _risk_factors(network)
+    factors = network._risk_factors
     is_factor = np.array([variable.id in factors for variable in network.variables])
     finding_counts = np.diff(effects.matrix[:, ~is_factor[effects.variables]].indptr)
     return [disease.name for disease, count in zip(network.diseases, finding_counts, strict=True) if not count]
@@ -97,7 +93,7 @@ def _answers_that_rule_out(network: Network) -> Iterator[str]:
     disease_names = {(disease.variable, disease.state): disease.name for disease in network.diseases}
     disease_variables = {disease.variable for disease in network.diseases}
     sole_variable = sole_disease_variable(network.variables, network.diseases)
-    factors = _risk_factors(network)  # whose odds ratios of 0 are meant
+    factors = network._risk_factors  # whose odds ratios of 0 are meant
     for index, variable in enumerate(network.variables):
         if variable.hidden or index in disease_variables or variable.id in factors:
             continue

@@ -18,6 +18,7 @@ from differentia_store.network import Conditional, FloatArray, Gaussian, IntArra
 
 # States times diseases, or 40 MB. Beyond it, the engines' work on one case is already mostly array operations.
 _MOST_CELLS = 5_000_000
+_SHARE_WORTH_COPYING = 0.2  # of the findings
 
 
 class AnswerChances(NamedTuple):
@@ -26,6 +27,14 @@ class AnswerChances(NamedTuple):
     first_rows: IntArray  # (variables + 1,)
     chances: FloatArray  # (rows, diseases)
     entropies: FloatArray  # (variables, diseases) of each one's answer, in nats
+
+    def holding(self, findings: IntArray) -> tuple["AnswerChances", IntArray]:
+        """Return a table with these findings, and their places in it. It is this one, unless a copy would pay."""
+        if not 0 < len(findings) < _SHARE_WORTH_COPYING * len(self.entropies):
+            return self, findings
+        blocks = [self.chances[self.first_rows[finding] : self.first_rows[finding + 1]] for finding in findings]
+        first_rows = np.cumsum([0, *map(len, blocks)])
+        return AnswerChances(first_rows, np.concatenate(blocks), self.entropies[findings]), np.arange(len(findings))
 
 
 class LikelihoodTable:

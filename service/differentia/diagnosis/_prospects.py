@@ -21,7 +21,7 @@ from differentia.messages.requests import Checkpoint
 from differentia_store.network import FloatArray, IntArray
 from differentia_store.network.knowledge import Gate
 
-_MOST_CELLS = 500_000  # of a table that is multiplied whole for every question; a larger one gets a shortlist
+_MOST_CELLS = 2_000_000  # of a table that is multiplied whole for every question; a larger one gets a shortlist
 _ROUNDING = 1e-13  # nats
 
 # A shortlist is as long as these operations allow, and has at least a few findings more than are wanted.
@@ -73,16 +73,17 @@ class ByProduct:
     classes: FloatArray | None  # (diseases, classes) with a 1 for each member, if some diseases count as one
 
     def gains(self, findings: IntArray, costs: FloatArray, top: int) -> dict[int, float]:
-        first_rows = self.table.first_rows[:-1]
-        chances = self.table.chances
+        table, places = self.table.holding(findings)
+        first_rows = table.first_rows[:-1]
+        chances = table.chances
         entropies = np.add.reduceat(entropy_terms(chances @ self.now), first_rows)
         if self.classes is None:
-            conditional_entropies = self.table.entropies @ self.now
+            conditional_entropies = table.entropies @ self.now
         else:  # H(answer | class) = H(answer, class) - H(class)
             by_class = self.now[:, None] * self.classes
             joint_entropies = np.add.reduceat(entropy_terms(chances @ by_class).sum(axis=1), first_rows)
             conditional_entropies = joint_entropies - entropy_terms(by_class.sum(axis=0)).sum()
-        nats = (entropies - conditional_entropies)[findings]
+        nats = (entropies - conditional_entropies)[places]
         bits = np.where(nats > _ROUNDING, nats / math.log(2), 0.0)
         return dict(zip(findings.tolist(), bits.tolist(), strict=True))
 

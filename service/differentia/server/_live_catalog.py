@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from functools import partial
 from typing import TypeVar
 
-from differentia.app.catalog import Catalog, demo_revision, is_demo
+from differentia.app.catalog import PACKAGED, Catalog, is_packaged, packaged_revision
 from differentia.diagnosis import Prepared
 from differentia.errors import NotFoundError, StoreError
 from differentia.messages.requests import Checkpoint
@@ -59,7 +59,7 @@ class LiveCatalog(Catalog):
         loaded = self._cache.peek(revision.reference, revision.digest)
         if loaded:
             return loaded
-        if is_demo(revision):  # which needs no database
+        if is_packaged(revision):  # which needs no database
             return self._prepare(revision)
         return self.read(partial(self._prepare, revision), checkpoint)
 
@@ -68,8 +68,10 @@ class LiveCatalog(Catalog):
         serving = self._serving
         if not reference and len(serving) == 1:
             return next(iter(serving.values()))
-        if not serving and reference in ("", "demo") and self._is_down():
-            return demo_revision()
+        if not reference and not serving and self._is_down():
+            return packaged_revision("demo")
+        if reference in PACKAGED and reference not in serving and self._is_down():
+            return packaged_revision(reference)
         return serving.get(reference)
 
     def read(self, work: Callable[[], Found], checkpoint: Checkpoint) -> Found:
@@ -130,9 +132,10 @@ class LiveCatalog(Catalog):
 
     def _drop_deleted(self, active: list[Revision]) -> None:
         """Unload the revisions that the database no longer has."""
-        spared = {revision.reference for revision in (*active, *self._serving.values(), demo_revision())}
+        spared = {revision.reference for revision in (*active, *self._serving.values())}
         for revision in self._cache.revisions():
-            if revision.reference not in spared and not self._is_stored(revision):
+            is_spared = revision.reference in spared or is_packaged(revision)
+            if not (is_spared or self._is_stored(revision)):
                 self._cache.drop(revision.reference)
 
     def _is_stored(self, revision: Revision) -> bool:

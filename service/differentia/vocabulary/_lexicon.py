@@ -7,7 +7,7 @@
 5. Candidate genes become weights on their diseases.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -60,11 +60,13 @@ class Lexicon(Resolver):
         ontology: Ontology | None = None,
         version: str = "",
         error_rate: float | None = None,
+        risk_factors: Container[str] = (),
     ) -> None:
         super().__init__(variables, diseases, ontology, version)
         present_states = [present for _, present in self._absent_and_present]
         self.hierarchy = Hierarchy(ontology, self.variables.by_id, present_states) if ontology else None
         self._error_rate = error_rate or 0.0
+        self._risk_factors = risk_factors
         self._disease_variables = {disease.variable for disease in diseases}
         self._weigher = Weigher(variables, self.gates, self._disease_variables, self.label)
 
@@ -80,7 +82,10 @@ class Lexicon(Resolver):
 
     @classmethod
     def of(cls, network: Network) -> Self:
-        return cls(network.variables, network.diseases, network.ontology, network.metadata.version, network.error_rate)
+        version = network.metadata.version
+        return cls(
+            network.variables, network.diseases, network.ontology, version, network.error_rate, network._risk_factors
+        )
 
     @cached_property
     def index(self) -> SearchIndex:
@@ -90,7 +95,7 @@ class Lexicon(Resolver):
     def notes(self) -> "NoteReader":
         from differentia.vocabulary.notes import NoteReader
 
-        return NoteReader(self, self._visible_findings())
+        return NoteReader(self, self._visible_findings(), self._risk_factors)
 
     def search(self, text: str, kind: str | None, top: int) -> list[Match]:
         """Find findings and diseases from a few typed words, which may deny a finding or give its value."""

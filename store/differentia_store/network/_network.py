@@ -100,6 +100,11 @@ class Network:
     def _stated_numbers(self) -> list[StatedNumber]:
         return [number for numbers in self._stated.values() for number in numbers]
 
+    @property
+    def _risk_factors(self) -> set[str]:
+        """The ids of the findings that have a prevalence."""
+        return {number.finding for number in self._stated_numbers if number.kind == "prevalence"}
+
     @cached_property
     def _disease_ids(self) -> dict[tuple[int, int], str]:
         """Each disease's id, by its variable and its state."""

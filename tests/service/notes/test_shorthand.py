@@ -32,6 +32,8 @@ READINGS = """
     No rash.\\nPlan:\\nfluids\\n\\nRed flags: rash, vomiting | rash absent, rash hypothetical, vomiting hypothetical
     Come back if:\\n- rash\\n- vomiting | rash hypothetical, vomiting hypothetical
     Allergies: penicillin (rash) | rash hypothetical
+    No known allergies, no cough | cough absent
+    No exposure to ticks, no rash | rash absent
     Paracetamol for headache prn | headache hypothetical
     Taking cough syrup. Has hay fever. | cough uncertain
     Flatmate has a cough | cough relative

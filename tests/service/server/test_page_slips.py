@@ -15,6 +15,7 @@ from tests.service.server.browsing import add, audit, chance_of, open_file, row_
 from tests.service.server.browsing import browser as browser
 from tests.service.server.browsing import visit as visit
 from tests.service.server.test_security import files as files
+from tests.service.test_general import RECORD
 
 pytestmark = pytest.mark.slow
 
@@ -382,3 +383,20 @@ def test_a_follow_up_takes_back_the_denial_of_its_gate_and_ticks_outlive_it(visi
     expect(row_of(page, "rigid")).to_be_visible()
     expect(page.get_by_label("sweats")).to_be_checked()
     expect(page.locator("#question").get_by_role("button", name="Continue")).to_be_visible()
+
+
+def test_the_general_network_takes_a_complaint_a_note_and_a_record(demo, tmp_path):
+    demo.locator("#network").select_option("general")
+    expect(demo.locator("main")).to_contain_text("no clinician has reviewed")
+    settle(demo)
+    add(demo, "I have a sore throat")
+    expect(demo.locator("#question")).to_contain_text("How old are you?")
+    demo.locator("#paste").click()
+    demo.locator("#note").fill("9 year old boy. Temp 39. Tonsillar exudate, swollen neck glands. No cough.")
+    demo.locator("#note-confirm").click()
+    leader = demo.locator("#differential li[data-id]").first
+    expect(leader).to_have_attribute("data-id", re.compile("strep_throat|acute_tonsillitis"))
+    settle(demo)
+    audit(demo, "general")
+    open_file(demo, tmp_path / "record.json", RECORD.read_text())
+    expect(leader).to_have_attribute("data-id", "pneumonia")

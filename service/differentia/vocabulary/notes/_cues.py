@@ -138,7 +138,8 @@ _IF = phrases(r"""
     advis\w+, advice, counsel\w+, educat(?:ed|ion), safety[- ]?net\w*, precautions, aware of, told to, instructed,
     discussed, explained, expect, prn, p\.r\.n, as (?:needed|required), when (?:needed|required), side[- ]effects?,
     adverse, (?:can|may|might|could|will) (?:cause|lead to|get|develop|experience), risks? (?:of|for), prevent\w*,
-    prophyla\w+, avoid, allerg(?:y|ies|ic to), intoleran(?:t|ce), reaction to, (?:makes?|gives?) (?:him|her|them|me)
+    prophyla\w+, avoid, allergic to, allerg(?:y|ies)(?! *,\sno\b), intoleran(?:t|ce), reaction to,
+    (?:makes?|gives?) (?:him|her|them|me)
 """)
 _WHAT_TO_DO = phrases(r"""
     should, must, (?:to |please )?(?:call|ring|phone|dial|attend|return|go to|come back)(?! pain), 999, 911,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from differentia.vocabulary.notes import _forms, _people
 from differentia.vocabulary.notes._clauses import by_clause
-from differentia.vocabulary.notes._labels import Sense
+from differentia.vocabulary.notes._labels import Sense, is_of_history
 from differentia.vocabulary.notes._lookalikes import may_be_a_person
 from differentia.vocabulary.notes._matching import Found
 from differentia.vocabulary.notes._misgivings import misgiving
@@ -69,7 +69,8 @@ class Judge:
             verdict = self._by_setting(span)
         if self._setting.antecedent and verdict.status != RELATIVE:
             return Verdict(UNCERTAIN, self._setting.antecedent)  # it may be the relative, or the patient again
-        if verdict.status == PAST and verdict.is_history and self._counts_history:
+        is_history = verdict.status == PAST and verdict.is_history
+        if is_history and (self._counts_history or is_of_history(name.finding)):
             verdict = Verdict(PRESENT, verdict.cue)
         if verdict.status in (PRESENT, ABSENT) and (words := misgiving(self.sentence, span, verdict.status)):
             return Verdict(UNCERTAIN, words)

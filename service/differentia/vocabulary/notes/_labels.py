@@ -22,6 +22,8 @@ _NOT_SIMPLE = re.compile(r"\b(?:or|and|that|when|because|if|like)\b")
 _LONGEST_SUBJECT = 5  # words
 _BRACKETS = re.compile(r" ?\([^)]*\)")
 
+_HISTORY_OF = re.compile(r"^history of ", re.IGNORECASE)
+
 _Labels: TypeAlias = Sequence[tuple[str, Variable]]
 
 
@@ -106,6 +108,11 @@ class NameIndex:
                 self.by_stems[stems] = StemmedName(stems, {spelling: finding}, has_join=False)
 
 
+def is_of_history(finding: Variable) -> bool:
+    """Say whether a name such as "History of asthma" makes the finding present once the patient has had it."""
+    return any(map(_HISTORY_OF.match, (finding.name, *finding.synonyms)))
+
+
 def has_no_words(finding: Variable) -> bool:
     """Say whether the finding has only an id such as f017, and no question simple enough to stand for a name."""
     return _has_only_an_id(finding) and any(map(str.isdigit, finding.id)) and not _subject_of(finding.question)
@@ -132,7 +139,18 @@ def _labels_of(findings: Sequence[Variable], loose_names: Mapping[str, Sequence[
     for finding in findings:
         if f"({finding.unit})" in finding.name:  # a unit is no part of a name: "CRP (mg/L)"
             labels.append((_BRACKETS.sub("", finding.name), finding))
-    return labels
+    return _without_history_of(labels)
+
+
+def _without_history_of(labels: _Labels) -> _Labels:
+    """Leave "history of" to be read as a cue, unless the rest is another finding's name."""
+    owners = {label.casefold(): finding for label, finding in labels}
+    shortened = []
+    for label, finding in labels:
+        rest = _HISTORY_OF.sub("", label)
+        is_free = owners.get(rest.casefold(), finding) is finding
+        shortened.append((rest if is_free else label, finding))
+    return shortened
 
 
 def _paraphrases(findings: Sequence[Variable]) -> Iterator[tuple[str, Variable, Sense]]:

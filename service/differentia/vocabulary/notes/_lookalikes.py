@@ -15,7 +15,7 @@ _DISEASES = """
 _IDIOMS = re.compile(
     phrases(r"""
         (?<!\ba\s)(?<!no\s)(?<!one\s)(?<!first\s)(?<!another\s)fit \w+, (?:is|very|keeps|not|otherwise) fit,
-        fits (?:well|with|in with), (?<=coughing\s)fits?, falls? (?:asleep|on standing), last fall, tired of,
+        fits (?:well|with|in with), (?<=coughing\s)fits?, f[ae]ll\w* (?:asleep|on standing), last fall, tired of,
         anxious (?:to|that), confusion (?:over|about), (?:st|segments?) depressed, depressed (?:reflex\w*|fracture),
         (?:lobe|lung|vertebral) collapse, (?:pulmonary|cerebral) o?edema, (?:in|stool|seizure|bowel) frequency,
         frequency(?=:| of) ?\W+\w+, loc\W+(?:alert|a&o|gcs), back of, (?:is|came|comes?|coming) back(?! pain| ?ache),

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from differentia.errors import InvalidArgumentError
@@ -66,11 +67,12 @@ _TEMPERATURE = Vital(
 )
 _DIASTOLIC = Vital("dbp, diastolic", r"diastolic(?: bp| \w* ?pressure)?|dbp", ("LOINC:8462-4",))
 _SYSTOLIC = Vital("sbp, systolic, bp, blood pressure", r"systolic(?: bp| \w* ?pressure)?|sbp", ("LOINC:8480-6",))
+_PULSE = Vital("hr, p, pulse, pulse rate, heart rate", "heart rate|pulse(?: rate)?|hr|tachycardia", ("LOINC:8867-4",))
 _VITALS = (
     _TEMPERATURE,
     _SYSTOLIC,
     _DIASTOLIC,
-    Vital("hr, p, pulse, pulse rate, heart rate", "heart rate|pulse(?: rate)?|hr|tachycardia", ("LOINC:8867-4",)),
+    _PULSE,
     Vital(
         "rr, resps?, resp rate, respiratory rate, respirations", "respiratory rate|rr|tachypno?ea", ("LOINC:9279-1",)
     ),
@@ -84,6 +86,12 @@ _VITALS = (
 _SHORT_NAMES = {
     vital: re.compile(rf"(?<![/-])\b(?:{vital.short_names.replace(', ', '|')})(?![a-z])") for vital in _VITALS
 }
+# Words that stand for a range of a vital sign, by its usual definition in adults.
+_RANGES_IN_WORDS = (
+    (re.compile(phrases("tachycardi[ac]")), _PULSE, "/min", 100, math.inf),
+    (re.compile(phrases("bradycardi[ac]")), _PULSE, "/min", -math.inf, 60),
+    (re.compile(phrases("hypotensi(?:on|ve)")), _SYSTOLIC, "mm[Hg]", -math.inf, 90),
+)
 _BLOOD_PRESSURE = re.compile(r"(?:[ :=]|of|is|was)*(\d{2,3}) ?/ ?(\d{2,3})\b(?: ?mm ?hg)?")
 
 
@@ -228,6 +236,7 @@ class VitalSigns:
 
     def find(self, text: str, lowered: str) -> Iterator[tuple[Variable, int, int, Measurement]]:
         """Yield each finding with where its short name starts and ends, and its measurement."""
+        yield from self._ranges_in_words(lowered)
         for vital, findings in self._findings.items():
             is_wanted = findings or (vital is _SYSTOLIC and self._findings[_DIASTOLIC])
             for name in _SHORT_NAMES[vital].finditer(lowered) if is_wanted else ():
@@ -239,6 +248,16 @@ class VitalSigns:
                     measurement = measurement_after(text, name.end(), finding)
                     if measurement and (measurement.quantity is not None or len(name[0]) > 1):  # T12 is a vertebra
                         yield finding, name.start(), name.end(), measurement
+
+    def _ranges_in_words(self, lowered: str) -> Iterator[tuple[Variable, int, int, Measurement]]:
+        """Only a graded finding needs this. One that is just present or absent has the word as a name."""
+        for pattern, vital, unit, low, high in _RANGES_IN_WORDS:
+            graded = [finding for finding in self._findings[vital] if len(finding.states) > 2]
+            for finding, word in product(graded, pattern.finditer(lowered)):
+                band = converted(low, high, unit, finding.unit or unit)
+                if isinstance(band, Band):
+                    outside = band._replace(has_low=False, has_high=False)
+                    yield finding, word.start(), word.end(), Measurement(outside, word.end())
 
     def _pressures(
         self, name: re.Match[str], pressures: re.Match[str]

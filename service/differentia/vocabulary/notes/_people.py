@@ -37,7 +37,7 @@ _BYSTANDER = any_of(
     rf"\b(?:patient|proband|he|she) and (?:[\w-]+ ){{1,3}}{SOMEONE_ELSE}",
     rf"{SOMEONE_ELSE} of(?: [\w-]+){{0,3}} (?:parents|couple|patients)\b",
     rf"^\W*an? {SOMEONE_ELSE} and (?:h[ei][rs] )?{SOMEONE_ELSE}",  # a report's own patients
-    r"\b(?:no|nil|denies)(?: \w+){0,2} contacts?\b",
+    r"\b(?:no|nil|denies)(?: \w+){0,2} (?:contacts?|exposure)\b",
     r"\b(?:dog|cat) (?:bite|scratch)",
 )
 _OTHER_PERSON = any_of(

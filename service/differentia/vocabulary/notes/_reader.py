@@ -10,7 +10,7 @@
 5. `_case.py` settles the findings that are named more than once. Each sighting then becomes a `Mention`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
 from itertools import tee, zip_longest
 
@@ -32,11 +32,11 @@ from differentia_store.network import Variable
 class NoteReader:
     """Reads notes in the words of one network."""
 
-    def __init__(self, resolver: Resolver, findings: Sequence[Variable]) -> None:
+    def __init__(self, resolver: Resolver, findings: Sequence[Variable], risk_factors: Container[str]) -> None:
         self._resolver = resolver
         self._findings = findings
         self._is_ontology = bool(resolver.ontology.broader)
-        self.sentence_reader = SentenceReader(resolver, findings, counts_history=self._is_ontology)
+        self.sentence_reader = SentenceReader(resolver, findings, risk_factors, counts_history=self._is_ontology)
         self._nameless = [finding.id for finding in findings if has_no_words(finding)]
 
     @cached_property
@@ -52,7 +52,8 @@ class NoteReader:
         placed.sort(key=lambda member: (member.sighting.start, member.sighting.end))
         notices = Notices()
         case = NoteCase(self._resolver, placed, notices, counts_history=self._is_ontology)
-        mentions = tuple(_as_mention(sighting, text) for sighting in case.sightings)
+        mentions = [_as_mention(sighting, text) for sighting in case.sightings]
+        distinct = tuple(dict.fromkeys(mentions))  # one duration is found from each name of its list
 
         if not (case.present or case.absent or case.findings):
             notices.add("NO_FINDINGS", "Nothing in the note was read as a present or absent finding of the network.")
@@ -62,7 +63,7 @@ class NoteReader:
                 f"{len(self._nameless):,} of the network's findings cannot be found in a note, since they have only a "
                 f"question. Give them a `name` or `synonyms`: {listed(self._nameless)}.",
             )
-        return Note(revision, case.present, case.absent, mentions, **warning_fields(notices), findings=case.findings)
+        return Note(revision, case.present, case.absent, distinct, **warning_fields(notices), findings=case.findings)
 
     def _placed(self, note: str, checkpoint: Checkpoint) -> Iterator[Placed]:
         matcher = self._matcher

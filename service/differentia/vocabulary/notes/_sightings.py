@@ -1,7 +1,7 @@
 """Reading one sentence: each place where it names a finding, with the status and the value that it gives."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from differentia.errors import InvalidArgumentError
@@ -48,9 +48,12 @@ class Sighting(NamedTuple):
 class SentenceReader:
     """Judges the mentions of one network's findings."""
 
-    def __init__(self, resolver: Resolver, findings: Sequence[Variable], counts_history: bool) -> None:
+    def __init__(
+        self, resolver: Resolver, findings: Sequence[Variable], risk_factors: Container[str], counts_history: bool
+    ) -> None:
         """If it `counts_history`, what the patient has had is present, as a phenotype is."""
         self._resolver = resolver
+        self._risk_factors = risk_factors
         self._counts_history = counts_history
         variables = resolver.variables.items
         gate_of = {variables[follow_up]: variables[gate.variable] for follow_up, gate in resolver.gates.items()}
@@ -138,7 +141,9 @@ class SentenceReader:
                     sighting._replace(finding=follow_up, detail_of=name.finding), _one_or_several(named)
                 )
 
-        timed = [*self._details.timed_by.get(name.finding, ()), *self._details.illness_durations]
+        timed = [*self._details.timed_by.get(name.finding, ())]
+        if name.finding.id not in self._risk_factors:  # years of smoking are not years of illness
+            timed += self._details.illness_durations
         duration = duration_of(sentence.text, name.span, sentence.durations) if timed else None
         if duration is None:
             return

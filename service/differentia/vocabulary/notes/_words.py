@@ -117,7 +117,7 @@ _ADJECTIVES = word_set("""
 """)
 _EVERYDAY = word_set("""
     fitted fitting falling wasted sleeping pained cramped spotted arranged bounced collected hopped jumped ordered
-    flushed faint
+    flushed faint problem problems abnormal abnormality abnormalities
 """)
 _NO_INFLECTIONS = ("affected", "affecting")  # of the noun "affect"
 _LONG_WORD = 11  # letters, from which a word is surely a technical one

@@ -3,6 +3,8 @@
 import { byId, element, fill } from "./dom.js";
 import { Network } from "./network.js";
 
+const PACKAGED = ["demo", "general"]; // which every server has, listed or not
+
 export class NetworkMenu {
   #menu = byId("network");
   #revisions = null; // the active ones, once they are listed
@@ -28,7 +30,7 @@ export class NetworkMenu {
   async load(call, reference) {
     await this.list(call);
     const active = this.#revisionOf(reference);
-    if (!active?.disease_count && !["demo", "demo@0"].includes(reference)) {
+    if (!active?.disease_count && !PACKAGED.includes(reference.replace(/@0$/, ""))) {
       return null;
     }
     const isActive = reference === `${active?.network}@${active?.number}`;
@@ -48,8 +50,10 @@ export class NetworkMenu {
       const label = count > 0 ? network : `${network} (it has no diseases)`;
       return element("option", { value: network, disabled: count === 0 }, label);
     });
-    if (reference && !options.some((option) => option.value === reference)) {
-      options.push(element("option", { value: reference }, reference));
+    for (const other of [...PACKAGED, reference]) {
+      if (other && !options.some((option) => option.value === other)) {
+        options.push(element("option", { value: other }, other));
+      }
     }
     fill(this.#menu, options);
     this.#menu.value = reference;
