@@ -10,6 +10,7 @@ the network the ratio's mean is at most 1, so at most 1 in 50 of them ever reach
 """
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -74,14 +75,24 @@ class Rivals:
         """Return the log of the ratio. A rival has no densities, so a patient with a measurement is not judged."""
         if evidence.numbers:
             return -math.inf
+        variables, states = as_arrays(evidence.states)
+        slots = self._model.slot_start.take(variables) + states
         if evidence.weights:
-            by_rival = np.zeros(len(_COMMONNESS))
-            for variable, state in evidence.states.items():
-                by_rival += self.log_likelihoods(variable, state, evidence.weights.get(variable))
+            is_certain = ~np.isin(variables, list(evidence.weights))
+            by_rival = self._logs[slots[is_certain]].sum(axis=0) + self._of_uncertain(evidence.weights)
         else:
-            variables, states = as_arrays(evidence.states)
-            by_rival = self._logs.take(self._model.slot_start.take(variables) + states, axis=0).sum(axis=0)
+            by_rival = self._logs.take(slots, axis=0).sum(axis=0)
         return float(log_mean(by_rival)) - log_evidence
+
+    def _of_uncertain(self, weights: Mapping[int, FloatArray]) -> FloatArray:
+        """Return the sum of `log_likelihoods` over the uncertain answers, all at once."""
+        state_counts = np.array([len(of_variable) for of_variable in weights.values()])
+        starts = np.cumsum(state_counts) - state_counts  # of each variable, among all of their states
+        first_slots = self._model.slot_start[list(weights)]
+        slots = np.repeat(first_slots - starts, state_counts) + np.arange(state_counts.sum())
+        weighted = np.concatenate(list(weights.values()))[:, None] * self.chances[slots]
+        logs: FloatArray = log_of(np.add.reduceat(weighted, starts)).sum(axis=0)
+        return logs
 
 
 def log_mean(by_rival: FloatArray) -> FloatArray:

@@ -9,6 +9,7 @@ To answer a follow-up is also to answer that its gate is open.
 """
 
 from collections.abc import Callable, Container, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from differentia.vocabulary.values import Weights
 from differentia_store.network import FloatArray, Variable
 from differentia_store.network.knowledge import Gate
 
+_MOST_REMEMBERED = 256
+
 
 def with_slips(chances: FloatArray, error_rate: float) -> FloatArray:
     """Return the chances of what is answered, when a wrong answer is any other state. The first axis has the states."""
@@ -27,6 +30,16 @@ def with_slips(chances: FloatArray, error_rate: float) -> FloatArray:
     stray = error_rate / (len(chances) - 1)
     slipped: FloatArray = (1 - error_rate - stray) * chances + stray * chances.sum(axis=0)
     return slipped
+
+
+@lru_cache(maxsize=_MOST_REMEMBERED)
+def _plain_answer(state_count: int, state: int, error_rate: float) -> FloatArray:
+    """Return the weights of an answer that is one state. An interview with ticks has hundreds that are alike."""
+    answer = np.zeros(state_count)
+    answer[state] = 1
+    weights = with_slips(answer, error_rate)
+    weights.flags.writeable = False
+    return weights
 
 
 class _Products:
@@ -65,7 +78,7 @@ class _Products:
         elif variable in self.likelihoods:
             answer = np.ones(1)
         else:
-            answer = self.one_of(variable, [self.stated[variable]])
+            return _plain_answer(len(self._variables[variable].states), self.stated[variable], error_rate)
         return with_slips(answer, error_rate) * self.likelihoods.get(variable, 1)
 
 
