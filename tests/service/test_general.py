@@ -34,7 +34,7 @@ def test_its_diseases_are_coded_and_its_findings_are_worded_once(general):
     for finding in general.variables[1:]:
         assert finding.question.endswith("?")
         for label in (finding.name, *finding.synonyms, *finding.codes):
-            assert owners.setdefault(label.casefold(), finding.id) == finding.id
+            assert owners.setdefault(label.casefold().lstrip("<"), finding.id) == finding.id
 
 
 def test_only_sex_rules_a_disease_out(general):
@@ -65,6 +65,27 @@ def test_a_note_gives_the_history_and_the_duration_of_the_illness(general):
     assert set(note.present) == {"smoker", "cough", "fever", "diabetes"}
     assert note.findings == {"age": 54, "sex": "female", "duration": 3, "pulse": ">100"}
     assert [mention.id for mention in note.mentions].count("duration") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "present", "absent", "findings"),
+    [
+        ("CRP 120 mg/L, sodium 140 mmol/L", {"high_crp"}, {"low_sodium"}, {"high_crp": 120, "low_sodium": 140}),
+        ("CRP and troponin sent", set(), set(), {}),
+        ("Fever since Monday. No high fever. No insulin, no HIV.", {"fever"}, set(), {}),
+        ("On insulin. No hypertension.", {"diabetes"}, {"hypertension"}, {}),
+        ("19M fever", {"fever"}, set(), {"age": 19, "sex": "male"}),
+        ("102F fever", {"fever"}, set(), {}),
+        ("No heart rate", set(), set(), {}),
+    ],
+)
+def test_a_name_counts_only_for_what_it_says(general, text, present, absent, findings):
+    note = read_note(general, text)
+    assert (set(note.present), set(note.absent), note.findings) == (present, absent, findings)
+
+
+def test_a_note_that_gives_only_age_and_sex_is_warned_of(general):
+    assert read_note(general, "17F took 30 tablets").warning_codes == ("NO_FINDINGS",)
 
 
 def test_a_record_with_vital_signs_is_used(run):

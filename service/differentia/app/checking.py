@@ -136,9 +136,9 @@ def _means_the_same(new: Prepared, position: int, before: Variable) -> bool:
     now = new.variables[position]
     if (now.states, now.bands, now.unit) == (before.states, before.bands, before.unit):
         return True
-    if (before.unit and now.unit != before.unit) or not all(
-        new.lexicon.can_be(now.id, state) for state in before.states
-    ):
+    if before.unit and now.unit != before.unit:
+        return False
+    if not all(new.lexicon.can_be(now.id, state) for state in before.states):
         return False
     bands_now = dict(enumerate(bands_of(now)))
     states_and_bands = zip(before.states, bands_of(before), strict=False)

@@ -155,7 +155,7 @@ def _choices(question: Suggestion) -> str:
 
 def _take_answer(interview: Interview, question: Suggestion) -> bool:
     """Ask until there is an answer, or the last one is undone. Return False to stop the interview."""
-    states = _states_by_name(question)
+    states = {} if len(question.ticks) > 1 else _states_by_name(question)
     prompt = _prompt(question)
     while (typed := _read(prompt)) is not None:
         # A state's name is that state, even if it is also one of the words below.

@@ -81,10 +81,11 @@ def solve_columns(prepared: Prepared, table: LikelihoodTable, columns: ClueColum
 
     cells = (columns.cell_rows, columns.cell_clues)
     marks = sparse.coo_array((np.ones(len(columns.cell_rows)), cells), (columns.row_count, len(columns.clues))).tocsr()
-    is_whole_case = np.ones(columns.row_count, bool)  # as is a patient with no findings, who is owed a warning
-    is_whole_case[columns.cell_rows] = False
+    has_findings = np.zeros(columns.row_count, bool)
+    has_findings[columns.cell_rows] = True
     for values in columns.measurements.values():
-        is_whole_case &= np.isnan(values)
+        has_findings |= ~np.isnan(values)
+    is_whole_case = ~has_findings  # a patient with none is owed a warning, so is diagnosed on their own
     is_whole_case[columns.irregular_rows] = True
     solved = _solved_rows(prepared, table, marks, columns.clues, columns.measurements)
     solved.probabilities[is_whole_case] = np.nan

@@ -123,9 +123,11 @@ class Differentials:
             facts += [self._zeros.leaders, self._zeros.urgencies]
         if self.by_column:
             facts.append(self.by_column.is_poor_fit.astype(np.int64))
-        keys = np.zeros(len(self), np.int64)
+        keys = np.zeros(len(self), np.int64)  # with a digit for each fact, since sorting rows of them is far slower
         for fact in facts:
-            keys = keys * (fact.max(initial=0) + 2) + fact + 1
+            digits = fact + 1
+            base = digits.max(initial=0) + 1
+            keys = keys * base + digits
         whole_cases = np.array([*self.solutions, *self.errors], np.int64)
         keys[whole_cases] = -1 - whole_cases  # a group to each
         _, first_rows, groups = np.unique(keys, return_index=True, return_inverse=True)

@@ -1,7 +1,7 @@
 """When an interview can stop, and what doubt it leaves."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from differentia.messages.notices import Notice
 from differentia.messages.requests import UNCERTAIN, SuggestionRequest
 from differentia.vocabulary import listed
 from differentia_store.network import FloatArray, Variable
-from differentia_store.network.knowledge import present_states
+from differentia_store.network.knowledge import lacking_state, present_states
 
 # An interview stops when one disease is this likely, or when no question promises this many bits.
 _CONFIDENT = 0.95
@@ -33,7 +33,8 @@ _FRUITLESS = (30, 50)
 _GAIN_WHEN_LONG = 0.25
 _SETTLING_SHARE_WHEN_LONG = 0.5
 
-# It gives up after so many, if the patient also fits the diseases badly or has known none of them.
+# It gives up after so many, if the patient also fits the diseases badly or has known none of them. These were tuned on
+# DDXPlus, so that one who denies everything is asked at most 30 questions, and real complaints are still followed.
 _MOST_FRUITLESS = 29
 _MORE_PER_COMPLAINT = 15  # after the first
 _BAD_MISFIT = math.log(2)
@@ -48,12 +49,13 @@ class Progress(NamedTuple):
     asked: int
     fruitless: int  # that were denied, or not known
     unknown: int
-    complaints: int  # that found something, but for follow-ups
+    complaints: int  # that found something, but for follow-ups and risk factors
 
     @classmethod
     def of(cls, patient: Patient) -> "Progress":
         evidence = patient.evidence
         variables = patient.prepared.variables
+        risk_factors = patient.prepared.network._risk_factors
         findings_by_question: dict[int | str, list[int]] = {}
         for finding in (*evidence.stated, *evidence.unknown):
             findings_by_question.setdefault(variables[finding].group or finding, []).append(finding)
@@ -65,9 +67,10 @@ class Progress(NamedTuple):
         for findings in findings_by_question.values():
             asked -= len(set(findings)) - 1
             known = [finding for finding in findings if finding in evidence.stated]
-            if all(_is_denial(variables[finding], evidence.stated[finding]) for finding in known):
+            found = [finding for finding in known if not _is_denial(variables[finding], evidence.stated[finding])]
+            if not found:
                 fruitless += 1
-            elif not variables[findings[0]].asked_if:
+            elif any(_is_complaint(variables[finding], risk_factors) for finding in found):
                 complaints += 1
             if not known:
                 unknown += 1
@@ -78,16 +81,21 @@ def _is_denial(finding: Variable, state: int) -> bool:
     return bool(finding.states) and state != UNCERTAIN and state not in present_states(finding.states)
 
 
+def _is_complaint(finding: Variable, risk_factors: Container[str]) -> bool:
+    is_background = len(finding.states) > 0 and lacking_state(finding.states) is None  # such as a sex or a duration
+    return not (is_background or finding.asked_if or finding.id in risk_factors)
+
+
 class Bars(NamedTuple):
     """What a question must promise, to be worth asking."""
 
     gain: float  # bits
     settling_share: float
+    gives_up: bool = False
 
 
-_ONLY_IF_DECISIVE = Bars(0.6, 0.9)
-_NEVER = Bars(math.inf, math.inf)
-GIVING_UP = (_ONLY_IF_DECISIVE, _NEVER)
+_ONLY_IF_DECISIVE = Bars(gain=0.6, settling_share=0.9, gives_up=True)
+_NEVER = Bars(gain=math.inf, settling_share=math.inf, gives_up=True)
 GAVE_UP = Notice("DOUBT_LEFT", "Many questions have led nowhere, so the patient's disease may not have been found.")
 
 

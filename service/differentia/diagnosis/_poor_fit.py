@@ -31,9 +31,8 @@ POOR_FIT = Notice(
 )
 
 POOR_MISFIT = math.log(50)
-_COMMONNESS = np.array(
-    [1, 0.25, 0.05]
-)  # of findings in each rival, beside the population; the rivals are equally likely
+# How common findings are in each rival, beside the population. The rivals are equally likely.
+_COMMONNESS = np.array([1, 0.25, 0.05])
 
 
 class Rivals:
@@ -127,10 +126,10 @@ def _chances_triggered(model: Model, chances: FloatArray) -> FloatArray:
     findings = slot_owners(model.link_start)
     by_link = chances[model.slot_start[model.link_parent] + model.link_state] * model.link_strength
     is_new_parent = (np.diff(findings, prepend=-1) != 0) | (np.diff(model.link_parent, prepend=-1) != 0)
-    by_parent = np.minimum(np.bincount(np.cumsum(is_new_parent) - 1, by_link), 1)
+    parent_of_link = np.cumsum(is_new_parent) - 1
+    by_parent = np.bincount(parent_of_link, by_link).clip(max=1)
     with np.errstate(divide="ignore"):
-        log_quiet = np.log1p(-model.leaks) + np.bincount(
-            findings[is_new_parent], np.log1p(-by_parent), len(model.leaks)
-        )
+        log_quiet_parents = np.bincount(findings[is_new_parent], np.log1p(-by_parent), len(model.leaks))
+        log_quiet = np.log1p(-model.leaks) + log_quiet_parents
     triggered: FloatArray = -np.expm1(log_quiet)
     return triggered

@@ -66,7 +66,7 @@ def from_inference(patient: Patient, inference: Inference, checkpoint: Checkpoin
     )
 
 
-def automatic(options: Options) -> Options:
+def allowing_estimates(options: Options) -> Options:
     """Return the options for a run with slips. Those make every denial costly, so it must be free to estimate."""
     return replace(options, method=Method.AUTO) if options.method is Method.EXACT else options
 
@@ -74,7 +74,7 @@ def automatic(options: Options) -> Options:
 def _inferred_with_slips(patient: Patient, options: Options, checkpoint: Checkpoint, triages: bool) -> Solution | None:
     slipping = patient.with_slips()
     try:
-        inference = slipping.infer_diseases(automatic(options), checkpoint)
+        inference = slipping.infer_diseases(allowing_estimates(options), checkpoint)
     except NoEstimateError:
         return None
     return from_inference(slipping, inference, checkpoint, triages)

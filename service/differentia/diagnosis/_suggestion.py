@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from differentia.diagnosis._differentials import Differentials
 from differentia.diagnosis._finishing import (
     GAVE_UP,
-    GIVING_UP,
     Progress,
     bars_for,
     doubts_left,
@@ -26,9 +25,9 @@ from differentia.diagnosis._finishing import (
 from differentia.diagnosis._patient import SLIP_RATE, Patient, read_patient
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._prospects import prospects_for
-from differentia.diagnosis._solution import automatic, from_inference
+from differentia.diagnosis._solution import allowing_estimates, from_inference
 from differentia.diagnosis._worth import Questions, Worth
-from differentia.errors import ImpossibleEvidenceError
+from differentia.errors import ImpossibleEvidenceError, NoEstimateError
 from differentia.messages.answers import PossibleAnswer, Suggestion, SuggestionResult, Tick
 from differentia.messages.notices import Notice, Notices, warning_fields
 from differentia.messages.requests import MOST_JOINT_STATES, Checkpoint, SuggestionRequest
@@ -70,8 +69,8 @@ def suggest(prepared: Prepared, request: SuggestionRequest, checkpoint: Checkpoi
     reason = step.reason
     best = step.best_questions()
     if reason in _OPEN_TO_DOUBT and step.patient.evidence.error_rate < SLIP_RATE:
-        with_slips = _Step(patient.with_slips(), replace(request, options=automatic(request.options)), checkpoint)
-        if with_slips.reason is None:
+        with_slips = _step_with_slips(patient, request, checkpoint)
+        if with_slips and with_slips.reason is None:
             reason = None
             best = with_slips.best_questions()
             notices.append(_ASKING_ON)
@@ -81,10 +80,12 @@ def suggest(prepared: Prepared, request: SuggestionRequest, checkpoint: Checkpoi
     suggestions = step.suggestions(best, ranking.diseases[0].tolist())
     report, doubts = step.prospects.verdict(step.inference)
     notices += [*step.notices, *doubts]
+    if reason == "LITTLE_GAIN" and step.gives_up:
+        notices.append(GAVE_UP)
     if reason:
         notices += doubts_left(prepared, differentials.calibrated[0], step.triage, request.risk)
     if reason and reason != "EMERGENCY":
-        notices += required_but_unknown(step.patient, step.required)
+        notices += required_but_unknown(step.patient, step.unasked_required)
     return SuggestionResult(
         revision=prepared.revision,
         suggestions=suggestions,
@@ -96,6 +97,13 @@ def suggest(prepared: Prepared, request: SuggestionRequest, checkpoint: Checkpoi
         finished=reason is not None,
         finish_reason=reason,
     )
+
+
+def _step_with_slips(patient: Patient, request: SuggestionRequest, checkpoint: Checkpoint) -> "_Step | None":
+    try:
+        return _Step(patient.with_slips(), replace(request, options=allowing_estimates(request.options)), checkpoint)
+    except NoEstimateError:  # this is only a second opinion
+        return None
 
 
 class _Step:
@@ -115,7 +123,8 @@ class _Step:
         self.prospects = prospects_for(patient, self.inference, self.candidates, checkpoint)
         self.worths = self.questions.valued(self.prospects, request.top)
         askable = self.questions.askable
-        self.required = askable[patient.prepared.required[askable]].tolist()
+        self.unasked_required = askable[patient.prepared.required[askable]].tolist()
+        self.gives_up = False
         self.reason = self._reason_to_finish()
         _note_approximations(self.questions, self.worths, self.notices)
 
@@ -128,15 +137,14 @@ class _Step:
             return "EMERGENCY"
         if request.max_questions is not None and progress.asked >= request.max_questions:
             return "MAX_QUESTIONS"
-        if self.required:
+        if self.unasked_required:
             return None
         if self._solution.is_poor_fit:
             return "POOR_FIT"
 
         bars = bars_for(prepared, request, progress, self._solution.misfit)
         reason = finish_reason(prepared, request, self.differentials.calibrated[0], self.worths, bars)
-        if reason == "LITTLE_GAIN" and bars in GIVING_UP:
-            self.notices.append(GAVE_UP)
+        self.gives_up = bars.gives_up
         if not (reason and self.worths and self.triage):
             return reason
         for_urgency = settling(self.questions, self.prospects, self.triage, request, bars)
@@ -149,7 +157,7 @@ class _Step:
     def best_questions(self) -> list[int]:
         """List the required questions in the network's order, and then the best."""
         top = self._request.top
-        findings = dict.fromkeys([*self.required, *_best_first(self.patient.prepared, self.worths, top)])
+        findings = dict.fromkeys([*self.unasked_required, *_best_first(self.patient.prepared, self.worths, top)])
         return list(findings)[: top or None]
 
     def suggestions(self, findings: list[int], leading: list[int]) -> tuple[Suggestion, ...]:

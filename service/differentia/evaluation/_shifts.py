@@ -24,8 +24,8 @@ _MOST_DISEASES = 3  # that are listed for one result
 _LEAST_CHANCE = 1e-300
 _MOST_CHANCE = 1 - 1e-12  # nearer to 1, the odds are rounding error
 # How often a disease shows a symptom is a rough figure, so a move such as 0.99 to 1 gets a warning and does not fail.
-# A test's sensitivity is measured, and has no such allowance.
-_SLIGHT_MOVE = 0.021
+# A test's sensitivity is measured, and like an odds ratio has no such allowance.
+_SLIGHT_MOVE = 0.02
 
 
 class Shift(NamedTuple):
@@ -153,8 +153,11 @@ def _results_behind(prepared: Prepared, position: int, change: Change) -> list[V
 def _is_slight_denial(finding: Variable, state: str, edits: Sequence[Change]) -> bool:
     if finding.states.index(state) != lacking_state(finding.states):
         return False
-    for edit in edits:
-        is_of_a_test = edit.field.startswith(("sensitivity", "specificity"))
-        if is_of_a_test or edit.named_states is None or abs((edit.new or 0) - (edit.old or 0)) > _SLIGHT_MOVE:
-            return False
-    return True
+    return all(map(_is_slight, edits))
+
+
+def _is_slight(edit: Change) -> bool:
+    if edit.named_states is None or edit.field.startswith(("sensitivity", "specificity", "odds")):
+        return False
+    move = abs((edit.new or 0) - (edit.old or 0))  # a link that is missing has a probability of 0
+    return bool(move < _SLIGHT_MOVE or math.isclose(move, _SLIGHT_MOVE))

@@ -7,7 +7,7 @@ from differentia.diagnosis import Prepared
 from differentia_store.network import NoisyOr
 from differentia_store.network.difference import Change
 
-_WORDING = ("name", "synonyms", "codes", "genes", "question", "cost", "source")
+_WORDING = ("name", "synonyms", "codes", "genes", "question", "labels", "group", "required", "cost", "source", "advice")
 # Patients whose disease has no link to a finding have it by its leak. So few cannot move a mean past its margin.
 _RARE_LEAK = 0.01
 
@@ -35,10 +35,20 @@ def touched_by(changes: Sequence[Change], new: Prepared, old: Prepared) -> Touch
     for prepared in (old, new):
         for finding in findings:
             position = prepared.lexicon.variables.by_id.get(finding)
-            gate = None if position is None else prepared.network.conditionals[position]
-            if not isinstance(gate, NoisyOr) or not prepared.is_flat:
+            noisy_or = None if position is None else prepared.network.conditionals[position]
+            if not isinstance(noisy_or, NoisyOr) or not prepared.is_flat:
                 return Touched(every_disease, None)
-            if gate.leak > _RARE_LEAK:
+            if noisy_or.leak > _RARE_LEAK:
                 linked |= every_disease
-            linked.update(prepared.network._disease_ids[parent, state] for parent, state in gate.causes.tolist())
-    return Touched(linked & every_disease, findings)
+            linked.update(prepared.network._disease_ids[parent, state] for parent, state in noisy_or.causes.tolist())
+    return Touched(linked & every_disease, findings | _follow_ups_of(findings, old) | _follow_ups_of(findings, new))
+
+
+def _follow_ups_of(findings: set[str], prepared: Prepared) -> set[str]:
+    """To speak of a follow-up is also to speak of the gates above it."""
+    variables = prepared.variables
+    follow_ups = set()
+    for follow_up in prepared.lexicon.gates:
+        if any(variables[gate.variable].id in findings for gate in prepared.lexicon.gates_above(follow_up)):
+            follow_ups.add(variables[follow_up].id)
+    return follow_ups

@@ -9,6 +9,8 @@ from differentia.messages.answers import Suggestion, SuggestionResult
 from differentia.messages.requests import Ask, Findings, SuggestionRequest
 from differentia.messages.values import Value
 
+_OUT_OF_REACH = 1_000_000  # questions
+
 
 class InterviewStep(NamedTuple):
     request: SuggestionRequest
@@ -19,12 +21,17 @@ class Interview:
     """Keeps a step for the opening findings, and one for each answer. `max_questions` counts only the answers."""
 
     def __init__(self, ask: Ask, request: SuggestionRequest) -> None:
-        if request.max_questions is not None:
-            findings = request.findings
-            opening_count = len(findings.present) + len(findings.absent) + len(findings.observations)
-            request = replace(request, max_questions=request.max_questions + opening_count)
         self._ask = ask
-        self.steps = [InterviewStep(request, ask(request))]
+        self._max_questions = request.max_questions
+        self.steps: list[InterviewStep] = []
+        self._take_step(request)
+
+    def _take_step(self, request: SuggestionRequest) -> None:
+        if self._max_questions is not None:
+            # `suggest` would count the opening findings too, so it is told only whether the limit has been reached.
+            has_reached_it = len(self.steps) >= self._max_questions
+            request = replace(request, max_questions=0 if has_reached_it else _OUT_OF_REACH)
+        self.steps.append(InterviewStep(request, self._ask(request)))
 
     def question(self) -> Suggestion | None:
         """Return the best next question, or None if the interview is over."""
@@ -34,5 +41,5 @@ class Interview:
     def answer(self, values: Mapping[str, Value]) -> None:
         """Take one question's answer, with a value for each of its ticks. One that is refused changes nothing."""
         before = self.steps[-1].request
-        request = replace(before, findings=Findings(observations=tuple(values.items())).joined(before.findings))
-        self.steps.append(InterviewStep(request, self._ask(request)))
+        answered = Findings(observations=tuple(values.items()))
+        self._take_step(replace(before, findings=answered.joined(before.findings)))

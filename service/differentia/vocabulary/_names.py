@@ -19,6 +19,7 @@ LONGEST_ECHO = 80  # characters of what a caller typed
 _MOST_LISTED = 12
 _MOST_SUGGESTED = 3
 
+_NARROWER_MARK = re.compile(r"^< ?(?=[^\W\d])")  # before a letter, since "<5" is a range
 _SHORTLIST = 30  # labels that the broad scorer puts forward
 _LEAST_LIKENESS = 60  # out of 100
 _CODE = re.compile(r"[A-Za-z][\w-]*:[A-Z]?\d[\w.-]*")
@@ -41,6 +42,16 @@ def _most_alike(name: str, labels: Iterable[str]) -> list[str]:
     return shortlist[:_MOST_SUGGESTED]
 
 
+def synonyms_of(named: Variable | Disease) -> list[str]:
+    """Return all of them, without the mark of a narrower one."""
+    return [_NARROWER_MARK.sub("", synonym) for synonym in named.synonyms]
+
+
+def narrower_synonyms(finding: Variable) -> set[str]:
+    """Return those that are marked as "<insulin" is for diabetes. To deny one does not deny the finding."""
+    return set(synonyms_of(finding)) - set(finding.synonyms)
+
+
 class Names(Generic[Named]):
     """Finds the position of a variable or a disease by its id, then name, then synonym, then code."""
 
@@ -54,7 +65,7 @@ class Names(Generic[Named]):
     def _by_label(self) -> dict[str, dict[int, str]]:
         """Each folded label's positions, with the label as it is written. A weaker kind of label never competes."""
         codes = _index_labels(named.codes for named in self.items)
-        synonyms = _index_labels(named.synonyms for named in self.items)
+        synonyms = _index_labels(synonyms_of(named) for named in self.items)
         names = _index_labels([named.name] for named in self.items)
         ids = _index_labels([named.id] for named in self.items)
         return {**codes, **synonyms, **names, **ids}

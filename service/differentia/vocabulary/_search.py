@@ -14,7 +14,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
 from differentia.messages.answers import Match
-from differentia.vocabulary._names import without_accents
+from differentia.vocabulary._names import synonyms_of, without_accents
 from differentia.vocabulary._paraphrases import paraphrases_of
 from differentia_store.network import Disease, FloatArray, Variable
 
@@ -47,7 +47,7 @@ def _words(text: str) -> list[str]:
 
 
 def _labels_of(named: Variable | Disease) -> list[str]:
-    labels = (named.name, named.id, *named.synonyms, *named.codes, getattr(named, "question", ""))
+    labels = (named.name, named.id, *synonyms_of(named), *named.codes, getattr(named, "question", ""))
     paraphrases = paraphrases_of(named) if isinstance(named, Variable) else None
     if paraphrases:
         labels += (*paraphrases.alike, *paraphrases.narrower)

@@ -100,7 +100,7 @@ class Network:
     def _stated_numbers(self) -> list[StatedNumber]:
         return [number for numbers in self._stated.values() for number in numbers]
 
-    @property
+    @cached_property
     def _risk_factors(self) -> set[str]:
         """The ids of the findings that have a prevalence."""
         return {number.finding for number in self._stated_numbers if number.kind == "prevalence"}

@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,7 +11,11 @@ import pytest
 
 from benchmarks.questionnaire import deniers, false_alarms
 from differentia import diagnose, diagnose_many, explain, read_network, suggest, write_network
+from differentia.app import answering
+from differentia.diagnosis import Prepared
 from differentia.errors import ImpossibleEvidenceError
+from differentia.messages.interview import Interview
+from differentia.messages.requests import Findings, SuggestionRequest, never_stop
 from differentia_store.errors import InvalidNetworkError, LeftOutWarning
 from differentia_store.network import Level, Table, Variable
 from tests.networks import DATA, exactly_one, needs_data, two_layer
@@ -115,6 +120,21 @@ def test_the_end_says_which_required_findings_are_not_known():
     for step in (unknown, unasked):
         assert "These matter, and are not known: collapse." in step.warnings
     assert not any("collapse" in text for text in suggest(network, ["cough"], ["collapse", "ecg"]).warnings)
+
+
+def test_an_interview_counts_its_own_questions_whatever_it_opened_with():
+    together = {"group": "Any of these?"}
+    links = {name: [0.6, 0.4] for name in "abcdef"}
+    network = knowing(exactly_one({"x": 0.5, "y": 0.5}, links, 0), a=together, b=together, c=together)
+    ask = partial(answering.answer, Prepared(network), checkpoint=never_stop)
+    talk = Interview(ask, SuggestionRequest(Findings(present=("a", "b", "c")), max_questions=2, min_gain=0))
+    while question := talk.question():
+        talk.answer({question.id: False})
+    assert (len(talk.steps) - 1, talk.steps[-1].result.finish_reason) == (2, "MAX_QUESTIONS")
+
+
+def test_a_label_can_be_given_as_a_value():
+    assert diagnose(with_a_group(), observations={"ecg": "changed"}) == diagnose(with_a_group(), ["ecg"])
 
 
 def test_consult_reads_a_sentence_and_keeps_its_advice_for_the_end(run, store, monkeypatch, tmp_path):

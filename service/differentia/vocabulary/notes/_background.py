@@ -25,7 +25,8 @@ _OPENING = (
     r"^\W*(?:(?:(?:pt|patient|hpi|hpc|pc|cc|id|s|tel|call|t/c|f2f|triage|biba|\d\d:\d\d)\W+)+|[a-z]+(?: [a-z]+)?, )?"
 )
 # "14F catheter" is a size, and "9m girl" and "3m hx" are months.
-_NO_OTHER_SENSE = r"(?! ?(?:cath|foley|tube|drain|sheath|fever|temp|old\b|girl|boy|baby|[fm]\b|hx|h/o|history))"
+_NO_OTHER_SENSE = r"(?! ?(?:cath|foley|tube|drain|sheath|old\b|girl|boy|baby|[fm]\b|hx|h/o|history))"
+_NO_TEMPERATURE = r"(?!(?:9[5-9]|1\d\d)(?:\.\d)? ?f (?:fever|temp))"  # as "102F fever" is
 _IS_OLD = r"(?=[ -]?(?:\w+[ -]?old\b|y[/.]?o\b))"  # and no length of time
 _THEN_THE_STORY = rf"(?= *$|,| (?:{_PERSON}|with|who|presents?\w*|c/o|p/w|brought|aged?))"
 _BEFORE_AGED = rf"(?:^\W*|[,(] ?|  |\b(?:{_PERSON}|[fm]|{_FEMALE}|{_MALE}) )"
@@ -34,7 +35,7 @@ _PATTERNS = (
     re.compile(rf"{_AGE}{_OLD}{_DESCRIBED}{_SEX}"),  # 61 year old male
     re.compile(rf"{_AGE}{_IS_OLD}{_OLD}{_THEN_THE_STORY}"),  # 6 month old with
     re.compile(rf"\b(?:this|is an?) {_AGE}{_IS_OLD}{_OLD}"),  # this 74-year-old plumber
-    re.compile(rf"(?:{_OPENING}|\bis an? ){_AGE} ?{_SEX}{_NO_OTHER_SENSE}"),  # 54F
+    re.compile(rf"(?:{_OPENING}|\bis an? ){_NO_TEMPERATURE}{_AGE} ?{_SEX}{_NO_OTHER_SENSE}"),  # 54F
     re.compile(rf"{_OPENING}{_SEX}(?:,? (?:aged? )?|/)?{_AGE}(?:{_OLD}|{_THEN_THE_STORY})"),  # F, 54
     re.compile(rf"{_BEFORE_AGED}aged?[ :=]+{_AGE}(?: ?(?P<unit>months?|weeks?|days?))?(?![\d/-])"),  # Age: 7
     re.compile(rf"\b(?:sex|gender)(?: at birth)? *[:=-] *{_SEX}"),  # Sex: M

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
+from differentia.vocabulary._names import narrower_synonyms, synonyms_of
 from differentia.vocabulary._paraphrases import paraphrases_of
 from differentia.vocabulary.notes._words import Words
 from differentia_store.network import Variable
@@ -22,6 +23,7 @@ _NOT_SIMPLE = re.compile(r"\b(?:or|and|that|when|because|if|like)\b")
 _LONGEST_SUBJECT = 5  # words
 _BRACKETS = re.compile(r" ?\([^)]*\)")
 
+_OUT_OF_RANGE = re.compile(r"(?:raised|elevated|high|low) (?P<quantity>.+)", re.IGNORECASE)
 _HISTORY_OF = re.compile(r"^history of ", re.IGNORECASE)
 
 _Labels: TypeAlias = Sequence[tuple[str, Variable]]
@@ -33,6 +35,7 @@ class Sense(Enum):
     SAME = auto()
     NARROWER = auto()  # suprapubic pain, for abdominal pain
     OPPOSITE = auto()  # afebrile, for fever
+    MEASURED = auto()  # CRP, for raised CRP. It counts only with a number
 
 
 class StemmedName(NamedTuple):
@@ -49,15 +52,17 @@ class NameIndex:
 
     def __init__(self, findings: Sequence[Variable], loose_names: Mapping[str, Sequence[str]]) -> None:
         labels = _labels_of(findings, loose_names)
-        paraphrases = list(_paraphrases(findings))
+        paraphrases = [*_paraphrases(findings), *_measured_names(findings)]
         self.words = Words([label for label, _ in labels] + [phrase for phrase, _, _ in paraphrases])
 
         meanings = _meanings_of_acronyms(labels)
         self.acronyms = {acronym: next(iter(meant)) for acronym, meant in meanings.items() if len(meant) == 1}
         self.by_stems: dict[frozenset[str], StemmedName] = {}
+        narrower = {(synonym, finding.id) for finding in findings for synonym in narrower_synonyms(finding)}
         for label, finding in labels:
             if label not in meanings:
-                self._add(label, finding)
+                self._add(label, finding, Sense.NARROWER if (label, finding.id) in narrower else Sense.SAME)
+        self.narrower_acronyms = {label for label, _ in narrower if label in self.acronyms}
         self._add_short_forms(labels)
         for phrase, finding, sense in paraphrases:
             self._add_paraphrase(phrase, finding, sense)
@@ -133,7 +138,7 @@ def _subject_of(question: str) -> str:
 def _labels_of(findings: Sequence[Variable], loose_names: Mapping[str, Sequence[str]]) -> _Labels:
     """Return each label with its finding, the surest kinds of label first."""
     labels = [(finding.name, finding) for finding in findings]
-    labels += [(synonym, finding) for finding in findings for synonym in finding.synonyms]
+    labels += [(synonym, finding) for finding in findings for synonym in synonyms_of(finding)]
     labels += [(name, finding) for finding in findings for name in loose_names.get(finding.id, ())]
     labels += [(_subject_of(finding.question), finding) for finding in findings if _has_only_an_id(finding)]
     for finding in findings:
@@ -159,6 +164,14 @@ def _paraphrases(findings: Sequence[Variable]) -> Iterator[tuple[str, Variable, 
             yield from ((phrase, finding, Sense.SAME) for phrase in paraphrases.alike)
             yield from ((phrase, finding, Sense.NARROWER) for phrase in paraphrases.narrower)
             yield from ((phrase, finding, Sense.OPPOSITE) for phrase in paraphrases.opposite)
+
+
+def _measured_names(findings: Sequence[Variable]) -> Iterator[tuple[str, Variable, Sense]]:
+    for finding in findings:
+        names = (finding.name, *finding.synonyms) if finding.bands else ()
+        for name in names:
+            if parts := _OUT_OF_RANGE.fullmatch(name):
+                yield parts["quantity"], finding, Sense.MEASURED
 
 
 def _meanings_of_acronyms(labels: _Labels) -> dict[str, set[Variable]]:

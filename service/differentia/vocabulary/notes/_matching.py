@@ -127,8 +127,10 @@ class Matcher:
         of_heading = [name for stem in sorted(heading) for name in candidates[stem]]
 
         for anchor, token in enumerate(tokens):
-            if finding := self._meaning_of_acronym(sentence[token.start : token.end]):
-                yield _Hit(1, [anchor], finding)
+            word = sentence[token.start : token.end]
+            if finding := self._meaning_of_acronym(word):
+                is_narrower = word.upper() in self._names.narrower_acronyms
+                yield _Hit(1, [anchor], finding, Sense.NARROWER if is_narrower else Sense.SAME)
             names = [name for name in (*candidates[token.stem], *of_heading) if token.stem in name.stems]
             if names:
                 yield from self._hits_around(anchor, names, tokens, heading)

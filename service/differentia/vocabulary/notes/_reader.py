@@ -55,7 +55,7 @@ class NoteReader:
         mentions = [_as_mention(sighting, text) for sighting in case.sightings]
         distinct = tuple(dict.fromkeys(mentions))  # one duration is found from each name of its list
 
-        if not (case.present or case.absent or case.findings):
+        if {*case.present, *case.absent, *case.findings} <= self.sentence_reader.background_ids:
             notices.add("NO_FINDINGS", "Nothing in the note was read as a present or absent finding of the network.")
         if self._nameless:
             notices.add(

@@ -10,6 +10,7 @@ from differentia.vocabulary._resolver import Resolver
 from differentia.vocabulary.notes._background import Background
 from differentia.vocabulary.notes._details import Details, duration_of, states_beside
 from differentia.vocabulary.notes._judging import NO_CUE, Judge, Setting
+from differentia.vocabulary.notes._labels import Sense
 from differentia.vocabulary.notes._matching import Found
 from differentia.vocabulary.notes._measurements import (
     Measurement,
@@ -60,6 +61,7 @@ class SentenceReader:
         self._background = Background(findings)
         self._vital_signs = VitalSigns(findings)
         self._details = Details(findings, gate_of, self._background.findings)
+        self.background_ids = {finding.id for finding in self._background.findings}
         self.found_without_names = self._background.findings | self._details.named_after_their_gates()
 
     def sightings(self, text: str, found: Sequence[Found], setting: Setting) -> list[Sighting]:
@@ -91,8 +93,11 @@ class SentenceReader:
             vitals.append((Found(finding, [(start, end)]), measurement))
         others = []
         for name in found:
-            if not any(_is_same_place(name, vital) for vital, _ in vitals):
-                others.append((name, measurement_after(text, name.span.end, name.finding)))
+            if any(_is_same_place(name, vital) for vital, _ in vitals):
+                continue
+            reading = measurement_after(text, name.span.end, name.finding)
+            if reading or name.sense is not Sense.MEASURED:
+                others.append((name, reading))
         return others + vitals
 
     def _sighting(self, judge: Judge, name: Found, measurement: Measurement | None) -> Sighting:
@@ -125,7 +130,8 @@ class SentenceReader:
         if named and (verdict.status == PRESENT or is_cue_a_state):
             return self._with_value(sighting, _one_or_several(named))
         lacking = lacking_state(states)
-        if verdict.status == ABSENT and lacking is not None and not named:
+        is_a_reading = bool(bands_of(sighting.finding)) and "normal" in map(plain, states)  # "no pulse" is not normal
+        if verdict.status == ABSENT and lacking is not None and not (named or is_a_reading):
             return self._with_value(sighting, states[lacking])
         can_be_absent = absent_and_present(states)[0] is not None
         if verdict.status == PRESENT and can_be_absent:

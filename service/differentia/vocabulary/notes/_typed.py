@@ -8,6 +8,7 @@ import re
 from msgspec.structs import replace
 
 from differentia.messages.answers import Match
+from differentia.vocabulary._names import narrower_synonyms
 from differentia.vocabulary._paraphrases import opposite_of, paraphrases_of
 from differentia.vocabulary._resolver import Resolver
 from differentia.vocabulary._search import SearchIndex
@@ -110,7 +111,8 @@ def _holds(label: str, words: str, typed: str) -> bool:
 
 def _sense_of(match: Match, finding: Variable) -> Sense:
     paraphrases = paraphrases_of(finding)
-    return Sense.NARROWER if paraphrases and match.matched in paraphrases.narrower else Sense.SAME
+    narrower = narrower_synonyms(finding).union(paraphrases.narrower if paraphrases else ())
+    return Sense.NARROWER if match.matched in narrower else Sense.SAME
 
 
 def _as_read(reader: SentenceReader, match: Match, name: Found, text: str) -> Match:

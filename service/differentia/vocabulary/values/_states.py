@@ -94,7 +94,7 @@ def _state_with_number(states: tuple[str, ...], number: float) -> int | None:
 
 
 def state_of(variable: Variable, absent_and_present: tuple[int | None, int | None], value: Plain) -> int:
-    """Return the state that the value means: by its name, by the band that holds it, or as a yes or a no.
+    """Return the state that the value means: by its name, by the band that holds it, as a yes or a no, or by its label.
 
     A continuous variable has no states, and gives 0.
     """
@@ -116,6 +116,8 @@ def state_of(variable: Variable, absent_and_present: tuple[int | None, int | Non
     is_present = yes_or_no(value)
     if is_present is not None and (not is_number or _takes_one_and_zero(variable.states)):
         state = absent_and_present[is_present]
+    if state is None:
+        state = named_state(variable.labels, value)
     if state is None:
         raise UnknownStateError(
             f"{variable.id!r} has no state {_quoted(value)}. "

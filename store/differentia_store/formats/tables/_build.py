@@ -109,7 +109,7 @@ class NetworkParts:
             self._conditionals[position] = self._table(finding)
         else:
             links = finding.links + finding.risks if self._exclusive else finding.links
-            self._state(finding.key, self._rows.background(finding) + self._rows.links(finding.key, links))
+            self._record_stated(finding.key, self._rows.background(finding) + self._rows.links(finding.key, links))
 
     def _noisy_or(self, finding: ListingEntry) -> NoisyOr:
         with self._findings.errors_about(finding):
@@ -146,7 +146,7 @@ class NetworkParts:
                 raise self._files["links"].fault(link.row, problem)
         return Table([0], rows)
 
-    def _state(self, variable_id: str, numbers: Sequence[StatedNumber]) -> None:
+    def _record_stated(self, variable_id: str, numbers: Sequence[StatedNumber]) -> None:
         """Keep the numbers in an order that the order of the rows does not change."""
         self.stated[variable_id] = tuple(
             sorted(numbers, key=lambda number: (number.disease, number.finding, number.state))
@@ -161,7 +161,7 @@ class NetworkParts:
         for disease in self._diseases.entries.values():
             if disease.key in ratios:
                 prior = self._rows.prior(disease, self._priors[disease.position])
-                self._state(self.variables[disease.position].id, [prior, *ratios[disease.key]])
+                self._record_stated(self.variables[disease.position].id, [prior, *ratios[disease.key]])
 
     def _warn_of_gated_factors(self) -> None:
         gated = [key for key, finding in self._findings.filled("asked_if").items() if finding.risks]
@@ -203,7 +203,7 @@ class NetworkParts:
 
 
 def _is_stated(finding: ListingEntry) -> bool:
-    """Say whether it has more than one leak and some links' probabilities."""
+    """Say whether it is graded, a test or a risk factor, and so is not a plain noisy-OR."""
     if SEPARATOR in finding.number or finding.further.keys() & set(_NUMBER_COLUMNS):
         return True
     is_only_a_factor = bool(finding.risks) and not finding.links

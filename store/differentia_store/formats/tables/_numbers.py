@@ -18,7 +18,16 @@ from differentia_store.text.numbers import parse_probability
 
 
 def choose_columns(findings: Listing) -> None:
-    """Leave each finding with at most one of a leak, a specificity and a prevalence."""
+    """Leave each finding with at most one of a leak, a specificity and a prevalence.
+
+    A risk factor's prevalence wins. For any other finding the leak does, and a specificity comes last.
+    """
+    _prefer_prevalence_of_factors(findings)
+    _prefer_leaks(findings)
+    _keep_specificity_of_tests(findings)
+
+
+def _prefer_prevalence_of_factors(findings: Listing) -> None:
     entries = findings.entries.values()
     factors = [finding for finding in entries if finding.risks and not finding.links]
     ignored_leaks = [factor for factor in factors if factor.number and "prevalence" in factor.further]
@@ -30,6 +39,9 @@ def choose_columns(findings: Listing) -> None:
             factor.further.setdefault("prevalence", factor.number)
             factor.number = ""
 
+
+def _prefer_leaks(findings: Listing) -> None:
+    entries = findings.entries.values()
     with_leak = [finding for finding in entries if finding.number]
     for column in ("specificity", "prevalence"):
         findings.leave_out(column, "The leak is used.", with_leak)
@@ -40,6 +52,9 @@ def choose_columns(findings: Listing) -> None:
         findings.leave_out("prevalence", "They are no risk factors, so `leak=` is used.", without_risks)
         without_sensitivity = [finding for finding in linked if not finding.has_sensitivity]
         findings.leave_out("specificity", "They have no sensitivity, so `leak=` is used.", without_sensitivity)
+
+
+def _keep_specificity_of_tests(findings: Listing) -> None:
     findings.leave_out("specificity", "The prevalence is used.", findings.filled("prevalence").values())
     with_grades = []
     for finding in findings.filled("states").values():

@@ -146,7 +146,8 @@ class Page {
       ({ id, status }) => status === "present" && !this.#reading.statusOf(id),
     );
     const gates = added.flatMap((finding) => finding.gates);
-    return [...new Set(gates)].filter((id) => this.#reading.statusOf(id) === "absent");
+    const isDenied = (id) => this.#valueOf(id) != null && this.#reading.statusOf(id) === "absent";
+    return [...new Set(gates)].filter(isDenied);
   }
 
   async #ask(call, notices) {
@@ -311,6 +312,7 @@ class Page {
       const current = this.#case.network;
       const saved = decoded.network && (await this.#menu.load(call, decoded.network));
       const openOn = (reference, ...notices) => {
+        this.#reading = new Reading(); // the last case's answers came before none of these
         this.#search.reset();
         this.#go(decodedCase(decoded, reference), [
           ...notices,
