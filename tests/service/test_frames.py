@@ -69,6 +69,7 @@ def test_an_index_categories_and_rows():
 
 @needs_data
 @pytest.mark.filterwarnings("ignore:Cells that hold", "ignore:The findings cannot tell")
+@pytest.mark.slow
 def test_real_deaths_give_the_numbers_of_a_batch(run, store, tmp_path):
     store.add("va", read_network(DATA / "interva/network"))
     run("batch", DATA / "interva/deaths.csv", "--output", tmp_path / "out.parquet", "--prior", "b_0101=0.1")
@@ -139,6 +140,7 @@ def test_groups_a_report_and_a_new_revision(run, store, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.slow
 def test_fit_and_evaluate_take_frames_as_the_commands_take_files(run, store, tmp_path, address):
     cases = list(simulate(CLINIC, 300))
     frame = pd.DataFrame(

@@ -101,6 +101,7 @@ def test_short_chains_match_enumeration(model, seed):
         assert_allclose(list(track.forecasts[0].stages.values()), marginal(whole, -1) @ ahead, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_ten_thousand_visits_match_hmmlearn():
     oracle = GaussianHMM(3, init_params="", random_state=0)
     oracle.startprob_, oracle.transmat_ = np.array([0.7, 0.2, 0.1]), np.random.default_rng(0).dirichlet(np.ones(3), 3)

@@ -157,6 +157,7 @@ def test_one_phenopacket_is_diagnosed_with_more_findings(network, store, run, tm
     assert "neither a phenopacket nor a case" in run("diagnose", path, status=1)
 
 
+@pytest.mark.slow
 def test_the_fitted_temperature_is_the_likeliest(store, run, tmp_path):
     rng = np.random.default_rng(0)
     links = {f"f{index}": rng.random(4) * 0.8 for index in range(5)}

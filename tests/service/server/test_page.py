@@ -18,6 +18,8 @@ from tests.service.server.test_security import files as files
 
 RECORD = Path(__file__).parents[3] / "docs/record.json"
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_case_on_the_demo_from_start_to_file(visit, tmp_path):
     page = visit()
@@ -193,7 +195,6 @@ def test_an_interview_on_ddxplus_comes_to_an_end(visit, store):
     audit(page, "finished")
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not HPO.is_dir(), reason="HPO's files are not at hand")
 def test_rare_diseases(visit, store):
     store.add("hpo", read_network(HPO))

@@ -94,6 +94,7 @@ FINDINGS, DISEASES = tuple(f"f{n}" for n in range(20_000)), tuple(f"d{n}" for n 
     ],
     ids=["findings", "candidates", "targets"],
 )
+@pytest.mark.slow
 def test_a_huge_question_keeps_asking_whether_it_is_wanted(large, question):
     chances = iter(range(3))
 
