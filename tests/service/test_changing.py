@@ -291,6 +291,18 @@ def test_only_the_diseases_that_an_edit_can_touch_are_tried():
     assert touched(strength=0.9, leak=0.2) == touched(prior=0.1) == {"a", "b", "c"}
 
 
+def test_an_edit_to_a_gate_touches_those_who_speak_of_its_follow_ups():
+    def network(strength):
+        plain = exactly_one({"a": 0.5, "b": 0.5}, {"pain": [0, 0], "sharp": [0.5, 0.1]}, 0.001)
+        conditionals = [plain.conditionals[0], NoisyOr([(0, 0)], [strength], 0.001), plain.conditionals[2]]
+        variables = [*plain.variables[:2], Variable("sharp", asked_if="pain")]
+        return plain.replace(variables=variables, conditionals=conditionals)
+
+    old = network(0.5)
+    new = network(0.9)
+    assert touched_by(differences(old, new), Prepared(new), Prepared(old)).findings == {"pain", "sharp"}
+
+
 def test_activations_and_roll_backs_say_who_and_why(run, store, monkeypatch):
     monkeypatch.setenv("DIFFERENTIA_AUTHOR", "the infection team")
     store.add("n", flu_and_cold(), message="First")

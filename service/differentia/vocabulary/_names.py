@@ -65,7 +65,7 @@ class Names(Generic[Named]):
     def _by_label(self) -> dict[str, dict[int, str]]:
         """Each folded label's positions, with the label as it is written. A weaker kind of label never competes."""
         codes = _index_labels(named.codes for named in self.items)
-        synonyms = _index_labels(synonyms_of(named) for named in self.items)
+        synonyms = _index_labels([*named.synonyms, *synonyms_of(named)] for named in self.items)
         names = _index_labels([named.name] for named in self.items)
         ids = _index_labels([named.id] for named in self.items)
         return {**codes, **synonyms, **names, **ids}

@@ -4,7 +4,7 @@ import createClient from "openapi-fetch";
 import type { components, paths } from "./schema.js";
 
 type Schemas = components["schemas"];
-type FinishReason = "CONFIDENT" | "LITTLE_GAIN" | "NO_QUESTIONS" | "MAX_QUESTIONS";
+type FinishReason = "CONFIDENT" | "LITTLE_GAIN" | "NO_QUESTIONS" | "MAX_QUESTIONS" | "EMERGENCY" | "POOR_FIT";
 declare const process: { argv: string[] };
 
 const api = createClient<paths>({ baseUrl: process.argv[2] });
