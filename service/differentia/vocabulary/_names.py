@@ -131,7 +131,8 @@ class Names(Generic[Named]):
         if _CODE.fullmatch(name):  # one digit away is an unrelated term
             return ""
         quoted = []
-        for folded in _most_alike(fold(name), self._by_label):
+        unmarked = [label for label in self._by_label if not _NARROWER_MARK.match(label)]
+        for folded in _most_alike(fold(name), unmarked):
             as_written = next(iter(self._by_label[folded].values()))
             quoted.append(repr(as_written))
         return " or ".join(quoted)
