@@ -87,14 +87,14 @@ def _row(name: str, network: Network, edits: int, tests: int) -> list[str]:
             caught += 1
         if flagged(old, nudged(network, seed), seed):
             alarms += 1
-    seconds_each = (time.perf_counter() - start) / 2 / edits
+    per_check = (time.perf_counter() - start) / 2 / edits
 
     tests_caught = 0
     for seed in range(tests):
         sound, broken, victim = broken_test(network, seed)
         if victim in flagged(Prepared(sound), broken, seed):
             tests_caught += 1
-    return [name, f"{caught} of {edits}", f"{tests_caught} of {tests}", f"{alarms} of {edits}", duration(seconds_each)]
+    return [name, f"{caught} of {edits}", f"{tests_caught} of {tests}", f"{alarms} of {edits}", duration(per_check)]
 
 
 def _time_one_finding_of_hpo() -> None:

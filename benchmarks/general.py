@@ -17,6 +17,7 @@ FOLDER = Path(differentia.app.__file__).parent / "general"
 _TRIAGE_VIGNETTES = Path(__file__).parent / "triage_vignettes.csv"
 _EMERGENCY_DEPARTMENT = 2  # the least urgent level that counts as an emergency
 _SELF_CARE = 5
+_SIMULATED_PATIENTS = 300
 
 
 class Outcome(NamedTuple):
@@ -101,7 +102,7 @@ def _print_triage(network: Network) -> None:
 
 
 def _print_interviews(network: Network) -> None:
-    outcomes = interviews(network, 300)
+    outcomes = interviews(network, _SIMULATED_PATIENTS)
     lengths = [len(outcome.step_seconds) - 1 for outcome in outcomes]
     step_times = 1000 * np.concatenate([outcome.step_seconds for outcome in outcomes])
     share_right = np.mean([outcome.end.diseases[0].id == outcome.disease for outcome in outcomes])

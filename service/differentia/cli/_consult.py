@@ -23,6 +23,8 @@ _SHORT_ANSWERS = {"y": "yes", "n": "no"}
 _QUIT = ("q", "quit")
 _UNDO = ("u", "undo")
 _SKIP = ("s", "skip", "?")
+_NONE_APPLY = ("none", "no", "0")
+_BETWEEN_NUMBERS = re.compile(r"[\s,;]+")
 _ABOUT_RANKING = ("SHORTLIST", "SETTLING_URGENCY", "ASKING_ON")  # of a list of questions, which is not shown here
 _DOUBTS = ("DOUBT_LEFT", "POOR_FIT", "DECIDED_BY_ZERO", "SLIPS_ASSUMED")  # which the end says, even if a step has
 _NEAR_MATCHES = 3
@@ -132,8 +134,13 @@ def _findings_in(match: Match) -> Findings:
     return Findings(present=(match.id,))
 
 
+def _is_a_group(question: Suggestion) -> bool:
+    """The last finding that is left of a group is asked on its own."""
+    return len(question.ticks) > 1
+
+
 def _prompt(question: Suggestion) -> str:
-    if len(question.ticks) > 1:
+    if _is_a_group(question):
         lines = [f"  {number}. {tick.name}" for number, tick in enumerate(question.ticks, start=1)]
         return "\n".join([question.group, *lines, "[the numbers of all that apply, none, skip, undo, quit] "])
     wording = question.question
@@ -155,7 +162,7 @@ def _choices(question: Suggestion) -> str:
 
 def _take_answer(interview: Interview, question: Suggestion) -> bool:
     """Ask until there is an answer, or the last one is undone. Return False to stop the interview."""
-    states = {} if len(question.ticks) > 1 else _states_by_name(question)
+    states = {} if _is_a_group(question) else _states_by_name(question)
     prompt = _prompt(question)
     while (typed := _read(prompt)) is not None:
         # A state's name is that state, even if it is also one of the words below.
@@ -185,7 +192,7 @@ def _states_by_name(question: Suggestion) -> dict[str, str]:
 
 def _is_accepted(interview: Interview, question: Suggestion, value: str | None) -> bool:
     try:
-        interview.answer(_ticked(question, value) if len(question.ticks) > 1 else {question.id: value})
+        interview.answer(_ticked(question, value) if _is_a_group(question) else {question.id: value})
     except InvalidArgumentError as error:
         _output.warn(str(error))
         return False
@@ -197,7 +204,9 @@ def _ticked(question: Suggestion, typed: str | None) -> dict[str, Value]:
     ids_by_number = {str(number): tick.id for number, tick in enumerate(question.ticks, start=1)}
     if typed is None:
         return dict.fromkeys(ids_by_number.values())
-    numbers = set() if typed.casefold() in ("none", "no", "0") else set(re.split(r"[\s,;]+", typed.strip(",;. ")))
+    if typed.casefold() in _NONE_APPLY:
+        return dict.fromkeys(ids_by_number.values(), False)
+    numbers = set(_BETWEEN_NUMBERS.split(typed.strip(",;. ")))
     if not numbers <= ids_by_number.keys():
         raise InvalidArgumentError(f"Type numbers from 1 to {len(ids_by_number)}, such as 1 2, or else none.")
     return {finding: number in numbers for number, finding in ids_by_number.items()}

@@ -12,7 +12,7 @@ from differentia.cli._groups import InferenceFlags, PatientFlags, Target
 from differentia.errors import InvalidArgumentError
 from differentia.messages.answers import Suggestion, SuggestionResult
 from differentia.messages.requests import DEFAULT_RISK, DEFAULT_TOP, Findings, Numbers, Options, SuggestionRequest
-from differentia.reports import percent
+from differentia.reports import best_chance, percent
 from differentia_store.text.numbers import parse_number
 
 _DISEASES_SHOWN = 3
@@ -95,7 +95,7 @@ def print_finish(result: SuggestionResult) -> None:
     _output.say(_REASONS.get(result.finish_reason or "NO_QUESTIONS", "The interview is finished."), "bold")
     likely: list[str] = []
     for disease in result.diseases[:_DISEASES_SHOWN]:
-        chance = disease.probability if disease.calibrated_probability is None else disease.calibrated_probability
+        chance = best_chance(disease)
         if chance >= _WORTH_NAMING or not likely:
             likely.append(f"{disease.name} {percent(chance)}")
     _output.say(f"Most likely: {', '.join(likely)}.", "bold")

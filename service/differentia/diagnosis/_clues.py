@@ -91,18 +91,19 @@ def solve_columns(prepared: Prepared, table: LikelihoodTable, columns: ClueColum
     solved.probabilities[is_whole_case] = np.nan
     solved.log_evidence[is_whole_case] = np.nan
 
-    clues_with_slips = [clue.with_slips or clue for clue in columns.clues]
     rows = np.empty(0, np.int64)
     if any(clue.with_slips for clue in columns.clues):
         rows = np.flatnonzero(prepared.rules_out(solved.probabilities).any(axis=1))
-    measurements = {finding: values[rows] for finding, values in columns.measurements.items()}
-    slipped = _solved_rows(prepared, table, marks[rows], clues_with_slips, measurements)
-    solved.is_poor_fit[rows] = slipped.is_poor_fit
+    with_slips = np.empty((0, len(prepared.diseases)))
+    if len(rows):
+        clues_with_slips = [clue.with_slips or clue for clue in columns.clues]
+        measurements = {finding: values[rows] for finding, values in columns.measurements.items()}
+        slipped = _solved_rows(prepared, table, marks[rows], clues_with_slips, measurements)
+        solved.is_poor_fit[rows] = slipped.is_poor_fit
+        with_slips = slipped.probabilities
 
     present = _present_findings(columns, is_solved=~np.isnan(solved.log_evidence))
-    return ColumnSolutions(
-        solved.probabilities, solved.log_evidence, present, solved.is_poor_fit, rows, slipped.probabilities
-    )
+    return ColumnSolutions(solved.probabilities, solved.log_evidence, present, solved.is_poor_fit, rows, with_slips)
 
 
 class _SolvedRows(NamedTuple):

@@ -16,7 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from differentia.diagnosis._inference import as_arrays
-from differentia.diagnosis._layout import cell_span, noisy_leaves, slot_span
+from differentia.diagnosis._layout import all_states, cell_span, noisy_leaves, slot_span
 from differentia.diagnosis._likelihoods import log_of
 from differentia.inference import Model, slot_owners
 from differentia.messages.notices import Notice
@@ -85,12 +85,11 @@ class Rivals:
 
     def _of_uncertain(self, weights: Mapping[int, FloatArray]) -> FloatArray:
         """Return the sum of `log_likelihoods` over the uncertain answers, all at once."""
-        state_counts = np.array([len(of_variable) for of_variable in weights.values()])
-        starts = np.cumsum(state_counts) - state_counts  # of each variable, among all of their states
-        first_slots = self._model.slot_start[list(weights)]
-        slots = np.repeat(first_slots - starts, state_counts) + np.arange(state_counts.sum())
-        weighted = np.concatenate(list(weights.values()))[:, None] * self.chances[slots]
-        logs: FloatArray = log_of(np.add.reduceat(weighted, starts)).sum(axis=0)
+        variables, states = all_states(self._model, np.array(list(weights)))
+        chances = self.chances[self._model.slot_start[variables] + states]
+        every_weight = np.concatenate(list(weights.values()))
+        by_variable = np.add.reduceat(every_weight[:, None] * chances, np.flatnonzero(states == 0))
+        logs: FloatArray = log_of(by_variable).sum(axis=0)
         return logs
 
 

@@ -163,7 +163,10 @@ def _root_priors_and_dependent_variables(network: Network) -> tuple[FloatArray, 
 def _has_zeros(model: Model) -> bool:
     """Say whether any table, link or leak makes something impossible."""
     leaks = model.leaks[model.triggered_state >= 0]
-    return bool(np.isneginf(model.tables.log_cells).any() or (model.link_strength == 1).any() or (leaks == 0).any())
+    has_empty_cell = np.isneginf(model.tables.log_cells).any()
+    has_certain_link = (model.link_strength == 1).any()
+    has_no_leak = (leaks == 0).any()
+    return bool(has_empty_cell or has_certain_link or has_no_leak)
 
 
 def _findings_by_group(network: Network) -> dict[str, list[int]]:

@@ -40,6 +40,7 @@ _LEADING_DISEASES = 5
 _DIGITS_COMPARED = 12
 _NEAR_TIE = 1 - 1e-9
 
+_EMERGENCY_LEVEL = 1
 _AT_A_GLANCE = 12  # ticks in one question
 _OPEN_TO_DOUBT = ("CONFIDENT", "LITTLE_GAIN")  # the reasons to finish that must also hold with slips
 
@@ -133,7 +134,7 @@ class _Step:
         request = self._request
         prepared = self.patient.prepared
         progress = Progress.of(self.patient)
-        if any(prepared.red_flags[flag] == 1 for flag in self._solution.red_flags):
+        if any(prepared.red_flags[flag] == _EMERGENCY_LEVEL for flag in self._solution.red_flags):
             return "EMERGENCY"
         if request.max_questions is not None and progress.asked >= request.max_questions:
             return "MAX_QUESTIONS"

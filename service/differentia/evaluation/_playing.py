@@ -46,9 +46,8 @@ class Player:
             interview.answer({finding: self._answer(lexicon, statements, finding) for finding in asked})
         last_request, last_result = interview.steps[-1]
         urgency = last_result.triage.urgency if last_result.triage else None
-        return Played(
-            last_request.findings, len(interview.steps) - 1, urgency, "SLIPS_ASSUMED" in last_result.warning_codes
-        )
+        needs_slips = "SLIPS_ASSUMED" in last_result.warning_codes
+        return Played(last_request.findings, len(interview.steps) - 1, urgency, needs_slips)
 
     def _answer(self, lexicon: Lexicon, statements: dict[int, _Said], finding_id: str) -> Value:
         finding = lexicon.variables.by_id[finding_id]

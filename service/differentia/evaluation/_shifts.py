@@ -70,7 +70,7 @@ class Shifts:
         concerned = np.zeros(len(self._diseases), bool)
         for edit in edits:
             named = edit.named_states or ()
-            if not any(variable != finding.id for variable, _ in named):
+            if all(variable == finding.id for variable, _ in named):
                 concerned[:] = True
             for variable, state in named:
                 if (variable, state) in self._places_by_meaning:
@@ -100,7 +100,8 @@ class Shifts:
         now = np.full(len(before), -np.inf) if now is None else now[self._new_places]
         sizes = np.where(concerned, np.abs(now - before), 0)
         shifted = np.flatnonzero(sizes >= math.log(_MANYFOLD))
-        for place in shifted[np.argsort(-sizes[shifted], kind="stable")][:_MOST_DISEASES].tolist():
+        largest_first = shifted[np.argsort(-sizes[shifted], kind="stable")]
+        for place in largest_first[:_MOST_DISEASES].tolist():
             disease = self._diseases[place]
             yield Shift(
                 disease.id, disease.name, finding.id, state, _ratio(before[place]), _ratio(now[place]), is_slight

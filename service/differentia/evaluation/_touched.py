@@ -41,7 +41,8 @@ def touched_by(changes: Sequence[Change], new: Prepared, old: Prepared) -> Touch
             if noisy_or.leak > _RARE_LEAK:
                 linked |= every_disease
             linked.update(prepared.network._disease_ids[parent, state] for parent, state in noisy_or.causes.tolist())
-    return Touched(linked & every_disease, findings | _follow_ups_of(findings, old) | _follow_ups_of(findings, new))
+    follow_ups = _follow_ups_of(findings, old) | _follow_ups_of(findings, new)
+    return Touched(linked & every_disease, findings | follow_ups)
 
 
 def _follow_ups_of(findings: set[str], prepared: Prepared) -> set[str]:

@@ -40,6 +40,7 @@ _TERMS_OF_ONSETS = {
     ("young adult", "middle age", "late"): (3581,),
 }
 ONSET_OF_TERM = {f"HP:{number:07}": onsets for onsets, numbers in _TERMS_OF_ONSETS.items() for number in numbers}
+_MOST_STATES_LISTED = 12
 _BACKGROUND_NAMES = ("sex", "gender", "age", "onset", "age of onset")
 _USUAL_STATES = ("normal", "never", "nowhere", "nil", "healthy")
 
@@ -137,6 +138,11 @@ def is_yes_or_no(states: tuple[str, ...]) -> bool:
     return len(states) == 2 and None not in absent_and_present(states)
 
 
+def first_states(states: Sequence[str]) -> str:
+    """List as many of them as a message has room for."""
+    return ", ".join(states[:_MOST_STATES_LISTED])
+
+
 def has_a_label_each(states: Sequence[str], labels: Sequence[str]) -> bool:
     return len(states) == len(labels) == len(set(map(fold, labels)))
 
@@ -180,7 +186,7 @@ def _parse_gate(finding: Variable, variables: Sequence[Variable], positions: dic
     for label in labels:
         state = _position(label.strip(), state_positions)
         if state is None:
-            raise _fault(finding, f"is asked if {text!r}, but the states of {name!r} are {', '.join(states[:12])}.")
+            raise _fault(finding, f"is asked if {text!r}, but the states of {name!r} are {first_states(states)}.")
         opening_states.add(state)
     return Gate(position, tuple(sorted(opening_states)))
 

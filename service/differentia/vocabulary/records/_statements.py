@@ -24,7 +24,7 @@ from differentia.vocabulary.values import (
 )
 from differentia_store.network import Variable
 from differentia_store.network.bands import Band, bands_of, parse_interval
-from differentia_store.network.knowledge import lacking_state, present_states
+from differentia_store.network.knowledge import is_yes_or_no, lacking_state, present_states
 from differentia_store.network.states import absent_and_present, fold
 from differentia_store.text.numbers import parse_number, split_unit
 
@@ -171,9 +171,8 @@ def _may_be_a_quantity(finding: Variable, statement: Statement) -> bool:
 def _names_of_states(finding: Variable, statement: Statement) -> list[str]:
     """Return what may name a state. The code N of a value called "Normal" is not the N of the states N and Y."""
     names = [*statement.states, statement.value]
-    is_yes_or_no = len(finding.states) == 2 and None not in absent_and_present(finding.states)
     has_words = any(len(name) > 1 and ":" not in name for name in statement.states)
-    if is_yes_or_no and has_words:
+    if is_yes_or_no(finding.states) and has_words:
         return [name for name in names if len(name) > 1]
     return names
 

@@ -11,7 +11,7 @@ from differentia_store.formats.tables._files import TableFile
 from differentia_store.formats.tables._listing import LinkRow, Listing, ListingEntry, split
 from differentia_store.formats.tables._states import find_state
 from differentia_store.network import BINARY_STATES, StatedNumber
-from differentia_store.network.knowledge import is_usual, lacking_state
+from differentia_store.network.knowledge import first_states, is_usual, lacking_state
 from differentia_store.network.stated import StatedError
 from differentia_store.network.states import ABSENT_WORDS, PRESENT_WORDS, fold
 from differentia_store.text.numbers import parse_probability
@@ -107,7 +107,7 @@ def _presence(finding: ListingEntry, needed_by: str) -> str:
     if len(finding.states) != 2 or lacking is None:
         raise InvalidNetworkError(
             f"{needed_by} is for a finding with two states like absent|present or negative|positive, "
-            f"and those of {finding.key!r} are {', '.join(finding.states[:12])}."
+            f"and those of {finding.key!r} are {first_states(finding.states)}."
         )
     return finding.states[1 - lacking]
 
@@ -232,7 +232,7 @@ class StatedRows:
         if len(leaks) != len(others):
             raise InvalidNetworkError(
                 f"{finding.key!r} needs a leak for each state but the first, with {SEPARATOR} between them: "
-                f"the chances of {', '.join(others[:12])} with none of the diseases. "
+                f"the chances of {first_states(others)} with none of the diseases. "
                 "It needs none with exactly one disease (`exclusive=True`)."
             )
         return dict(zip(others, leaks, strict=True))
@@ -252,6 +252,6 @@ def _prevalences(factor: ListingEntry) -> dict[str, float]:
     if len(shares) != len(states) or len(states) < 2:
         raise InvalidNetworkError(
             f"The prevalence of {factor.key!r} needs a share for each of its states, with {SEPARATOR} between them: "
-            f"{', '.join(states[:12])}."
+            f"{first_states(states)}."
         )
     return dict(zip(states, shares, strict=True))

@@ -10,7 +10,7 @@ from differentia_store.formats.tables._columns import SEPARATOR
 from differentia_store.formats.tables._listing import Listing, ListingEntry, split
 from differentia_store.network import BINARY_STATES, Variable
 from differentia_store.network.bands import Band, bands_of, between, parse_bands, parse_end
-from differentia_store.network.knowledge import has_a_label_each, is_yes_or_no, lacking_state
+from differentia_store.network.knowledge import first_states, has_a_label_each, is_yes_or_no, lacking_state
 from differentia_store.network.states import PRESENT_WORDS, absent_and_present, fold
 from differentia_store.text.numbers import parse_number
 
@@ -168,5 +168,5 @@ def find_state(key: str, states: Sequence[str], cell: str) -> str:
     _, present = absent_and_present(tuple(states))
     if cell or present is None:
         problem = f"has no state {cell[:40]!r}" if cell else "needs a state here"
-        raise InvalidNetworkError(f"{key!r} {problem}. Its states are {', '.join(states[:12])}.")
+        raise InvalidNetworkError(f"{key!r} {problem}. Its states are {first_states(states)}.")
     return states[present]
