@@ -25,10 +25,10 @@ from differentia.messages.answers import Prevalence
 from differentia.messages.requests import (
     DEFAULT_RISK,
     DEFAULT_TOP,
+    DateArgument,
     DiagnosisRequest,
     Findings,
     OptionArguments,
-    Since,
     options_from,
 )
 from differentia.reports import check_page_path
@@ -36,13 +36,14 @@ from differentia_store.network import Network
 
 
 class ReadingArguments(TypedDict, total=False):
-    """How to read the cases. These are the command's `label`, `id`, `sheet`, `missing`, `since` and `skip-unknown`."""
+    """How to read the cases. These are the command's options of the same names, with `id_column` for its `id`."""
 
     label: str
     id_column: str
     sheet: str
     missing: Iterable[str | float]
-    since: Since
+    since: DateArgument
+    until: DateArgument
     skip_unknown: bool
 
 

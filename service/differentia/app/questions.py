@@ -21,6 +21,7 @@ from differentia.messages.requests import (
     DEFAULT_TOP,
     Ask,
     CaseArgument,
+    DateArgument,
     DecisionRequest,
     DiagnosisRequest,
     ExplanationRequest,
@@ -31,7 +32,6 @@ from differentia.messages.requests import (
     Question,
     Reply,
     SearchRequest,
-    Since,
     SuggestionRequest,
     deadline_in,
 )
@@ -74,7 +74,8 @@ def diagnose(
     *,
     observations: Observations = (),
     case: CaseArgument = None,
-    since: Since = None,
+    since: DateArgument = None,
+    until: DateArgument = None,
     genes: GenesArgument = (),
     skip_unknown: bool = False,
     error_rate: float | None = None,
@@ -92,7 +93,8 @@ def diagnose(
     of states, {"above": 4, "below": 8} or {"likelihood": {state: weight}}. `error_rate` is the chance of a slip.
     `case` is a file, or the JSON, of a case, a phenopacket or a FHIR record, to which those findings are added.
     The `network` and `error_rate` that a case was saved with are used where none is given.
-    `since` leaves out what a FHIR record has from before that date.
+    `since` leaves out what a FHIR record has from before that date. `until` replays a past visit, without what
+    came after it.
     `genes` are candidates from sequencing, which raise their diseases: symbols, a mapping from each to its weight
     (0 to 1), or what `read_variants` gives.
     `risk` is the probability of an urgent disease that triage must not overlook.
@@ -110,7 +112,8 @@ def query(
     *,
     observations: Observations = (),
     case: CaseArgument = None,
-    since: Since = None,
+    since: DateArgument = None,
+    until: DateArgument = None,
     genes: GenesArgument = (),
     skip_unknown: bool = False,
     error_rate: float | None = None,
@@ -135,7 +138,8 @@ def explain(
     *,
     observations: Observations = (),
     case: CaseArgument = None,
-    since: Since = None,
+    since: DateArgument = None,
+    until: DateArgument = None,
     genes: GenesArgument = (),
     skip_unknown: bool = False,
     error_rate: float | None = None,
@@ -161,7 +165,8 @@ def suggest(
     *,
     observations: Observations = (),
     case: CaseArgument = None,
-    since: Since = None,
+    since: DateArgument = None,
+    until: DateArgument = None,
     genes: GenesArgument = (),
     skip_unknown: bool = False,
     error_rate: float | None = None,
@@ -192,7 +197,8 @@ def decide(
     *,
     observations: Observations = (),
     case: CaseArgument = None,
-    since: Since = None,
+    since: DateArgument = None,
+    until: DateArgument = None,
     genes: GenesArgument = (),
     skip_unknown: bool = False,
     error_rate: float | None = None,

@@ -28,7 +28,6 @@ from differentia.cases._json_input import (
     folder_documents,
     is_export,
     line_documents,
-    undated,
 )
 from differentia.cases._reading import Reading
 from differentia.cases.fhir import is_resource
@@ -111,8 +110,7 @@ def _open_file(path: Path, lexicon: Lexicon | None, reading: Reading, watcher: W
 
 
 def _open_table(path: Path, lexicon: Lexicon | None, reading: Reading, watcher: Watcher) -> Grid:
-    if reading.since:
-        raise undated()
+    reading.require_no_dates()
     if format_suffix(path) not in SUFFIXES:
         known = ", ".join((*JSON_LINES, ".json", *SUFFIXES))
         raise InvalidArgumentError(f"A file of cases must end in one of {known}.")

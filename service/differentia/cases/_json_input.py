@@ -95,11 +95,13 @@ def _decode(document: Document, number: int, label: str, reading: Reading) -> Ca
         case = replace(case, group=group)
     if case.error:
         return case
-    if reading.since:
-        return Case(case.id, error=case_error(undated(), document.place))
-    if document.is_file and case.findings == _NO_FINDINGS and not looks_like_case(content, label):
-        error = InvalidArgumentError("This is neither a phenopacket nor a case, nor FHIR.")
+    try:
+        reading.require_no_dates()
+    except InvalidArgumentError as error:
         return Case(case.id, error=case_error(error, document.place))
+    if document.is_file and case.findings == _NO_FINDINGS and not looks_like_case(content, label):
+        stray = InvalidArgumentError("This is neither a phenopacket nor a case, nor FHIR.")
+        return Case(case.id, error=case_error(stray, document.place))
     return noting_overwritten(case, document.overwritten)
 
 
@@ -110,7 +112,7 @@ def _bundle_cases(
     patients = Patients(checkpoint)
     patients.add(bundle, "")
     overwritten = overwritten_keys(bundle)
-    for case in patients.cases(numbers, reading.since, document.place):
+    for case in patients.cases(numbers, reading.timespan, document.place):
         yield noting_overwritten(case, overwritten)
 
 
@@ -135,12 +137,8 @@ class _LooseResources:
             return
         self._patients.gaps["that could not be read, and may be this patient's"] = self.unread_count
         overwritten = sorted(self._overwritten)
-        for case in self._patients.cases(numbers, reading.since):
+        for case in self._patients.cases(numbers, reading.timespan):
             yield noting_overwritten(case, overwritten)
-
-
-def undated() -> InvalidArgumentError:
-    return InvalidArgumentError("`since=` needs a FHIR record. No other findings have dates.")
 
 
 def line_documents(path: Path, name: str = "") -> Iterator[Document]:

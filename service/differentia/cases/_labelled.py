@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from differentia.errors import InvalidArgumentError, UnknownFindingError
 from differentia.messages.cases import Case, case_error
-from differentia.messages.records import ABSENT, PRESENT, Statement
+from differentia.messages.records import ABSENT, PRESENT, Statement, last_day
 from differentia.messages.requests import Findings
 from differentia.vocabulary import Lexicon
 from differentia.vocabulary.values import converter, is_plain_number
@@ -34,7 +34,10 @@ def with_diagnoses_withheld(case: Case, lexicon: Lexicon | None) -> Case:
             evidence.append(statement)
         elif statement.value == PRESENT:
             diagnoses.append(disease)
-    findings = replace(case.findings, record=replace(record, entries=tuple(evidence)))
+    record = replace(record, entries=tuple(evidence))
+    # A label is that of a past visit, so the findings' ages count from that visit and not from today.
+    record = replace(record, until=record.until or last_day(record.last_day))
+    findings = replace(case.findings, record=record)
     return replace(case, findings=findings, diagnosis=tuple(dict.fromkeys(diagnoses)) or None)
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from differentia.messages.records import checked_time
+from differentia.errors import InvalidArgumentError
+from differentia.messages.records import Timespan, checked_timespan
 from differentia_store.text.numbers import in_single_precision, parse_number
 
 
@@ -21,9 +22,22 @@ class Reading:
     by_findings: tuple[str, ...] = ()  # those of them that are findings, and so stay evidence
     has_totals: bool = True  # a frame may end in rows of totals, which are then left out
     since: Any = ""  # a date, before which a FHIR record's findings are left out
+    until: Any = ""  # and one after which they are
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "since", checked_time(self.since or "", "`since=`"))
+        span = checked_timespan(self.since, self.until)
+        object.__setattr__(self, "since", span.since)
+        object.__setattr__(self, "until", span.until)
+
+    @property
+    def timespan(self) -> Timespan:
+        return Timespan(self.since, self.until)
+
+    def require_no_dates(self) -> None:
+        """Refuse `since` and `until`, for findings that are not from a FHIR record."""
+        if self.since or self.until:
+            option = "`since=`" if self.since else "`until=`"
+            raise InvalidArgumentError(f"{option} needs a FHIR record. No other findings have dates.")
 
     @property
     def missing_numbers(self) -> list[float]:

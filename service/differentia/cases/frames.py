@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from differentia.cases._cases import id_text
 from differentia.cases._columns import Columns
 from differentia.cases._grids import SAMPLE_CELLS, is_pandas_index, trimmed
-from differentia.cases._json_input import undated
 from differentia.cases._reading import Reading
 from differentia.cases._totals import MOST_SUMMARY_ROWS, without_totals
 from differentia.errors import InvalidArgumentError
@@ -95,8 +94,7 @@ class FrameCases:
     """A frame's rows as cases. Their ids are its id column, or else its index, or else their numbers."""
 
     def __init__(self, frame: Frame, lexicon: Lexicon | None, reading: Reading, watcher: Watcher) -> None:
-        if reading.since:
-            raise undated()
+        reading.require_no_dates()
         self.frame = frame
         self.reading = reading
         self._watcher = watcher

@@ -67,6 +67,7 @@ def check(
     sheet: _options.Sheet = None,
     missing: _options.Missing = None,
     since: _options.Since = None,
+    until: _options.Until = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the simulated patients.")] = 0,
     workers: _options.Workers = None,
     as_json: _options.AsJson = False,
@@ -84,7 +85,7 @@ def check(
         raise InvalidArgumentError(
             f"{new.revision} is the active revision. Say which to compare it with, by --against."
         )
-    reading = Reading(label, skip_unknown, sheet, missing=tuple(missing or ()), since=since)
+    reading = Reading(label, skip_unknown, sheet, missing=tuple(missing or ()), since=since, until=until)
     labelled = (cases, reading) if cases else None
     with _output.watching() as watcher:
         verdict = checking.check(new, old, watcher, labelled, seed, workers)

@@ -73,13 +73,20 @@ class CaseSource:
     sheet: _options.Sheet = None
     missing: _options.Missing = None
     since: _options.Since = None
+    until: _options.Until = None
 
     def reading(self) -> "Reading":
         from differentia.cases import Reading
 
         missing = tuple(self.missing or ())
         return Reading(
-            self.label, self.skip_unknown, self.sheet, id_column=self.id_column, missing=missing, since=self.since
+            self.label,
+            self.skip_unknown,
+            self.sheet,
+            id_column=self.id_column,
+            missing=missing,
+            since=self.since,
+            until=self.until,
         )
 
 
@@ -112,6 +119,7 @@ class PatientFlags:
         ),
     ] = None
     since: _options.Since = None
+    until: _options.Until = None
     skip_unknown: _options.SkipUnknown = False
     error_rate: _options.ErrorRate = None
 
@@ -147,11 +155,11 @@ class PatientFlags:
             error_rate=self.error_rate,
             genes=tuple(self.gene or ()),
         )
-        if not (paths or self.since):
+        if not (paths or self.since or self.until):
             return [Case("", outright)]
         from differentia.cases import cases_with
 
-        return cases_with(outright, paths, self.since)
+        return cases_with(outright, paths, self.since, self.until)
 
     def read(self) -> OnePatient:
         return only_patient(self.cases())

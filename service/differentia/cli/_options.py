@@ -43,6 +43,10 @@ Variants = Annotated[
 Since = Annotated[
     str | None, typer.Option("--since", metavar="DATE", help="Leave out what a FHIR record has from before this.")
 ]
+Until = Annotated[
+    str | None,
+    typer.Option("--until", metavar="DATE", help="Replay a FHIR record as it stood on this day. Default: today."),
+]
 ErrorRate = Annotated[
     float | None,
     typer.Option(

@@ -14,6 +14,7 @@ from differentia.messages.requests import (
     DEFAULT_RISK,
     DEFAULT_TOP,
     CaseArgument,
+    DateArgument,
     DecisionRequest,
     DiagnosisRequest,
     ExplanationRequest,
@@ -24,7 +25,6 @@ from differentia.messages.requests import (
     Question,
     Reply,
     SearchRequest,
-    Since,
     SuggestionRequest,
     options_from,
 )
@@ -83,7 +83,8 @@ class Client:
         *,
         observations: Observations = (),
         case: CaseArgument = None,
-        since: Since = None,
+        since: DateArgument = None,
+        until: DateArgument = None,
         genes: GenesArgument = (),
         skip_unknown: bool = False,
         error_rate: float | None = None,
@@ -104,7 +105,8 @@ class Client:
         *,
         network: str | None = None,
         top: int = DEFAULT_TOP,
-        since: Since = None,
+        since: DateArgument = None,
+        until: DateArgument = None,
         skip_unknown: bool = False,
         error_rate: float | None = None,
         candidates: Iterable[str] = (),
@@ -119,7 +121,7 @@ class Client:
         Cases are taken only a little ahead of the results that have been read. A bad case gets a result with an
         `error`. `timeout` is for the whole stream, and there is none by default.
         """
-        decoded = given_cases(cases, Reading(since=since))
+        decoded = given_cases(cases, Reading(since=since, until=until))
         settings = Findings(skip_unknown=skip_unknown, error_rate=error_rate)
         # The request checks these, and turns them into its own types.
         unchecked: Any = {"top": top, "candidates": candidates, "priors": priors, "risk": risk}
@@ -133,7 +135,8 @@ class Client:
         *,
         observations: Observations = (),
         case: CaseArgument = None,
-        since: Since = None,
+        since: DateArgument = None,
+        until: DateArgument = None,
         genes: GenesArgument = (),
         skip_unknown: bool = False,
         error_rate: float | None = None,
@@ -155,7 +158,8 @@ class Client:
         *,
         observations: Observations = (),
         case: CaseArgument = None,
-        since: Since = None,
+        since: DateArgument = None,
+        until: DateArgument = None,
         genes: GenesArgument = (),
         skip_unknown: bool = False,
         error_rate: float | None = None,
@@ -177,7 +181,8 @@ class Client:
         *,
         observations: Observations = (),
         case: CaseArgument = None,
-        since: Since = None,
+        since: DateArgument = None,
+        until: DateArgument = None,
         genes: GenesArgument = (),
         skip_unknown: bool = False,
         error_rate: float | None = None,
@@ -203,7 +208,8 @@ class Client:
         *,
         observations: Observations = (),
         case: CaseArgument = None,
-        since: Since = None,
+        since: DateArgument = None,
+        until: DateArgument = None,
         genes: GenesArgument = (),
         skip_unknown: bool = False,
         error_rate: float | None = None,

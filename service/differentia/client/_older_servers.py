@@ -47,8 +47,13 @@ SECOND_RELEASE: KnownFields = {
     "SuggestRequest": 11,
 }
 
-# A server that skips this answers a case and the findings beside it as it always did, and refuses a contradiction.
-_SAFE_TO_SKIP = {"corrections"}
+_SAFE_TO_SKIP = {
+    # A server that skips this answers a case and the findings beside it as it always did, and refuses a contradiction.
+    "corrections",
+    # These matter only on a network with a `valid_for`, which no server that lacks them can load.
+    "until",
+    "age_today",
+}
 
 
 class GuardedRequest(NamedTuple):

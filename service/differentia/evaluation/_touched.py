@@ -23,6 +23,7 @@ _WORDING = (
     "advice",
     "loss",
     "harm",
+    "valid_for",
 )
 # Patients whose disease has no link to a finding have it by its leak. So few cannot move a mean past its margin.
 _RARE_LEAK = 0.01

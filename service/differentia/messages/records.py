@@ -3,17 +3,19 @@
 A time is text in ISO 8601 that may stop at the year, the month or the day. Empty text is no time.
 """
 
+import calendar
 import math
 import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from operator import attrgetter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
 from differentia.errors import InvalidArgumentError
 from differentia_store.network.bands import Band
+from differentia_store.network.knowledge import BACKGROUND_CODES
 
 PRESENT, ABSENT = "present", "absent"
 SUPERSEDED = "with a later value"
@@ -35,6 +37,11 @@ class Statement(msgspec.Struct, frozen=True):
     is_standing: bool = False  # it still holds, however long ago it was written
     quantity: float | Band | None = None  # if the source has a number or a range. `value` then only shows it
 
+    @property
+    def is_a_finding(self) -> bool:
+        """Whether it is more than the patient's sex, age or age at onset."""
+        return BACKGROUND_CODES.isdisjoint(self.codes)
+
 
 class Record(msgspec.Struct, frozen=True):
     """All the statements about one patient."""
@@ -44,6 +51,29 @@ class Record(msgspec.Struct, frozen=True):
     is_whole: bool = False  # it is all that its file says, so some of it must be used
     diagnoses: tuple[tuple[str, ...], ...] = ()  # the codes of each that labels the case, whether or not it is evidence
     names: tuple[tuple[str, str], ...] = ()  # what it calls its codes, for a fit to name them by
+    until: str = ""  # the day or the moment that it is about. With none, it is about today
+    age_today: tuple[Statement, ...] = ()  # where the age among the entries is that at the last findings
+
+    @property
+    def last_day(self) -> str:
+        """The day of its latest finding, if any has a date."""
+        times = [statement.time for statement in self.entries if statement.is_a_finding]
+        return day_of(max(times, default=""))
+
+
+class Timespan(NamedTuple):
+    """The part of a record that is read. Either end may be empty."""
+
+    since: str = ""
+    until: str = ""
+
+
+def checked_timespan(since: object, until: object) -> Timespan:
+    """Take the ends as a caller gives them. A year or a month as `until` stands for its last day."""
+    span = Timespan(checked_time(since or "", "`since=`"), last_day(checked_time(until or "", "`until=`")))
+    if is_before(span.until, span.since):
+        raise InvalidArgumentError(f"`since=` is {span.since}, which is later than `until=`, {span.until}.")
+    return span
 
 
 def with_quantity(statement: Statement, quantity: float | Band, shown: str) -> Statement:
@@ -79,16 +109,29 @@ def first_day(time: str) -> str:
     return time + "0000-01-01"[len(time) :]
 
 
+def last_day(time: str) -> str:
+    """Complete a year or a month to its last day: "2024-02" gives "2024-02-29"."""
+    if not time or len(time) >= _DAY_LENGTH:
+        return time
+    year, _, month = time.partition("-")
+    month = month or "12"
+    _, day = calendar.monthrange(int(year), int(month))
+    return f"{year}-{month}-{day}"
+
+
 def day_of(time: str) -> str:
     """Return the time without its hours."""
     return time[:_DAY_LENGTH]
 
 
-def _instant(time: str) -> float:
+def moment_of(time: str) -> datetime:
+    """Read a time that has at least its day. With no zone, it is in UTC."""
     moment = datetime.fromisoformat(time.replace(":60", ":59"))  # a leap second
-    if not moment.tzinfo:
-        moment = moment.replace(tzinfo=UTC)
-    return moment.timestamp()
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _instant(time: str) -> float:
+    return moment_of(time).timestamp()
 
 
 def is_before(one: str, other: str) -> bool:
@@ -100,6 +143,13 @@ def is_before(one: str, other: str) -> bool:
     if shared_length > _DAY_LENGTH:
         return _instant(one) < _instant(other)
     return one[:shared_length] < other[:shared_length]
+
+
+def may_be_after(time: str, until: str) -> bool:
+    """Say whether some of a time lies after `until`. All of 2024 may be after 1 March, and that day after its noon."""
+    last = last_day(time)
+    is_the_day_of_a_moment = len(until) > _DAY_LENGTH and last == day_of(until)
+    return is_the_day_of_a_moment or is_before(until, last)
 
 
 def is_future(time: str) -> bool:

@@ -45,7 +45,7 @@ _LARGEST_COUNT = 2**31 - 1  # that the wire holds
 Numbers: TypeAlias = tuple[tuple[str, float], ...]
 # A file, or the JSON of a case, a phenopacket, a FHIR Bundle, or FHIR resources.
 CaseArgument: TypeAlias = str | PathLike[str] | Mapping[str, Any] | list[Mapping[str, Any]] | None
-Since: TypeAlias = str | date | None
+DateArgument: TypeAlias = str | date | None
 Reply = TypeVar("Reply")
 # Called between pieces of work; it raises when the caller has gone or the deadline has passed.
 Checkpoint: TypeAlias = Callable[[], None]

@@ -1,1 +1,1 @@
-"""This machine: its cores, its addresses and its certificate files."""
+"""This machine: its cores, its addresses, its certificate files and the version that it runs."""

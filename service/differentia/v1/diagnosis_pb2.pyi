@@ -82,7 +82,7 @@ class Findings(_message.Message):
     def __init__(self, present: _Optional[_Iterable[str]] = ..., absent: _Optional[_Iterable[str]] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., skip_unknown: _Optional[bool] = ..., record: _Optional[_Union[Record, _Mapping]] = ..., error_rate: _Optional[float] = ..., genes: _Optional[_Iterable[str]] = ..., corrections: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Record(_message.Message):
-    __slots__ = ("entries", "left_out", "is_whole")
+    __slots__ = ("entries", "left_out", "is_whole", "until", "age_today")
     class LeftOutEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -93,10 +93,14 @@ class Record(_message.Message):
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     LEFT_OUT_FIELD_NUMBER: _ClassVar[int]
     IS_WHOLE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    AGE_TODAY_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedCompositeFieldContainer[RecordEntry]
     left_out: _containers.ScalarMap[str, int]
     is_whole: bool
-    def __init__(self, entries: _Optional[_Iterable[_Union[RecordEntry, _Mapping]]] = ..., left_out: _Optional[_Mapping[str, int]] = ..., is_whole: _Optional[bool] = ...) -> None: ...
+    until: str
+    age_today: _containers.RepeatedCompositeFieldContainer[RecordEntry]
+    def __init__(self, entries: _Optional[_Iterable[_Union[RecordEntry, _Mapping]]] = ..., left_out: _Optional[_Mapping[str, int]] = ..., is_whole: _Optional[bool] = ..., until: _Optional[str] = ..., age_today: _Optional[_Iterable[_Union[RecordEntry, _Mapping]]] = ...) -> None: ...
 
 class RecordEntry(_message.Message):
     __slots__ = ("codes", "value", "states", "units", "time", "is_standing")

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x64ifferentia/v1/network.proto\x12\x0e\x64ifferentia.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\x02\n\x08Revision\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x0e\n\x06\x61\x63tive\x18\x03 \x01(\x08\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rdisease_count\x18\x06 \x01(\x05\x12\x16\n\x0evariable_count\x18\x07 \x01(\x05\x12\x12\n\nlink_count\x18\x08 \x01(\x03\x12*\n\x08metadata\x18\t \x01(\x0b\x32\x18.differentia.v1.Metadata\x12\x0e\n\x06\x61uthor\x18\n \x01(\t\x12\x0f\n\x07message\x18\x0b \x01(\t\"j\n\x08Metadata\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0f\n\x07licence\x18\x03 \x01(\t\x12\x0f\n\x07version\x18\x04 \x01(\t\x12\x17\n\x0f\x61\x63knowledgement\x18\x05 \x01(\t\"\xda\x02\n\x08Variable\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08synonyms\x18\x03 \x03(\t\x12\x0e\n\x06states\x18\x04 \x03(\t\x12\x0e\n\x06hidden\x18\x05 \x01(\x08\x12\x0c\n\x04unit\x18\x06 \x01(\t\x12\x10\n\x08question\x18\x07 \x01(\t\x12\x10\n\x08\x61sked_if\x18\x08 \x01(\t\x12\r\n\x05\x62\x61nds\x18\t \x03(\t\x12\x11\n\x04\x63ost\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07urgency\x18\x0b \x01(\x05H\x01\x88\x01\x01\x12\r\n\x05\x63odes\x18\x0c \x03(\t\x12\'\n\x07sources\x18\r \x03(\x0b\x32\x16.differentia.v1.Source\x12\x0e\n\x06labels\x18\x0e \x03(\t\x12\r\n\x05group\x18\x0f \x01(\t\x12\x10\n\x08required\x18\x10 \x01(\x08\x12\x11\n\x04harm\x18\x11 \x01(\x01H\x02\x88\x01\x01\x42\x07\n\x05_costB\n\n\x08_urgencyB\x07\n\x05_harm\"\x93\x01\n\x06\x41\x63tion\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04loss\x18\x02 \x01(\x01\x12\x32\n\x06losses\x18\x03 \x03(\x0b\x32\".differentia.v1.Action.LossesEntry\x12\x0c\n\x04name\x18\x04 \x01(\t\x1a-\n\x0bLossesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"6\n\x06Source\x12\x0f\n\x07\x64isease\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\"\xab\x01\n\x07\x44isease\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08synonyms\x18\x03 \x03(\t\x12\x10\n\x08variable\x18\x04 \x01(\t\x12\r\n\x05state\x18\x05 \x01(\t\x12\x14\n\x07urgency\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05\x63odes\x18\x07 \x03(\t\x12\r\n\x05genes\x18\x08 \x03(\t\x12\x13\n\x0binheritance\x18\t \x03(\tB\n\n\x08_urgency\"<\n\x13ListNetworksRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"[\n\x14ListNetworksResponse\x12*\n\x08networks\x18\x01 \x03(\x0b\x32\x18.differentia.v1.Revision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x14ListRevisionsRequest\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"]\n\x15ListRevisionsResponse\x12+\n\trevisions\x18\x01 \x03(\x0b\x32\x18.differentia.v1.Revision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x14ListVariablesRequest\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\xd5\x01\n\x15ListVariablesResponse\x12+\n\tvariables\x18\x01 \x03(\x0b\x32\x18.differentia.v1.Variable\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x13\n\x0bother_terms\x18\x04 \x03(\t\x12\x17\n\nerror_rate\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\'\n\x07\x61\x63tions\x18\x06 \x03(\x0b\x32\x16.differentia.v1.ActionB\r\n\x0b_error_rate\"M\n\x13ListDiseasesRequest\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"l\n\x14ListDiseasesResponse\x12)\n\x08\x64iseases\x18\x01 \x03(\x0b\x32\x17.differentia.v1.Disease\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t2\x82\x03\n\x0eNetworkService\x12Y\n\x0cListNetworks\x12#.differentia.v1.ListNetworksRequest\x1a$.differentia.v1.ListNetworksResponse\x12\\\n\rListRevisions\x12$.differentia.v1.ListRevisionsRequest\x1a%.differentia.v1.ListRevisionsResponse\x12\\\n\rListVariables\x12$.differentia.v1.ListVariablesRequest\x1a%.differentia.v1.ListVariablesResponse\x12Y\n\x0cListDiseases\x12#.differentia.v1.ListDiseasesRequest\x1a$.differentia.v1.ListDiseasesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x64ifferentia/v1/network.proto\x12\x0e\x64ifferentia.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\x02\n\x08Revision\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\x05\x12\x0e\n\x06\x61\x63tive\x18\x03 \x01(\x08\x12\x0e\n\x06\x64igest\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x15\n\rdisease_count\x18\x06 \x01(\x05\x12\x16\n\x0evariable_count\x18\x07 \x01(\x05\x12\x12\n\nlink_count\x18\x08 \x01(\x03\x12*\n\x08metadata\x18\t \x01(\x0b\x32\x18.differentia.v1.Metadata\x12\x0e\n\x06\x61uthor\x18\n \x01(\t\x12\x0f\n\x07message\x18\x0b \x01(\t\"j\n\x08Metadata\x12\x13\n\x0b\x64\x65scription\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0f\n\x07licence\x18\x03 \x01(\t\x12\x0f\n\x07version\x18\x04 \x01(\t\x12\x17\n\x0f\x61\x63knowledgement\x18\x05 \x01(\t\"\xed\x02\n\x08Variable\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08synonyms\x18\x03 \x03(\t\x12\x0e\n\x06states\x18\x04 \x03(\t\x12\x0e\n\x06hidden\x18\x05 \x01(\x08\x12\x0c\n\x04unit\x18\x06 \x01(\t\x12\x10\n\x08question\x18\x07 \x01(\t\x12\x10\n\x08\x61sked_if\x18\x08 \x01(\t\x12\r\n\x05\x62\x61nds\x18\t \x03(\t\x12\x11\n\x04\x63ost\x18\n \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07urgency\x18\x0b \x01(\x05H\x01\x88\x01\x01\x12\r\n\x05\x63odes\x18\x0c \x03(\t\x12\'\n\x07sources\x18\r \x03(\x0b\x32\x16.differentia.v1.Source\x12\x0e\n\x06labels\x18\x0e \x03(\t\x12\r\n\x05group\x18\x0f \x01(\t\x12\x10\n\x08required\x18\x10 \x01(\x08\x12\x11\n\x04harm\x18\x11 \x01(\x01H\x02\x88\x01\x01\x12\x11\n\tvalid_for\x18\x12 \x01(\tB\x07\n\x05_costB\n\n\x08_urgencyB\x07\n\x05_harm\"\x93\x01\n\x06\x41\x63tion\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04loss\x18\x02 \x01(\x01\x12\x32\n\x06losses\x18\x03 \x03(\x0b\x32\".differentia.v1.Action.LossesEntry\x12\x0c\n\x04name\x18\x04 \x01(\t\x1a-\n\x0bLossesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"6\n\x06Source\x12\x0f\n\x07\x64isease\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\"\xab\x01\n\x07\x44isease\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x10\n\x08synonyms\x18\x03 \x03(\t\x12\x10\n\x08variable\x18\x04 \x01(\t\x12\r\n\x05state\x18\x05 \x01(\t\x12\x14\n\x07urgency\x18\x06 \x01(\x05H\x00\x88\x01\x01\x12\r\n\x05\x63odes\x18\x07 \x03(\t\x12\r\n\x05genes\x18\x08 \x03(\t\x12\x13\n\x0binheritance\x18\t \x03(\tB\n\n\x08_urgency\"<\n\x13ListNetworksRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"[\n\x14ListNetworksResponse\x12*\n\x08networks\x18\x01 \x03(\x0b\x32\x18.differentia.v1.Revision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x14ListRevisionsRequest\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"]\n\x15ListRevisionsResponse\x12+\n\trevisions\x18\x01 \x03(\x0b\x32\x18.differentia.v1.Revision\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x14ListVariablesRequest\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\xd5\x01\n\x15ListVariablesResponse\x12+\n\tvariables\x18\x01 \x03(\x0b\x32\x18.differentia.v1.Variable\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\x13\n\x0bother_terms\x18\x04 \x03(\t\x12\x17\n\nerror_rate\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\'\n\x07\x61\x63tions\x18\x06 \x03(\x0b\x32\x16.differentia.v1.ActionB\r\n\x0b_error_rate\"M\n\x13ListDiseasesRequest\x12\x0f\n\x07network\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"l\n\x14ListDiseasesResponse\x12)\n\x08\x64iseases\x18\x01 \x03(\x0b\x32\x17.differentia.v1.Disease\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\t2\x82\x03\n\x0eNetworkService\x12Y\n\x0cListNetworks\x12#.differentia.v1.ListNetworksRequest\x1a$.differentia.v1.ListNetworksResponse\x12\\\n\rListRevisions\x12$.differentia.v1.ListRevisionsRequest\x1a%.differentia.v1.ListRevisionsResponse\x12\\\n\rListVariables\x12$.differentia.v1.ListVariablesRequest\x1a%.differentia.v1.ListVariablesResponse\x12Y\n\x0cListDiseases\x12#.differentia.v1.ListDiseasesRequest\x1a$.differentia.v1.ListDiseasesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,31 +39,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_METADATA']._serialized_start=352
   _globals['_METADATA']._serialized_end=458
   _globals['_VARIABLE']._serialized_start=461
-  _globals['_VARIABLE']._serialized_end=807
-  _globals['_ACTION']._serialized_start=810
-  _globals['_ACTION']._serialized_end=957
-  _globals['_ACTION_LOSSESENTRY']._serialized_start=912
-  _globals['_ACTION_LOSSESENTRY']._serialized_end=957
-  _globals['_SOURCE']._serialized_start=959
-  _globals['_SOURCE']._serialized_end=1013
-  _globals['_DISEASE']._serialized_start=1016
-  _globals['_DISEASE']._serialized_end=1187
-  _globals['_LISTNETWORKSREQUEST']._serialized_start=1189
-  _globals['_LISTNETWORKSREQUEST']._serialized_end=1249
-  _globals['_LISTNETWORKSRESPONSE']._serialized_start=1251
-  _globals['_LISTNETWORKSRESPONSE']._serialized_end=1342
-  _globals['_LISTREVISIONSREQUEST']._serialized_start=1344
-  _globals['_LISTREVISIONSREQUEST']._serialized_end=1422
-  _globals['_LISTREVISIONSRESPONSE']._serialized_start=1424
-  _globals['_LISTREVISIONSRESPONSE']._serialized_end=1517
-  _globals['_LISTVARIABLESREQUEST']._serialized_start=1519
-  _globals['_LISTVARIABLESREQUEST']._serialized_end=1597
-  _globals['_LISTVARIABLESRESPONSE']._serialized_start=1600
-  _globals['_LISTVARIABLESRESPONSE']._serialized_end=1813
-  _globals['_LISTDISEASESREQUEST']._serialized_start=1815
-  _globals['_LISTDISEASESREQUEST']._serialized_end=1892
-  _globals['_LISTDISEASESRESPONSE']._serialized_start=1894
-  _globals['_LISTDISEASESRESPONSE']._serialized_end=2002
-  _globals['_NETWORKSERVICE']._serialized_start=2005
-  _globals['_NETWORKSERVICE']._serialized_end=2391
+  _globals['_VARIABLE']._serialized_end=826
+  _globals['_ACTION']._serialized_start=829
+  _globals['_ACTION']._serialized_end=976
+  _globals['_ACTION_LOSSESENTRY']._serialized_start=931
+  _globals['_ACTION_LOSSESENTRY']._serialized_end=976
+  _globals['_SOURCE']._serialized_start=978
+  _globals['_SOURCE']._serialized_end=1032
+  _globals['_DISEASE']._serialized_start=1035
+  _globals['_DISEASE']._serialized_end=1206
+  _globals['_LISTNETWORKSREQUEST']._serialized_start=1208
+  _globals['_LISTNETWORKSREQUEST']._serialized_end=1268
+  _globals['_LISTNETWORKSRESPONSE']._serialized_start=1270
+  _globals['_LISTNETWORKSRESPONSE']._serialized_end=1361
+  _globals['_LISTREVISIONSREQUEST']._serialized_start=1363
+  _globals['_LISTREVISIONSREQUEST']._serialized_end=1441
+  _globals['_LISTREVISIONSRESPONSE']._serialized_start=1443
+  _globals['_LISTREVISIONSRESPONSE']._serialized_end=1536
+  _globals['_LISTVARIABLESREQUEST']._serialized_start=1538
+  _globals['_LISTVARIABLESREQUEST']._serialized_end=1616
+  _globals['_LISTVARIABLESRESPONSE']._serialized_start=1619
+  _globals['_LISTVARIABLESRESPONSE']._serialized_end=1832
+  _globals['_LISTDISEASESREQUEST']._serialized_start=1834
+  _globals['_LISTDISEASESREQUEST']._serialized_end=1911
+  _globals['_LISTDISEASESRESPONSE']._serialized_start=1913
+  _globals['_LISTDISEASESRESPONSE']._serialized_end=2021
+  _globals['_NETWORKSERVICE']._serialized_start=2024
+  _globals['_NETWORKSERVICE']._serialized_end=2410
 # @@protoc_insertion_point(module_scope)

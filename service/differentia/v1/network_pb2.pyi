@@ -50,7 +50,7 @@ class Metadata(_message.Message):
     def __init__(self, description: _Optional[str] = ..., source: _Optional[str] = ..., licence: _Optional[str] = ..., version: _Optional[str] = ..., acknowledgement: _Optional[str] = ...) -> None: ...
 
 class Variable(_message.Message):
-    __slots__ = ("id", "name", "synonyms", "states", "hidden", "unit", "question", "asked_if", "bands", "cost", "urgency", "codes", "sources", "labels", "group", "required", "harm")
+    __slots__ = ("id", "name", "synonyms", "states", "hidden", "unit", "question", "asked_if", "bands", "cost", "urgency", "codes", "sources", "labels", "group", "required", "harm", "valid_for")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     SYNONYMS_FIELD_NUMBER: _ClassVar[int]
@@ -68,6 +68,7 @@ class Variable(_message.Message):
     GROUP_FIELD_NUMBER: _ClassVar[int]
     REQUIRED_FIELD_NUMBER: _ClassVar[int]
     HARM_FIELD_NUMBER: _ClassVar[int]
+    VALID_FOR_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     synonyms: _containers.RepeatedScalarFieldContainer[str]
@@ -85,7 +86,8 @@ class Variable(_message.Message):
     group: str
     required: bool
     harm: float
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., synonyms: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ..., hidden: _Optional[bool] = ..., unit: _Optional[str] = ..., question: _Optional[str] = ..., asked_if: _Optional[str] = ..., bands: _Optional[_Iterable[str]] = ..., cost: _Optional[float] = ..., urgency: _Optional[int] = ..., codes: _Optional[_Iterable[str]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., labels: _Optional[_Iterable[str]] = ..., group: _Optional[str] = ..., required: _Optional[bool] = ..., harm: _Optional[float] = ...) -> None: ...
+    valid_for: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., synonyms: _Optional[_Iterable[str]] = ..., states: _Optional[_Iterable[str]] = ..., hidden: _Optional[bool] = ..., unit: _Optional[str] = ..., question: _Optional[str] = ..., asked_if: _Optional[str] = ..., bands: _Optional[_Iterable[str]] = ..., cost: _Optional[float] = ..., urgency: _Optional[int] = ..., codes: _Optional[_Iterable[str]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., labels: _Optional[_Iterable[str]] = ..., group: _Optional[str] = ..., required: _Optional[bool] = ..., harm: _Optional[float] = ..., valid_for: _Optional[str] = ...) -> None: ...
 
 class Action(_message.Message):
     __slots__ = ("id", "loss", "losses", "name")

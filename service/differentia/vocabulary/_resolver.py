@@ -12,6 +12,7 @@ from differentia.vocabulary._names import Names, listed
 from differentia.vocabulary.values import ParsedValue, Plain, parse_observation, state_of, yes_or_no
 from differentia_store.network import BINARY_STATES, Disease, Ontology, Variable
 from differentia_store.network.bands import Band
+from differentia_store.network.durations import Duration, parse_duration
 from differentia_store.network.knowledge import Gate, gates_of
 from differentia_store.network.states import ABSENT_WORDS, PRESENT_WORDS, absent_and_present, fold, marks_missing
 
@@ -124,6 +125,18 @@ class Resolver:
         """The variables whose states are several diseases."""
         disease_counts = Counter(disease.variable for disease in self._diseases)
         return {variable for variable, count in disease_counts.items() if count > 1}
+
+    @cached_property
+    def valid_for(self) -> dict[int, Duration]:
+        """How long recorded values count, by variable. A follow-up with no limit has its gate's, which it implies."""
+        durations = {}
+        for position, variable in enumerate(self._variables):
+            if variable.valid_for:
+                durations[position] = parse_duration(variable.valid_for)
+        for follow_up, gate in self.gates.items():  # from the top
+            if gate.variable in durations:
+                durations.setdefault(follow_up, durations[gate.variable])
+        return durations
 
     def gates_above(self, variable: int) -> Iterator[Gate]:
         """Yield the variable's gate, then the gate of that one, and so on."""

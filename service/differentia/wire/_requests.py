@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from differentia.errors import InvalidArgumentError
-from differentia.messages.records import Record, Statement, checked_time
+from differentia.messages.records import Record, Statement, checked_time, checked_timespan
 from differentia.messages.requests import (
     DEFAULT_OPTIONS,
     DEFAULT_RISK,
@@ -55,11 +55,20 @@ def observation_message(name: str, value: Value) -> pb.Observation:
     return pb.Observation(variable=name, number=value)
 
 
+def _statement_message(statement: Statement) -> dict[str, Any]:
+    entry = msgspec.structs.asdict(statement)
+    del entry["quantity"]  # it travels as the text in `value`, which has all its digits
+    return entry
+
+
 def _record_message(record: Record) -> dict[str, Any]:
-    entries = [msgspec.structs.asdict(statement) for statement in record.entries]
-    for entry in entries:
-        del entry["quantity"]  # it travels as the text in `value`, which has all its digits
-    return {"entries": entries, "left_out": dict(record.left_out), "is_whole": record.is_whole}
+    return {
+        "entries": list(map(_statement_message, record.entries)),
+        "left_out": dict(record.left_out),
+        "is_whole": record.is_whole,
+        "until": record.until,
+        "age_today": list(map(_statement_message, record.age_today)),
+    }
 
 
 def _findings_message(findings: Findings) -> dict[str, Any]:
@@ -105,9 +114,14 @@ def _statement_of(message: Any) -> Statement:
 
 
 def _record_of(message: pb.Record) -> Record:
-    statements = tuple(map(_statement_of, message.entries))
-    left_out = tuple(sorted(message.left_out.items()))
-    return Record(statements, left_out, message.is_whole)
+    require_at_most(len(message.age_today), MOST_FINDINGS, "ages in one record")
+    return Record(
+        entries=tuple(map(_statement_of, message.entries)),
+        left_out=tuple(sorted(message.left_out.items())),
+        is_whole=message.is_whole,
+        until=checked_timespan(None, message.until).until,
+        age_today=tuple(map(_statement_of, message.age_today)),
+    )
 
 
 def _findings_of(message: pb.Findings) -> Findings:

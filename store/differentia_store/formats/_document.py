@@ -96,6 +96,7 @@ class _JsonVariable(_Strict, kw_only=True):
     group: str = ""
     required: bool = False
     harm: float | None = None
+    valid_for: str = ""
     conditional: _JsonTable | _JsonNoisyOr | _JsonGaussian
 
 
@@ -321,7 +322,7 @@ def _oldest_version_for(network: Network) -> int:
         return 3
     if network.ontology and network.ontology.hallmarks is not None:
         return 3
-    if any(variable.harm is not None for variable in network.variables):
+    if any(variable.harm is not None or variable.valid_for for variable in network.variables):
         return 3
     if any(variable.labels or variable.group or variable.required for variable in network.variables):
         return 3

@@ -2,7 +2,6 @@
 
 from differentia_store.network._actions import HARM_RULE, LOSS_RULE, Action, is_harm, is_loss
 from differentia_store.network._extras import (
-    DAYS_IN,
     Course,
     Extras,
     Level,
@@ -36,6 +35,7 @@ from differentia_store.network._values import (
     Table,
     Variable,
 )
+from differentia_store.network.durations import DAYS_IN
 
 __all__ = [
     "Action",

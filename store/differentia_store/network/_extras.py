@@ -14,11 +14,11 @@ from differentia_store.network._actions import Action, check_actions, check_harm
 from differentia_store.network._training import Training, check_training
 from differentia_store.network._validation import ROUNDING_TOLERANCE, check_label
 from differentia_store.network._values import Conditional, Disease, Variable
+from differentia_store.network.durations import DAYS_IN
 from differentia_store.network.knowledge import LEAST_URGENT, is_yes_or_no
 from differentia_store.network.states import fold
 
 Row = tuple[float, ...]
-DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 _MARK_DIGITS = 12  # networks store their marks, so this must never change
 
 

@@ -53,6 +53,7 @@ class Variable:
     group: str = ""  # yes/no findings of one group are asked together, under these words
     required: bool = False  # an interview asks it before it may finish
     harm: float | None = None  # makes it a test: the loss from doing it, in the units of the actions
+    valid_for: str = ""  # how long a value from a record counts, such as "3 days"
 
     def __post_init__(self) -> None:
         for name in ("states", "synonyms", "bands", "codes", "sources", "labels"):

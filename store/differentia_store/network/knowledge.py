@@ -14,6 +14,7 @@ from differentia_store.errors import InvalidNetworkError
 from differentia_store.network._validation import check_label
 from differentia_store.network._values import Disease, Variable
 from differentia_store.network.bands import bands_of
+from differentia_store.network.durations import parse_duration
 from differentia_store.network.states import absent_and_present, fold
 from differentia_store.text.numbers import parse_number
 
@@ -266,6 +267,11 @@ def _check_finding(finding: Variable) -> None:
         raise _fault(finding, f"costs {finding.cost}; a cost must be above 0 and finite.")
     if finding.urgency and not finding.states:
         raise _fault(finding, "is continuous, so it cannot be a red flag. Give it bands, or no urgency.")
+    if finding.valid_for:
+        try:
+            parse_duration(str(finding.valid_for))
+        except InvalidNetworkError as error:
+            raise _fault(finding, f"has a valid_for that cannot be used: {error}") from None
 
 
 def _check_bands(finding: Variable) -> None:

@@ -29,12 +29,10 @@ _PRECISIONS = {
 }
 
 
-def background_of(resources: Sequence[Resource], last_seen: str, left_out: Counter[str]) -> list[Statement]:
-    """Return the sex and the age. A Patient that was replaced counts only if its successor is not there."""
-    patients = [resource for resource in resources if resource.resource_type == "Patient"]
-    current = [patient for patient in patients if all(link.type != "replaced-by" for link in patient.link)]
+def background_of(resources: Sequence[Resource], last_seen: str, until: str, left_out: Counter[str]) -> list[Statement]:
+    """Return the sex, and the age at `until` or else when the patient was last seen."""
     statements = []
-    for patient in current or patients:
+    for patient in _current_patients(resources):
         if patient.is_modified():
             left_out["Patient with a modifier that may change the meaning"] += 1
             continue
@@ -43,8 +41,23 @@ def background_of(resources: Sequence[Resource], last_seen: str, left_out: Count
             statements += _statements_of_sex(str(sexes.pop()))
         elif sexes:
             left_out["sex that an extension puts in doubt"] += 1
-        statements += _age_of(patient, last_seen)
+        statements += _age_of(patient, last_seen, until)
     return statements
+
+
+def age_today(resources: Sequence[Resource]) -> tuple[Statement, ...]:
+    statements = []
+    for patient in _current_patients(resources):
+        if not patient.is_modified():
+            statements += _age_of(patient)
+    return tuple(statements)
+
+
+def _current_patients(resources: Sequence[Resource]) -> list[Resource]:
+    """A Patient that was replaced counts only if its successor is not there."""
+    patients = [resource for resource in resources if resource.resource_type == "Patient"]
+    current = [patient for patient in patients if all(link.type != "replaced-by" for link in patient.link)]
+    return current or patients
 
 
 def _statements_of_sex(sex: str) -> list[Statement]:
@@ -86,13 +99,16 @@ def _codes_within(element: Any) -> Iterator[str]:
                 yield from _codes_within(member)
 
 
-def _age_of(patient: Resource, last_seen: str) -> list[Statement]:
-    """Return the age at the last findings. A date of birth that stops at the year or the month gives a range."""
+def _age_of(patient: Resource, last_seen: str = "", until: str = "") -> list[Statement]:
+    """Return the age at `until`, or at the last findings, or today. A birth in a year or a month gives a range."""
     born = day_of(checked_time(patient.birth_date))
     if not born:
         return []
     died = checked_time(patient.deceased_date_time)
-    day = date.fromisoformat(first_day(day_of(last_seen or died or str(date.today()))))
+    if until and died:
+        until = min(until, died)
+    time = until or last_seen or died or str(date.today())
+    day = date.fromisoformat(first_day(day_of(time)))
     earliest_birth = date.fromisoformat(first_day(born))
     if earliest_birth > day:
         return []

@@ -2,7 +2,7 @@
 
 1. Of several versions of a resource, the last counts.
 2. Each resource gives statements, or reasons to leave it out.
-3. Statements that have since resolved, are too old, or are dated in the future are left out.
+3. Statements that have since resolved, lie outside the timespan, or are dated in the future are left out.
 4. Of statements with the same codes, the newest count.
 """
 
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from differentia.cases.fhir._background import background_of
+from differentia.cases.fhir._background import age_today, background_of
 from differentia.cases.fhir._codes import codes_of
 from differentia.cases.fhir._names import names_in
 from differentia.cases.fhir._outcomes import (
@@ -25,6 +25,7 @@ from differentia.cases.fhir._outcomes import (
     outcomes_of,
     rank_as_diagnosis,
 )
+from differentia.cases.fhir._replay import as_it_stood, was_issued_after
 from differentia.cases.fhir._resources import Resource
 from differentia.cases.fhir._times import time_of
 from differentia.messages.records import (
@@ -32,11 +33,13 @@ from differentia.messages.records import (
     SUPERSEDED,
     Record,
     Statement,
+    Timespan,
     checked_time,
     first_day,
     is_before,
     is_future,
     latest,
+    may_be_after,
 )
 
 _LONGEST_LINEAGE = 32  # the reports and panels that hold one result, far more than any real one has
@@ -51,11 +54,13 @@ class Filed(NamedTuple):
     members: Sequence[str]  # the results of a report or of a panel
 
 
-def read_chart(chart: Sequence[Filed], left_out: Counter[str], since: str) -> Record:
+def read_chart(chart: Sequence[Filed], left_out: Counter[str], span: Timespan) -> Record:
     """Return the patient's record. `left_out` has the counts so far, by reason, and is added to."""
     current = _current_versions(chart)
+    if span.until:
+        current = [filed._replace(resource=as_it_stood(filed.resource, span.until)) for filed in current]
     stated = []
-    for outcome in _outcomes(current):
+    for outcome in _outcomes(current, span.until):
         if isinstance(outcome, str):
             left_out[outcome] += 1
         else:
@@ -68,7 +73,7 @@ def read_chart(chart: Sequence[Filed], left_out: Counter[str], since: str) -> Re
     for ranked in stated:
         if is_future(ranked.time) and not is_shifted:
             left_out["dated in the future"] += 1
-        elif reason := _reason_to_leave_out(ranked.statement, ends, since):
+        elif reason := _reason_to_leave_out(ranked.statement, ends, span):
             left_out[reason] += 1
         else:
             kept.append(ranked)
@@ -78,10 +83,17 @@ def read_chart(chart: Sequence[Filed], left_out: Counter[str], since: str) -> Re
     left_out["referred to, but not included"] = _count_missing_members(chart, current)
     resources = [filed.resource for filed in current]
     last_seen = max((statement.time for statement, _ in kept if not statement.is_standing), default="")
-    statements += background_of(resources, last_seen, left_out)
+    statements += background_of(resources, last_seen, span.until, left_out)
     counts = sorted((reason, count) for reason, count in left_out.items() if count > 0)
-    diagnoses = _diagnoses(resources, since)
-    return Record(tuple(statements), tuple(counts), is_whole=True, diagnoses=diagnoses, names=names_in(resources))
+    return Record(
+        tuple(statements),
+        tuple(counts),
+        is_whole=True,
+        diagnoses=_diagnoses(resources, span),
+        names=names_in(resources),
+        until=span.until,
+        age_today=() if span.until else age_today(resources),
+    )
 
 
 def _current_versions(chart: Sequence[Filed]) -> list[Filed]:
@@ -116,7 +128,7 @@ def _ends_by_code(chart: Sequence[Filed], is_shifted: bool) -> dict[str, str]:
     return {code: time for time, condition in ended for code in codes_of(condition.code)}
 
 
-def _outcomes(chart: Sequence[Filed]) -> Iterator[Outcome]:
+def _outcomes(chart: Sequence[Filed], until: str) -> Iterator[Outcome]:
     holders = defaultdict[str, list[Filed]](list)
     for filed in chart:
         for name in filed.members:
@@ -127,7 +139,14 @@ def _outcomes(chart: Sequence[Filed]) -> Iterator[Outcome]:
             key=lambda holder: (not has_lapsed(holder.resource), time_of(holder.resource), holder.resource.issued)
         )
     for filed in chart:
-        yield from outcomes_of(_lineage(filed, holders), has_members=bool(filed.members))
+        lineage = _lineage(filed, holders)
+        is_too_late = bool(until) and was_issued_after(lineage, until)
+        for outcome in outcomes_of(lineage, has_members=bool(filed.members)):
+            yield _from_after(until) if is_too_late else outcome
+
+
+def _from_after(until: str) -> str:
+    return f"from after {until}"
 
 
 def _lineage(filed: Filed, holders: Mapping[str, Sequence[Filed]]) -> list[Resource]:
@@ -144,9 +163,14 @@ def _lineage(filed: Filed, holders: Mapping[str, Sequence[Filed]]) -> list[Resou
     return [member.resource for member in lineage]
 
 
-def _reason_to_leave_out(statement: Statement, ends: Mapping[str, str], since: str) -> str | None:
+def _reason_to_leave_out(statement: Statement, ends: Mapping[str, str], span: Timespan) -> str | None:
+    since, until = span
     if not statement.codes:
         return "with no code"
+    if until and not statement.time:
+        return "with no date"
+    if may_be_after(statement.time, until):
+        return _from_after(until)
     if statement.is_standing:
         return None
     if statement.value == PRESENT and any(is_before(statement.time, ends.get(code, "")) for code in statement.codes):
@@ -182,7 +206,7 @@ def _count_missing_members(chart: Sequence[Filed], current: Sequence[Filed]) -> 
     return len(members - included)
 
 
-def _diagnoses(resources: Sequence[Resource], since: str) -> tuple[tuple[str, ...], ...]:
+def _diagnoses(resources: Sequence[Resource], span: Timespan) -> tuple[tuple[str, ...], ...]:
     """Return the codes of the Conditions that best label the case. An HPO term is a finding, and no diagnosis."""
     by_rank = defaultdict[int, list[tuple[str, ...]]](list)
     for condition in resources:
@@ -191,7 +215,7 @@ def _diagnoses(resources: Sequence[Resource], since: str) -> tuple[tuple[str, ..
         codes = codes_of(condition.code)
         diagnosis = Statement(codes, PRESENT, time=time_of(condition), is_standing=not is_of_a_visit(condition))
         rank = rank_as_diagnosis(condition)
-        if rank is not None and not _reason_to_leave_out(diagnosis, {}, since) and not codes[0].startswith("HP:"):
+        if rank is not None and not _reason_to_leave_out(diagnosis, {}, span) and not codes[0].startswith("HP:"):
             by_rank[rank].append(codes)
     if not by_rank:
         return ()

@@ -24,6 +24,7 @@ from differentia.cases.fhir._subjects import Subjects
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, case_error
 from differentia.messages.notices import Notice
+from differentia.messages.records import Timespan
 from differentia.messages.requests import Checkpoint, Findings, never_stop
 from differentia.vocabulary import listed
 
@@ -165,7 +166,7 @@ class Patients:
         # SQLite refuses text with a lone surrogate, which `ascii` escapes.
         self._rows.execute("INSERT INTO rows VALUES (?, ?, ?)", (ascii(subject), ascii(place)[1:-1], content))
 
-    def cases(self, numbers: Iterator[int], since: str, place: str = "") -> Iterator[Case]:
+    def cases(self, numbers: Iterator[int], span: Timespan, place: str = "") -> Iterator[Case]:
         """Give a case for each patient. What names no patient belongs to the only one, or else is a bad case."""
         with closing(self._rows):
             self._rows.execute("CREATE INDEX subjects ON rows (subject)")
@@ -178,7 +179,7 @@ class Patients:
                         raise InvalidArgumentError("Some resources have no subject, and there are several patients.")
                     if len(self._subjects.candidates(patient)) > 1:
                         raise InvalidArgumentError("Some resources name an identifier that several patients have.")
-                    yield self._case(case_id, subjects, since)
+                    yield self._case(case_id, subjects, span)
                 except InvalidArgumentError as error:
                     yield Case(case_id, error=case_error(error, place))
 
@@ -206,7 +207,7 @@ class Patients:
         del self._servers[subject]
         self._rows.execute("DELETE FROM rows WHERE subject = ?", [ascii(subject)])
 
-    def _case(self, case_id: str, subjects: list[str], since: str) -> Case:
+    def _case(self, case_id: str, subjects: list[str], span: Timespan) -> Case:
         servers = {server for subject in subjects for server in self._servers.get(subject, ())}
         if len(servers) > 1:
             raise InvalidArgumentError("Patients of two servers have this id, and may be two people.")
@@ -216,7 +217,7 @@ class Patients:
             chart.extend(self._load(subject))
             unread.update(self._unread_kinds.get(subject, ()))
         left_out = Counter({f"of another kind or subject ({listed(sorted(unread))})": unread.total()}) + self.gaps
-        record = read_chart(chart, left_out, since)
+        record = read_chart(chart, left_out, span)
         diagnosis = tuple(dict.fromkeys(codes[0] for codes in record.diagnoses))
         return Case(case_id, Findings(record=record), diagnosis or None, notices=self._notices)
 

@@ -51,9 +51,10 @@ _JSON_TYPES = {
     "genes": list[str] | dict[str, float | str],
     "case": _CaseJson,
     "since": str,
+    "until": str,
 }
 # Never findings, since proxies log the query.
-IN_QUERY = {"network": str, "since": str, "top": int, "skip_unknown": bool}
+IN_QUERY = {"network": str, "since": str, "top": int, "skip_unknown": bool, "until": str}
 _OPTIONS = {**get_type_hints(OptionArguments), "method": Literal["auto", "exact", "sample"]}
 
 
@@ -160,7 +161,7 @@ class FileBody:
 
     def __init__(self) -> None:
         self.type: Any = _CaseJson
-        self.in_query = ["network", "since"]
+        self.in_query = ["network", "since", "until"]
         self.takes_records = True
 
     def timeout_in(self, text: str) -> None:

@@ -94,9 +94,9 @@ def _track(job: Job, visits: Any, horizons: Any, patient: str, **settings: Any) 
     return ask(request)
 
 
-def _read_case(job: Job, case: Any, since: str | None = None) -> DecodedCase:
+def _read_case(job: Job, case: Any, since: str | None = None, until: str | None = None) -> DecodedCase:
     with job.turn():
-        decoded = only_patient(cases_with(Findings(), [case], since, job.checkpoint)).case
+        decoded = only_patient(cases_with(Findings(), [case], since, until, job.checkpoint)).case
     if decoded.findings.record:  # only a network can say what of a record is a finding
         lexicon = job.prepared().lexicon
         with job.turn():
@@ -121,12 +121,13 @@ def _review_keywords(
     """Stand for the body of a review, which has no function in the library."""
 
 
-def _batch(job: Job, cases: list[Any], since: str | None, **arguments: Any) -> Results:
+def _batch(job: Job, cases: list[Any], since: str | None, until: str | None, **arguments: Any) -> Results:
     shared, _ = question_from(requests.DiagnosisRequest, **arguments)
     prepared = job.prepared()
     prepared.require_diseases()
     with job.turn():
-        decoded = list(islice(given_cases(cases, Reading(since=since), job.checkpoint), _MOST_CASES + 1))
+        reading = Reading(since=since, until=until)
+        decoded = list(islice(given_cases(cases, reading, job.checkpoint), _MOST_CASES + 1))
     require_at_most(len(decoded), _MOST_CASES, "cases in one body")
     rows_per_case = min(shared.top or _MOST_ROWS, len(prepared.diseases))
     require_at_most(len(decoded) * rows_per_case, _MOST_ROWS, "diseases to list")

@@ -1,13 +1,14 @@
 """What a patient's record says of a network's findings.
 
 1. Each statement is matched to a variable by its codes.
-2. Of a variable's statements, the latest count. What the caller gives outright replaces them.
+2. Of a variable's statements that are still valid, the latest count. What is given outright replaces them.
 3. Follow-ups that do not fit their gates are left out.
 4. Warnings say what was used, what was not, and what is old.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import TypeAlias
 
 from differentia.errors import UnknownFindingError
@@ -24,7 +25,8 @@ from differentia.vocabulary.records._statements import (
     agreed_finding,
     unrefuted_diseases,
 )
-from differentia_store.network.knowledge import BACKGROUND_CODES
+from differentia.vocabulary.records._validity import is_valid
+from differentia_store.network.knowledge import AGE_CODES
 
 _Outright: TypeAlias = Mapping[int | None, tuple[str, Value]]  # by variable, or None for names that the network lacks
 _MOST_DOUBTS_IN_AN_ERROR = 3
@@ -35,7 +37,7 @@ def read_record(
 ) -> list[RecordedFinding]:
     """Return the findings that the record adds to those given `outright`, and warn of what it does not."""
     reader = _RecordReader(resolver, record, outright, notices)
-    for statement in record.entries:
+    for statement in _entries_for(resolver, record):
         reader.match(statement)
     for variable, statements in reader.matched.items():
         reader.settle(variable, statements, skip_unknown)
@@ -43,6 +45,14 @@ def read_record(
     reader.require_some_use()
     reader.report()
     return list(reader.used.values())
+
+
+def _entries_for(resolver: Resolver, record: Record) -> Sequence[Statement]:
+    """Where findings expire, the question is about today, so the age is today's too."""
+    if record.until or not (resolver.valid_for and record.age_today):
+        return record.entries
+    others = [statement for statement in record.entries if statement.codes != AGE_CODES]
+    return [*others, *record.age_today]
 
 
 class _RecordReader:
@@ -56,6 +66,7 @@ class _RecordReader:
         self.matched = defaultdict[int, list[KnownStatement]](list)  # by variable
         self.used: dict[int, RecordedFinding] = {}
         self._lacked: list[Statement] = []  # findings that the network has no variable for
+        self._expired: list[str] = []  # a description of each finding that has no valid value
         self._unused_counts = Counter(dict(record.left_out))  # by reason
 
     def match(self, statement: Statement) -> None:
@@ -76,12 +87,15 @@ class _RecordReader:
         elif referents:
             labels = listed([resolver.label(variable) for variable in referents])
             self._doubt(f"Left out an entry whose codes stand for several findings: {labels}.")
-        elif not is_ambiguous and _is_a_finding(statement):
+        elif not is_ambiguous and statement.is_a_finding:
             self._lacked.append(statement)
 
     def settle(self, variable: int, statements: Sequence[KnownStatement], skip_unknown: bool) -> None:
         """Decide what the variable's statements say of it, if anything."""
         resolver = self._resolver
+        statements = self._still_valid(variable, statements)
+        if not statements:
+            return
         are_diagnoses = variable in resolver.exclusive and all(
             resolver.diseases.has(known.code) for known in statements
         )
@@ -98,6 +112,18 @@ class _RecordReader:
                 self.used[variable] = agreed_finding(resolver, variable, current, skip_unknown)
         except UnusableError as reason:
             self._doubt_finding(variable, str(reason))
+
+    def _still_valid(self, variable: int, statements: Sequence[KnownStatement]) -> Sequence[KnownStatement]:
+        valid_for = self._resolver.valid_for.get(variable)
+        if valid_for is None or not self._record.is_whole:  # a phenopacket is a case, and no history
+            return statements
+        valid = [known for known in statements if is_valid(known.time, valid_for, self._record.until)]
+        self._unused_counts["too old or undated for their valid_for"] += len(statements) - len(valid)
+        if not valid and variable not in self._outright:
+            name = self._resolver.variables.items[variable].name
+            last_recorded = day_of(max(known.time for known in statements)) or "no date"
+            self._expired.append(f"{name} ({last_recorded}, valid for {valid_for})")
+        return valid
 
     def leave_out_unasked(self) -> None:
         gates = self._resolver.gates
@@ -122,11 +148,11 @@ class _RecordReader:
     def require_some_use(self) -> None:
         """Refuse a case of which nothing would be known."""
         if self._record.is_whole:
-            if self.used or self._outright.keys() & self.matched.keys():
+            if self.used or self._expired or self._outright.keys() & self.matched.keys():
                 return
             nothing = "Nothing in the record"
         else:
-            if self._outright or any(_is_a_finding(finding.statement) for finding in self.used.values()):
+            if self._outright or any(finding.statement.is_a_finding for finding in self.used.values()):
                 return
             nothing = "There are no phenotypicFeatures, and nothing else"
 
@@ -144,6 +170,10 @@ class _RecordReader:
             notices.add("RECORD_USED", f"Used from the record: {used or 'nothing that was not also given'}.")
         if unused := self._describe_unused():
             notices.add("RECORD_UNUSED", f"Not used from the record: {unused}.")
+        if self._expired:
+            day = self._record.until or date.today()
+            text = f"Left out as not current on {day}: {listed(self._expired)}. `until=` replays an earlier day."
+            notices.add("RECORD_EXPIRED", text)
         if any(is_future(finding.statement.time) for finding in self.used.values()):
             self._doubt("Findings of the record are dated in the future, and were used as they are.")
         old = listed(self._old_findings()) if self._record.is_whole else ""
@@ -157,25 +187,21 @@ class _RecordReader:
         return "; ".join(f"{count:,} {reason}" for reason, count in counts.items() if count)
 
     def _old_findings(self) -> list[str]:
-        times = [statement.time for statement in self._record.entries if _is_a_finding(statement)]
-        last_day = day_of(max(times, default=""))
+        """Return those that are old, though no `valid_for` says how long they count."""
+        last_day = self._record.last_day
         if not last_day:
             return []
         year, month_and_day = last_day[:4], last_day[4:]
         year_before = f"{int(year) - 1:04}{month_and_day}"
-        return [
-            self._resolver.label(variable)
-            for variable, finding in self.used.items()
-            if not finding.statement.is_standing and is_before(finding.statement.time, year_before)
-        ]
+        old = []
+        for variable, finding in self.used.items():
+            is_lasting = finding.statement.is_standing or variable in self._resolver.valid_for
+            if not is_lasting and is_before(finding.statement.time, year_before):
+                old.append(self._resolver.label(variable))
+        return old
 
     def _doubt(self, text: str) -> None:
         self._notices.add("RECORD_DOUBT", text)
 
     def _doubt_finding(self, variable: int, reason: str) -> None:
         self._doubt(f"Left out the record's {self._resolver.label(variable)}, since {reason}.")
-
-
-def _is_a_finding(statement: Statement) -> bool:
-    """Say whether it is more than the patient's sex, age or age at onset."""
-    return BACKGROUND_CODES.isdisjoint(statement.codes)

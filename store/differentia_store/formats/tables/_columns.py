@@ -38,6 +38,7 @@ COLUMNS = {
         "harm": "Makes it a test that a decision may choose: the loss from doing it, in the units of the actions.",
         "urgency": "Makes it a red flag, which alone sends a patient to this level of triage.",
         "codes": _CODES,
+        "valid_for": "How long a value from a health record counts: 3 days, 2 years. Leave it blank for no limit.",
     },
     "links": {
         "disease": _DISEASE,

@@ -16,6 +16,7 @@ from differentia_store.formats.tables._listing import Listing, ListingEntry, one
 from differentia_store.formats.tables._numbers import choose_columns, settle_link_states, settle_risk_states
 from differentia_store.formats.tables._states import folded_gates, read_states
 from differentia_store.network import Level, Metadata, Network, check_levels
+from differentia_store.network.durations import parse_duration
 from differentia_store.network.knowledge import FindingError
 from differentia_store.network.states import fold
 from differentia_store.text.files import errors_about
@@ -72,6 +73,7 @@ def _read_entries(files: dict[str, TableFile], diseases: Listing, findings: List
 
     choose_columns(findings)
     _leave_out_stray_gates(findings)
+    _read_validities(findings)
     read_states(findings, all_take_states=exclusive and links.has_state_column)
     settle_link_states(files["links"], findings)
     for listing in (diseases, findings):
@@ -144,6 +146,19 @@ def _leave_out_stray_gates(findings: Listing) -> None:
     gates_without_states = {gate.partition("=")[0].strip() for gate in gates}
     if (gates | gates_without_states).isdisjoint(map(fold, findings.entries)):
         findings.leave_out("asked_if", "No cell of it is a finding's id.")
+
+
+def _read_validities(findings: Listing) -> None:
+    """Read `valid_for` cell by cell, so that one slip does not make every old value count."""
+    unread = []
+    first_fault = ""
+    for finding in findings.filled("valid_for").values():
+        try:
+            finding.further["valid_for"] = str(parse_duration(finding.further["valid_for"]))
+        except InvalidNetworkError as error:
+            unread.append(finding)
+            first_fault = first_fault or f"Row {finding.row}: {error}"
+    findings.leave_out("valid_for", f"Values of any age will count there. {first_fault}", unread)
 
 
 def _warn_if_only_the_default(listing: Listing) -> None:
