@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from differentia.errors import DifferentiaError as DifferentiaError
 from differentia.messages.answers import Attribution as Attribution
 from differentia.messages.answers import Cause as Cause
+from differentia.messages.answers import CodeCount as CodeCount
 from differentia.messages.answers import Concern as Concern
 from differentia.messages.answers import Diagnosis as Diagnosis
 from differentia.messages.answers import DiseaseSet as DiseaseSet
@@ -23,6 +24,7 @@ from differentia.messages.answers import Posterior as Posterior
 from differentia.messages.answers import Prevalence as Prevalence
 from differentia.messages.answers import Quality as Quality
 from differentia.messages.answers import QueryResult as QueryResult
+from differentia.messages.answers import RecordUse as RecordUse
 from differentia.messages.answers import SamplingReport as SamplingReport
 from differentia.messages.answers import SearchResult as SearchResult
 from differentia.messages.answers import Sensitivity as Sensitivity
@@ -32,6 +34,7 @@ from differentia.messages.answers import SuggestionResult as SuggestionResult
 from differentia.messages.answers import Tick as Tick
 from differentia.messages.answers import Triage as Triage
 from differentia.messages.answers import TypicalFinding as TypicalFinding
+from differentia.messages.answers import UsedFinding as UsedFinding
 from differentia.messages.cases import CaseError as CaseError
 from differentia.messages.cases import CaseResult as CaseResult
 from differentia.messages.decisions import Choice as Choice

@@ -89,7 +89,7 @@ def test_a_note_that_gives_only_age_and_sex_is_warned_of(general):
 
 
 def test_a_record_with_vital_signs_is_used(run):
-    printed = run("diagnose", RECORD, "--network", "general", "--top", 1)
+    printed = run("diagnose", RECORD, "--network", "general", "--top", 1, "--until", "2024-03-04")
     assert re.search(r"^Pneumonia +\d", printed, re.MULTILINE)
 
 

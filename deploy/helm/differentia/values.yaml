@@ -52,6 +52,12 @@ settings:
   DRAIN_DELAY: 5
   DRAIN_TIMEOUT: 20
 
+# A ServiceMonitor, and alert-rules.yaml as a PrometheusRule. They need the Prometheus Operator.
+alerts:
+  enabled: false
+  # By which your Prometheus selects them, such as `release: kube-prometheus-stack`.
+  labels: {}
+
 podAnnotations:
   prometheus.io/scrape: "true"
   prometheus.io/port: "9464"

@@ -36,6 +36,7 @@ from differentia.messages.cases import Case, case_error
 from differentia.messages.notices import Watcher
 from differentia.messages.requests import Checkpoint, never_stop
 from differentia.vocabulary import Lexicon, listed
+from differentia.vocabulary.records import ExportSurvey
 from differentia_store.text.files import errors_about, format_suffix
 
 if TYPE_CHECKING:
@@ -76,11 +77,26 @@ def open_cases(source: Source, lexicon: Lexicon | None, reading: Reading, watche
     if isinstance(source, list):
         if source and lexicon and _is_table_row(source[0], lexicon, reading):
             raise InvalidArgumentError("These are rows of a table, and not JSON cases. Pass them as a frame.")
-        return CaseFile(given_cases(source, reading), len(source))
+        return CaseFile(_surveyed(given_cases(source, reading), lexicon, watcher), len(source))
     from differentia.cases.frames import FrameCases  # slow to load, and a file does without it
 
     table = FrameCases(source, lexicon, reading, watcher)
     return CaseFile(iter(table), len(source), table.columns.id_column)
+
+
+def _surveyed(cases: Iterator[Case], lexicon: Lexicon | None, watcher: Watcher) -> Iterator[Case]:
+    """Yield the cases, and then list the codes that the network lacks, if it has little use for some record."""
+    if lexicon is None:
+        yield from cases
+        return
+    survey = ExportSurvey(lexicon)
+    for case in cases:
+        record = case.findings.record
+        if record and record.is_whole:
+            survey.add(record)
+        yield case
+    if notice := survey.notice():
+        watcher.notice(*notice)
 
 
 def _is_table_row(item: object, lexicon: Lexicon, reading: Reading) -> bool:
@@ -102,7 +118,7 @@ def given_cases(values: Iterable[object], reading: Reading, checkpoint: Checkpoi
 def _open_file(path: Path, lexicon: Lexicon | None, reading: Reading, watcher: Watcher) -> CaseFile:
     if _is_json(path):
         documents, expected = json_documents(path)
-        return CaseFile(cases_of(documents, reading), expected)
+        return CaseFile(_surveyed(cases_of(documents, reading), lexicon, watcher), expected)
     with errors_about(path, InvalidArgumentError):
         grid = _open_table(path, lexicon, reading, watcher)
         columns = Columns(grid.names, grid.sample(), grid.delimiter, lexicon, reading, watcher)

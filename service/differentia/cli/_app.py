@@ -26,6 +26,7 @@ from differentia.cli import (
     _track,
 )
 from differentia.cli._groups import with_groups
+from differentia.system.software import software_version
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -63,9 +64,7 @@ app.add_typer(_structure.app, name="structure", rich_help_panel=_NETWORKS)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"differentia {version('differentia')}")
+        print(f"differentia {software_version()}")
         raise typer.Exit
 
 

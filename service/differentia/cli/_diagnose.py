@@ -12,9 +12,7 @@ from differentia.messages.answers import Diagnosis, Posterior, Triage
 from differentia.messages.cases import Case, CaseResult
 from differentia.messages.patient import only_patient
 from differentia.messages.requests import DEFAULT_RISK, DEFAULT_TOP, DiagnosisRequest
-from differentia.reports import best_chance, genes_text, percent, range_text
-
-_URGENT_DISEASES_SHOWN = 4  # so that the triage stays about a line long
+from differentia.reports import FROM_PRIORS, best_chance, chance_text, genes_text, percent, range_text, triage_text
 
 
 def diagnose(
@@ -99,14 +97,15 @@ def print_diagnosis(diagnosis: Diagnosis) -> None:
 
 
 def _cells(disease: Posterior) -> list[Any]:
-    cells = [_output.label(disease.id, disease.name), percent(best_chance(disease))]
+    cells = [_output.label(disease.id, disease.name), chance_text(disease)]
     if disease.calibrated_probability is not None:
         cells.append(percent(disease.probability))
     if disease.standard_error is not None:
         cells.append(f"±{percent(disease.standard_error)}")
     if disease.low is not None:
         cells.append(range_text(disease))
-    return [*cells, _output.bar(best_chance(disease)), percent(disease.prior)]
+    bar = "" if disease.observed else _output.bar(best_chance(disease))
+    return [*cells, bar, percent(disease.prior)]
 
 
 def print_triage(triage: Triage | None) -> None:
@@ -115,15 +114,8 @@ def print_triage(triage: Triage | None) -> None:
     if triage.urgency is None:
         _output.say("Triage: no urgency reaches the risk.", "bold")
         return
-    reasons = [f"{finding.name} (red flag)" for finding in triage.findings]
-    for disease in triage.diseases[:_URGENT_DISEASES_SHOWN]:
-        reasons.append(f"{disease.name} {percent(disease.probability or 0)}")
-    _output.say(f"Triage: {level_text(triage)}, for {', '.join(reasons)}.", "bold")
+    _output.say(f"Triage: {triage_text(triage)}.", "bold")
     if triage.from_priors:
-        _output.say("That level comes from the priors alone, and not from these findings.")
+        _output.say(FROM_PRIORS)
     if triage.advice:
         _output.say(triage.advice, "bold")
-
-
-def level_text(triage: Triage) -> str:
-    return f"urgency {triage.urgency} ({triage.name})" if triage.name else f"urgency {triage.urgency}"

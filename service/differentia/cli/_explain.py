@@ -91,6 +91,8 @@ def _print_heading(disease: Posterior) -> None:
         chance = f"{reports.percent(disease.calibrated_probability)} calibrated ({chance} raw)"
     if disease.low is not None:
         chance += f" (95% range: {reports.range_text(disease)})"
+    if disease.observed:
+        chance = reports.chance_text(disease)
     name = _output.label(disease.id, disease.name)
     _output.say(f"{name}: {chance}, from {reports.percent(disease.prior)}.\n", "bold")
     if disease.genes:

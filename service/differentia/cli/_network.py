@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from differentia.cli import _changes, _options, _output, _show
-from differentia.cli._diagnose import level_text
 from differentia.cli._groups import with_groups
+from differentia.reports import level_text
 from differentia_store.network import Network
 from differentia_store.revision import Revision, check_name
 from differentia_store.text.numbers import parse_probability

@@ -45,6 +45,9 @@ def serve(
         int | None, _setting("http-port", "Also serve JSON and the page here. 0 picks a free one.", min=0, max=65535)
     ] = None,
     db: _options.Database = None,
+    cds_threshold: Annotated[
+        float, _setting("cds-threshold", "The probability from which a disease gets a CDS Hooks card.", metavar="P")
+    ] = _DEFAULT.cds_threshold,
     http_host: Annotated[
         list[str] | None, _setting("http-host", "Answer HTTP under this name, and loopback's. Repeatable.", _SECURITY)
     ] = None,

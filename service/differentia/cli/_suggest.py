@@ -11,7 +11,7 @@ from differentia.cli._diagnose import print_triage
 from differentia.cli._groups import InferenceFlags, PatientFlags, Target
 from differentia.messages.answers import Suggestion, SuggestionResult
 from differentia.messages.requests import DEFAULT_RISK, DEFAULT_TOP, Findings, Options, SuggestionRequest
-from differentia.reports import best_chance, percent
+from differentia.reports import best_chance, chance_text, percent
 
 _DISEASES_SHOWN = 3
 _WORTH_NAMING = 0.02  # the probability of a runner-up
@@ -84,9 +84,8 @@ def print_finish(result: SuggestionResult) -> None:
     _output.say(_REASONS.get(result.finish_reason or "NO_QUESTIONS", "The interview is finished."), "bold")
     likely: list[str] = []
     for disease in result.diseases[:_DISEASES_SHOWN]:
-        chance = best_chance(disease)
-        if chance >= _WORTH_NAMING or not likely:
-            likely.append(f"{disease.name} {percent(chance)}")
+        if best_chance(disease) >= _WORTH_NAMING or not likely:
+            likely.append(f"{disease.name} {chance_text(disease)}")
     _output.say(f"Most likely: {', '.join(likely)}.", "bold")
 
 
@@ -108,7 +107,8 @@ def _print_suggestions(result: SuggestionResult) -> None:
             _output.say(f"{letter}: {_output.label(disease.id, disease.name)}")
 
     table = _output.table("Ask about", "Bits", "Answer", "Chance", *headings, numeric=("Bits", "Chance", *headings))
-    table.add_row("", "", "now", "", *(percent(disease.probability) for disease in leading), style="bold")
+    now = [chance_text(disease) if disease.observed else percent(disease.probability) for disease in leading]
+    table.add_row("", "", "now", "", *now, style="bold")
     for suggestion in result.suggestions:
         subject = [_subject(suggestion), f"{suggestion.information_gain:.3f}"]
         for answer in reversed(suggestion.answers):

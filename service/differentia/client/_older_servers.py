@@ -53,6 +53,9 @@ _SAFE_TO_SKIP = {
     # These matter only on a network with a `valid_for`, which no server that lacks them can load.
     "until",
     "age_today",
+    # These only come back in the answer.
+    "resource",
+    "code_counts",
 }
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from differentia.diagnosis._calibration import calibrated_patients
 from differentia.diagnosis._clues import ColumnSolutions
+from differentia.diagnosis._grounds import grounds_fields
 from differentia.diagnosis._patient import read_patient
 from differentia.diagnosis._poor_fit import POOR_FIT
 from differentia.diagnosis._prepared import Prepared
@@ -178,6 +179,7 @@ class Differentials:
         """Return the ranked diseases of a patient who has a solution."""
         diseases = self.prepared.diseases
         priors = self.prepared.priors.probabilities
+        evidence = self.solutions[row].evidence
         errors = self.solutions[row].standard_errors
         indices = ranking.diseases[row].tolist()
         posteriors = []
@@ -196,12 +198,24 @@ class Differentials:
                 disease.codes,
                 disease.genes,
                 inheritance=disease.inheritance,
+                observed=self.prepared.is_observed(disease, evidence),
             )
             posteriors.append(posterior)
         if ranges := self._ranges_of(slice(row, row + 1), ranking):
             ends = zip(posteriors, ranges.low[0].tolist(), ranges.high[0].tolist(), strict=True)
             return tuple(replace(posterior, low=low, high=high) for posterior, low, high in ends)
         return tuple(posteriors)
+
+    def observed(self, ranking: Ranking) -> np.ndarray:
+        """Mark the ranked diseases that were themselves given. A row that was solved by column has none."""
+        prepared = self.prepared
+        disease_variables = set(prepared.disease_variables.tolist())
+        is_observed = np.zeros(ranking.diseases.shape, bool)
+        for row, solution in self.solutions.items():
+            if not disease_variables.isdisjoint(solution.evidence.states):
+                ranked = [prepared.diseases[index] for index in ranking.diseases[row]]
+                is_observed[row] = [prepared.is_observed(disease, solution.evidence) for disease in ranked]
+        return is_observed
 
     def diagnosis(self, row: int, ranking: Ranking) -> Diagnosis:
         """Return the whole answer for a patient who has a solution."""
@@ -211,6 +225,7 @@ class Differentials:
             self.solutions[row].report,
             **warning_fields(self.notices(row)),
             triage=self.triage(row),
+            **grounds_fields(self.prepared, self.solutions[row].evidence),
         )
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from differentia.diagnosis._attribution import attribution, triggered_findings
 from differentia.diagnosis._differentials import Differentials
+from differentia.diagnosis._grounds import grounds_fields
 from differentia.diagnosis._layout import parents_of_noisy_ors
 from differentia.diagnosis._leaving_out import LeavingOut
 from differentia.diagnosis._patient import Patient, read_patient
@@ -76,6 +77,7 @@ def explain(prepared: Prepared, request: ExplanationRequest, checkpoint: Checkpo
         report=report,
         **warning_fields(warnings + left_out + differentials.notices(0)),
         sensitivities=sensitive_numbers,
+        **grounds_fields(prepared, patient.evidence),
     )
 
 

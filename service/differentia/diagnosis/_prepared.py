@@ -1,6 +1,7 @@
 """A network made ready for questions."""
 
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,8 +14,8 @@ from differentia.diagnosis._unexplained import ExplainingLinks
 from differentia.errors import InvalidArgumentError
 from differentia.inference import Model, compile_model
 from differentia.messages.notices import Notice
-from differentia.messages.requests import DEFAULT_OPTIONS, deadline_in
-from differentia.vocabulary import Lexicon
+from differentia.messages.requests import DEFAULT_OPTIONS, UNCERTAIN, deadline_in
+from differentia.vocabulary import Evidence, Lexicon
 from differentia_store.network import (
     Disease,
     FloatArray,
@@ -106,7 +107,7 @@ class Prepared:
 
     def warm(self) -> None:
         """Do now what the first questions would otherwise wait for."""
-        _ = self.priors, self.rivals.chances
+        _ = self.priors, self.rivals.chances, self.network.digest
         self.lexicon.knows("")
 
     @cached_property
@@ -122,6 +123,10 @@ class Prepared:
             return Priors(probabilities, (Notice("ESTIMATED_PRIORS", "The priors are estimated by sampling."),))
         return Priors(probabilities)
 
+    @property
+    def findings(self) -> list[Variable]:
+        return list(compress(self.variables, self.is_finding))
+
     @cached_property
     def is_flat(self) -> bool:
         """Whether a patient has exactly one disease, and the findings depend on nothing else."""
@@ -132,6 +137,13 @@ class Prepared:
     def disease_probabilities(self, inference: Inference) -> FloatArray:
         """Read each disease's probability from an inference. One that the findings do not touch has its prior."""
         return inference.of_states(self.disease_variables, self.disease_states, self.priors.probabilities)
+
+    def is_observed(self, disease: Disease, evidence: Evidence) -> bool:
+        """Say whether the disease was itself given. Its rivals are not, though it may rule them out."""
+        state = evidence.states.get(disease.variable, UNCERTAIN)
+        if state == UNCERTAIN:
+            return False
+        return state == disease.state or disease.variable not in self.lexicon.exclusive
 
     def rules_out(self, probabilities: FloatArray) -> np.ndarray:
         """Mark the diseases that were possible, and are no longer. The last axis has the diseases."""

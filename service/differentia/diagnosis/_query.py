@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from differentia.diagnosis._grounds import grounds_fields
 from differentia.diagnosis._inference import NO_TARGETS, Inference, as_arrays, least_certain
 from differentia.diagnosis._marginals import joint_of, marginals_of
 from differentia.diagnosis._measurements import mean_and_deviation
@@ -72,6 +73,7 @@ def query(prepared: Prepared, request: QueryRequest, checkpoint: Checkpoint) -> 
         measurements=measurements or None,
         report=msgspec.structs.replace(weakest.report, log_evidence=log_evidence),
         **warning_fields(weakest.warnings + patient.notices),
+        **grounds_fields(prepared, evidence),
     )
 
 

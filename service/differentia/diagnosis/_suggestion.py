@@ -22,6 +22,7 @@ from differentia.diagnosis._finishing import (
     required_but_unknown,
     settling,
 )
+from differentia.diagnosis._grounds import grounds_fields
 from differentia.diagnosis._patient import SLIP_RATE, Patient, read_patient
 from differentia.diagnosis._prepared import Prepared
 from differentia.diagnosis._prospects import prospects_for
@@ -97,6 +98,7 @@ def suggest(prepared: Prepared, request: SuggestionRequest, checkpoint: Checkpoi
         triage=step.triage,
         finished=reason is not None,
         finish_reason=reason,
+        **grounds_fields(prepared, patient.evidence),
     )
 
 

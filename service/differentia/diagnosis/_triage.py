@@ -15,7 +15,7 @@ from differentia.diagnosis._solution import Solution
 from differentia.messages.answers import Concern, Triage
 from differentia.messages.notices import Notice
 from differentia_store.network import FloatArray, Level
-from differentia_store.network.knowledge import LEAST_URGENT
+from differentia_store.network.knowledge import LEAST_URGENT, is_background
 
 NOT_URGENT = LEAST_URGENT + 1  # in place of a level, for a patient who reaches none
 _LEAST_SHARE = 0.01  # of a level's probability, for a disease to be listed
@@ -68,11 +68,17 @@ class Triages:
 
     def _is_from_priors(self, row: int, urgency: int) -> bool:
         """Say whether the level's diseases reach the risk before any finding, and the findings have added little."""
+        if self._prepared.sole_variable is not None and self._knows_only_the_background(row):
+            return True  # these are the priors for that sex and age
         members = self._prepared.levels[urgency]
         priors = calibrated(self._prepared.priors.probabilities, self._prepared.network.temperature)[members]
         chances = self._chances[row, members]
         added = np.maximum(chances - priors, 0).sum()
         return bool(priors.sum() >= self.risk and added <= _LITTLE_ADDED * chances.sum())
+
+    def _knows_only_the_background(self, row: int) -> bool:
+        known = self._solutions[row].evidence.states
+        return all(is_background(self._prepared.variables[variable]) for variable in known)
 
     def notices(self, row: int) -> tuple[Notice, ...]:
         if not self._is_due_to_diseases(row):
@@ -99,7 +105,8 @@ class Triages:
             if concerns and chances[index] < _LEAST_SHARE * level_chance:
                 break
             disease = self._prepared.diseases[index]
-            concerns.append(Concern(disease.id, disease.name, disease.urgency or 0, float(chances[index])))
+            is_observed = self._prepared.is_observed(disease, self._solutions[row].evidence)
+            concerns.append(Concern(disease.id, disease.name, disease.urgency or 0, float(chances[index]), is_observed))
         return tuple(concerns)
 
     def _red_flags(self, row: int, urgency: int) -> tuple[Concern, ...]:

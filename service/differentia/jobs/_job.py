@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from differentia.jobs._output import publish
 from differentia.jobs._runners import Runner, chunked
 from differentia.jobs._work import Lines
 from differentia.messages.notices import Watcher
+from differentia.system.software import software_version
 from differentia_store.revision import Revision
 from differentia_store.text.files import errors_about, format_suffix
 
@@ -31,7 +31,7 @@ def fingerprint_of(cases: Path, revision: Revision, *settings: object) -> str:
             digest.update(os.fsencode(path.relative_to(cases)))
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
-    context = [version("differentia"), format_suffix(cases), revision.reference, revision.digest, *settings]
+    context = [software_version(), format_suffix(cases), revision.reference, revision.digest, *settings]
     digest.update(msgspec.json.encode(context))
     return digest.hexdigest()[:_FINGERPRINT_LENGTH]
 

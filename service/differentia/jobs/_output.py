@@ -36,6 +36,7 @@ COLUMNS = {
     "triage": "int32",
     "low": "double",
     "high": "double",
+    "observed": "bool",
 }
 
 
@@ -88,6 +89,7 @@ def _rows_of(result: dict[str, Any], revision: str) -> Iterator[Row]:
             urgency,
             disease.get("low"),
             disease.get("high"),
+            disease.get("observed", False),
         )
 
 

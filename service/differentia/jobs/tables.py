@@ -67,6 +67,7 @@ def _ranked_columns(differentials: Differentials, ranking: Ranking) -> _Columns:
     columns = {
         "rank": np.tile(np.arange(1, rank_count + 1, dtype=np.int32), patient_count),
         "probability": ranking.probabilities.ravel(),
+        "observed": differentials.observed(ranking).ravel(),
     }
     if differentials.is_calibrated:
         columns["calibrated_probability"] = np.take_along_axis(

@@ -49,11 +49,49 @@ class InferenceReport(Answer, frozen=True):
     sampling: SamplingReport | None = None
 
 
+class UsedFinding(Answer, frozen=True):
+    """A finding that came from a record. Its `value` can be given again as an observation, in the network's unit.
+
+    `recorded` is the value in the record's own words, and `state` the one that a number fell in.
+    `resource` is like "Observation/17".
+    """
+
+    id: str
+    name: str
+    value: NoteValue
+    state: str = ""
+    recorded: str = ""
+    date: str = ""
+    resource: str = ""
+    code: str = ""
+
+
+class CodeCount(Answer, frozen=True):
+    """How many of a record's results have a code, and what the record calls it."""
+
+    code: str
+    count: int
+    display: str = ""
+
+
+class RecordUse(Answer, frozen=True):
+    """How many of a record's findings were `used`, leaving sex and age aside, and its commonest `unknown_codes`.
+
+    `until` is the time that the answer is about, if one was given or the network has a `valid_for`.
+    """
+
+    used: int
+    unused: int
+    unknown_codes: tuple[CodeCount, ...] = ()
+    until: str = ""
+
+
 class Posterior(Answer, frozen=True, gc=False):
     """One disease's probability after the findings, and before.
 
     Only estimates have a standard error, and only networks with a temperature a calibrated probability.
     A fitted network gives a 95% range from `low` to `high`, which is about the calibrated probability if there is one.
+    One that is `observed` was itself given, as present or absent, and so is no discovery.
     """
 
     id: str
@@ -68,6 +106,7 @@ class Posterior(Answer, frozen=True, gc=False):
     low: float | None = None
     high: float | None = None
     inheritance: tuple[str, ...] = ()
+    observed: bool = False
 
 
 class Concern(Answer, frozen=True):
@@ -77,6 +116,7 @@ class Concern(Answer, frozen=True):
     name: str
     urgency: int
     probability: float | None = None
+    observed: bool = False
 
 
 class Triage(Answer, frozen=True):
@@ -96,7 +136,10 @@ class Triage(Answer, frozen=True):
 
 
 class Diagnosis(Answer, frozen=True):
-    """Diseases, most probable first. `revision` is like "flu@3", or empty for a network that is not stored."""
+    """Diseases, most probable first. `revision` is like "flu@3", or empty for a network that is not stored.
+
+    An answer from a record has its `evidence`, and says how much of the `record` that was.
+    """
 
     revision: str
     diseases: tuple[Posterior, ...]
@@ -104,6 +147,10 @@ class Diagnosis(Answer, frozen=True):
     warnings: tuple[str, ...]
     warning_codes: tuple[str, ...] = ()
     triage: Triage | None = None
+    evidence: tuple[UsedFinding, ...] = ()
+    record: RecordUse | None = None
+    network_digest: str = ""
+    software_version: str = ""
 
 
 class JointProbability(Answer, frozen=True):
@@ -141,6 +188,10 @@ class QueryResult(Answer, frozen=True, kw_only=True):
     report: InferenceReport
     warnings: tuple[str, ...]
     warning_codes: tuple[str, ...] = ()
+    evidence: tuple[UsedFinding, ...] = ()
+    record: RecordUse | None = None
+    network_digest: str = ""
+    software_version: str = ""
 
 
 class Match(Answer, frozen=True):
@@ -265,6 +316,10 @@ class Explanation(Answer, frozen=True):
     warnings: tuple[str, ...]
     warning_codes: tuple[str, ...] = ()
     sensitivities: tuple[Sensitivity, ...] = ()
+    evidence: tuple[UsedFinding, ...] = ()
+    record: RecordUse | None = None
+    network_digest: str = ""
+    software_version: str = ""
 
 
 class PossibleAnswer(Answer, frozen=True):
@@ -319,6 +374,10 @@ class SuggestionResult(Answer, frozen=True):
     triage: Triage | None = None
     finished: bool | None = None  # None only from an older server
     finish_reason: str | None = None
+    evidence: tuple[UsedFinding, ...] = ()
+    record: RecordUse | None = None
+    network_digest: str = ""
+    software_version: str = ""
 
 
 class Share(Answer, frozen=True):

@@ -35,7 +35,7 @@ class CaseResult(Answer, frozen=True):
         if self.diagnosis is None:
             return {"id": self.id, "error": self.error}
         line = {"id": self.id, **msgspec.structs.asdict(self.diagnosis)}
-        for key in ("warning_codes", "triage"):
+        for key in ("warning_codes", "triage", "evidence", "record", "network_digest", "software_version"):
             if not line[key]:
                 del line[key]
         return line

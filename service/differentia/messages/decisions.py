@@ -1,6 +1,6 @@
 """The answer to "test, treat or wait". A choice is an action or a test, and no two have the same id."""
 
-from differentia.messages.answers import Answer, InferenceReport, Posterior, Triage
+from differentia.messages.answers import Answer, InferenceReport, Posterior, RecordUse, Triage, UsedFinding
 
 
 class Choice(Answer, frozen=True):
@@ -84,3 +84,7 @@ class Decision(Answer, frozen=True):
     triage: Triage | None = None
     driver: Driver | None = None
     tipping_point: TippingPoint | None = None
+    evidence: tuple[UsedFinding, ...] = ()
+    record: RecordUse | None = None
+    network_digest: str = ""
+    software_version: str = ""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-_NOT_SUMMED_UP = ("DEMO_NETWORK", "UNRELIABLE", "RECORD_USED")
+_NOT_SUMMED_UP = ("DEMO_NETWORK", "UNRELIABLE", "RECORD_USED", "UNKNOWN_CODES")
 
 
 class Notice(NamedTuple):
@@ -57,7 +57,7 @@ class WarningCounts(msgspec.Struct):
             self.add(code, f"case {case_id}: {text}", alike)
 
     def notices(self) -> list[Notice]:
-        """Sum up each code in a sentence, but for those that say nothing of how the cases were read."""
+        """Sum up each code in a sentence, but for those that say nothing of the cases or are summed up elsewhere."""
         notices = []
         for code, (count, text) in self.counts.items():
             if code not in _NOT_SUMMED_UP:

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from differentia.errors import InvalidArgumentError
+from differentia.messages.answers import CodeCount
 from differentia_store.network.bands import Band
 from differentia_store.network.knowledge import BACKGROUND_CODES
 
@@ -36,6 +37,7 @@ class Statement(msgspec.Struct, frozen=True):
     time: str = ""
     is_standing: bool = False  # it still holds, however long ago it was written
     quantity: float | Band | None = None  # if the source has a number or a range. `value` then only shows it
+    resource: str = ""  # that it came from, such as "Observation/17"
 
     @property
     def is_a_finding(self) -> bool:
@@ -51,8 +53,10 @@ class Record(msgspec.Struct, frozen=True):
     is_whole: bool = False  # it is all that its file says, so some of it must be used
     diagnoses: tuple[tuple[str, ...], ...] = ()  # the codes of each that labels the case, whether or not it is evidence
     names: tuple[tuple[str, str], ...] = ()  # what it calls its codes, for a fit to name them by
+    charted: tuple[Statement, ...] = ()  # the diseases that a clinician has written down, if only as suspected
     until: str = ""  # the day or the moment that it is about. With none, it is about today
     age_today: tuple[Statement, ...] = ()  # where the age among the entries is that at the last findings
+    code_counts: tuple[CodeCount, ...] = ()  # for the first code of each entry, with the values that it replaced
 
     @property
     def last_day(self) -> str:

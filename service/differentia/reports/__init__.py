@@ -5,6 +5,7 @@ from differentia.reports._numbers import (
     bar_lengths,
     best_chance,
     causes_text,
+    chance_text,
     factor_text,
     genes_text,
     is_unexplained,
@@ -13,3 +14,4 @@ from differentia.reports._numbers import (
     range_text,
 )
 from differentia.reports._pages import check_page_path, write_page
+from differentia.reports._triage import FROM_PRIORS, level_text, triage_text

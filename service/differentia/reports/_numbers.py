@@ -2,7 +2,7 @@
 
 import math
 
-from differentia.messages.answers import Attribution, Explanation, Influence, Posterior
+from differentia.messages.answers import Attribution, Concern, Explanation, Influence, Posterior
 
 _LEAST_CAUSE = 0.05  # a less likely cause is not listed, unless it is the likeliest
 _MOST_GENES = 4
@@ -27,6 +27,14 @@ def loss_text(loss: float) -> str:
 
 def best_chance(disease: Posterior) -> float:
     return disease.probability if disease.calibrated_probability is None else disease.calibrated_probability
+
+
+def chance_text(disease: Posterior | Concern) -> str:
+    """Return a disease's best chance, unless it was itself observed: 100% would look like a discovery."""
+    chance = best_chance(disease) if isinstance(disease, Posterior) else disease.probability or 0
+    if disease.observed:
+        return "observed" if chance else "observed absent"
+    return percent(chance)
 
 
 def range_text(disease: Posterior) -> str:

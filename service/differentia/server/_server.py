@@ -70,7 +70,7 @@ class Server:
         # Left to its default, this option would let a second server share the port silently.
         options = [("grpc.so_reuseport", int(self._settings.workers > 1)), *_OPTIONS]
         server = grpc.server(ThreadPoolExecutor(self._door.threads), interceptors=[self._guard], options=options)
-        add_DiagnosisServiceServicer_to_server(DiagnosisService(self._catalog), server)
+        add_DiagnosisServiceServicer_to_server(DiagnosisService(self._catalog, self._telemetry), server)
         add_NetworkServiceServicer_to_server(NetworkService(self._catalog), server)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
         reflection.enable_server_reflection((*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME), server)

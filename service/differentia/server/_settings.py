@@ -18,6 +18,7 @@ class Settings:
     http_port: int | None = None
     http_host: Sequence[str] | None = None
     cors_origin: Sequence[str] | None = None
+    cds_threshold: float = 0.1
     health_port: int | None = None
     metrics_port: int | None = None
     tls_cert: Path | None = None
@@ -48,6 +49,8 @@ class Settings:
         return f"{scheme}://{host_and_port(host, port)}/"
 
     def _check_http(self) -> None:
+        if not 0 < self.cds_threshold <= 1:
+            raise InvalidArgumentError(f"`cds_threshold=` must be above 0 and at most 1, not {self.cds_threshold}.")
         if (self.http_host or self.cors_origin) and self.http_port is None:
             raise InvalidArgumentError("`http_host=` and `cors_origin=` need `http_port=`.")
         for origin in self.cors_origin or ():

@@ -8,6 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from differentia.server._admission import Call
 from differentia.server._logs import CALLS_LOGGER
+from differentia.server._model_metrics import ModelMetrics
 
 if TYPE_CHECKING:
     from differentia.server._tracing import Tracer
@@ -28,6 +29,7 @@ class Telemetry:
         self._calls = Counter("calls", "Calls that have ended.", ["rpc", "code"], **shared)
         self._seconds = Histogram("call_seconds", "Successful calls' times.", ["rpc"], buckets=_BUCKETS, **shared)
         self._answers = Counter("answers", "Answers, by how they were computed.", ["algorithm", "quality"], **shared)
+        self.model = ModelMetrics(self.registry)
         self.open_calls = Gauge("open_calls", "Calls and streams in progress.", **summed)
         self.waiting = Gauge("queued_calls", "Calls that wait for a turn to compute.", **summed)
         self.cache_bytes = Gauge("cache_bytes", "The estimated size of the loaded networks.", **summed)

@@ -82,7 +82,7 @@ class Findings(_message.Message):
     def __init__(self, present: _Optional[_Iterable[str]] = ..., absent: _Optional[_Iterable[str]] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., skip_unknown: _Optional[bool] = ..., record: _Optional[_Union[Record, _Mapping]] = ..., error_rate: _Optional[float] = ..., genes: _Optional[_Iterable[str]] = ..., corrections: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Record(_message.Message):
-    __slots__ = ("entries", "left_out", "is_whole", "until", "age_today")
+    __slots__ = ("entries", "left_out", "is_whole", "until", "age_today", "code_counts")
     class LeftOutEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -95,28 +95,74 @@ class Record(_message.Message):
     IS_WHOLE_FIELD_NUMBER: _ClassVar[int]
     UNTIL_FIELD_NUMBER: _ClassVar[int]
     AGE_TODAY_FIELD_NUMBER: _ClassVar[int]
+    CODE_COUNTS_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedCompositeFieldContainer[RecordEntry]
     left_out: _containers.ScalarMap[str, int]
     is_whole: bool
     until: str
     age_today: _containers.RepeatedCompositeFieldContainer[RecordEntry]
-    def __init__(self, entries: _Optional[_Iterable[_Union[RecordEntry, _Mapping]]] = ..., left_out: _Optional[_Mapping[str, int]] = ..., is_whole: _Optional[bool] = ..., until: _Optional[str] = ..., age_today: _Optional[_Iterable[_Union[RecordEntry, _Mapping]]] = ...) -> None: ...
+    code_counts: _containers.RepeatedCompositeFieldContainer[CodeCount]
+    def __init__(self, entries: _Optional[_Iterable[_Union[RecordEntry, _Mapping]]] = ..., left_out: _Optional[_Mapping[str, int]] = ..., is_whole: _Optional[bool] = ..., until: _Optional[str] = ..., age_today: _Optional[_Iterable[_Union[RecordEntry, _Mapping]]] = ..., code_counts: _Optional[_Iterable[_Union[CodeCount, _Mapping]]] = ...) -> None: ...
+
+class CodeCount(_message.Message):
+    __slots__ = ("code", "count", "display")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    DISPLAY_FIELD_NUMBER: _ClassVar[int]
+    code: str
+    count: int
+    display: str
+    def __init__(self, code: _Optional[str] = ..., count: _Optional[int] = ..., display: _Optional[str] = ...) -> None: ...
+
+class UsedFinding(_message.Message):
+    __slots__ = ("id", "name", "value", "state", "recorded", "date", "resource", "code")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    RECORDED_FIELD_NUMBER: _ClassVar[int]
+    DATE_FIELD_NUMBER: _ClassVar[int]
+    RESOURCE_FIELD_NUMBER: _ClassVar[int]
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    value: Observation
+    state: str
+    recorded: str
+    date: str
+    resource: str
+    code: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., value: _Optional[_Union[Observation, _Mapping]] = ..., state: _Optional[str] = ..., recorded: _Optional[str] = ..., date: _Optional[str] = ..., resource: _Optional[str] = ..., code: _Optional[str] = ...) -> None: ...
+
+class RecordUse(_message.Message):
+    __slots__ = ("used", "unused", "unknown_codes", "until")
+    USED_FIELD_NUMBER: _ClassVar[int]
+    UNUSED_FIELD_NUMBER: _ClassVar[int]
+    UNKNOWN_CODES_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    used: int
+    unused: int
+    unknown_codes: _containers.RepeatedCompositeFieldContainer[CodeCount]
+    until: str
+    def __init__(self, used: _Optional[int] = ..., unused: _Optional[int] = ..., unknown_codes: _Optional[_Iterable[_Union[CodeCount, _Mapping]]] = ..., until: _Optional[str] = ...) -> None: ...
 
 class RecordEntry(_message.Message):
-    __slots__ = ("codes", "value", "states", "units", "time", "is_standing")
+    __slots__ = ("codes", "value", "states", "units", "time", "is_standing", "resource")
     CODES_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
     UNITS_FIELD_NUMBER: _ClassVar[int]
     TIME_FIELD_NUMBER: _ClassVar[int]
     IS_STANDING_FIELD_NUMBER: _ClassVar[int]
+    RESOURCE_FIELD_NUMBER: _ClassVar[int]
     codes: _containers.RepeatedScalarFieldContainer[str]
     value: str
     states: _containers.RepeatedScalarFieldContainer[str]
     units: _containers.RepeatedScalarFieldContainer[str]
     time: str
     is_standing: bool
-    def __init__(self, codes: _Optional[_Iterable[str]] = ..., value: _Optional[str] = ..., states: _Optional[_Iterable[str]] = ..., units: _Optional[_Iterable[str]] = ..., time: _Optional[str] = ..., is_standing: _Optional[bool] = ...) -> None: ...
+    resource: str
+    def __init__(self, codes: _Optional[_Iterable[str]] = ..., value: _Optional[str] = ..., states: _Optional[_Iterable[str]] = ..., units: _Optional[_Iterable[str]] = ..., time: _Optional[str] = ..., is_standing: _Optional[bool] = ..., resource: _Optional[str] = ...) -> None: ...
 
 class Observation(_message.Message):
     __slots__ = ("variable", "state", "number", "unknown", "one_of", "likelihood", "range")
@@ -189,16 +235,18 @@ class Triage(_message.Message):
     def __init__(self, urgency: _Optional[int] = ..., probabilities: _Optional[_Mapping[int, float]] = ..., diseases: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ..., findings: _Optional[_Iterable[_Union[Concern, _Mapping]]] = ..., name: _Optional[str] = ..., advice: _Optional[str] = ..., from_priors: _Optional[bool] = ...) -> None: ...
 
 class Concern(_message.Message):
-    __slots__ = ("id", "name", "urgency", "probability")
+    __slots__ = ("id", "name", "urgency", "probability", "observed")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     URGENCY_FIELD_NUMBER: _ClassVar[int]
     PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     urgency: int
     probability: float
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., urgency: _Optional[int] = ..., probability: _Optional[float] = ...) -> None: ...
+    observed: bool
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., urgency: _Optional[int] = ..., probability: _Optional[float] = ..., observed: _Optional[bool] = ...) -> None: ...
 
 class InferenceOptions(_message.Message):
     __slots__ = ("method", "seed", "standard_error", "max_samples")
@@ -213,23 +261,31 @@ class InferenceOptions(_message.Message):
     def __init__(self, method: _Optional[_Union[Method, str]] = ..., seed: _Optional[int] = ..., standard_error: _Optional[float] = ..., max_samples: _Optional[int] = ...) -> None: ...
 
 class DiagnoseResponse(_message.Message):
-    __slots__ = ("revision", "diseases", "report", "warnings", "warning_codes", "triage")
+    __slots__ = ("revision", "diseases", "report", "warnings", "warning_codes", "triage", "evidence", "record", "network_digest", "software_version")
     REVISION_FIELD_NUMBER: _ClassVar[int]
     DISEASES_FIELD_NUMBER: _ClassVar[int]
     REPORT_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     WARNING_CODES_FIELD_NUMBER: _ClassVar[int]
     TRIAGE_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    NETWORK_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    SOFTWARE_VERSION_FIELD_NUMBER: _ClassVar[int]
     revision: str
     diseases: _containers.RepeatedCompositeFieldContainer[Posterior]
     report: InferenceReport
     warnings: _containers.RepeatedScalarFieldContainer[str]
     warning_codes: _containers.RepeatedScalarFieldContainer[str]
     triage: Triage
-    def __init__(self, revision: _Optional[str] = ..., diseases: _Optional[_Iterable[_Union[Posterior, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., warning_codes: _Optional[_Iterable[str]] = ..., triage: _Optional[_Union[Triage, _Mapping]] = ...) -> None: ...
+    evidence: _containers.RepeatedCompositeFieldContainer[UsedFinding]
+    record: RecordUse
+    network_digest: str
+    software_version: str
+    def __init__(self, revision: _Optional[str] = ..., diseases: _Optional[_Iterable[_Union[Posterior, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., warning_codes: _Optional[_Iterable[str]] = ..., triage: _Optional[_Union[Triage, _Mapping]] = ..., evidence: _Optional[_Iterable[_Union[UsedFinding, _Mapping]]] = ..., record: _Optional[_Union[RecordUse, _Mapping]] = ..., network_digest: _Optional[str] = ..., software_version: _Optional[str] = ...) -> None: ...
 
 class Posterior(_message.Message):
-    __slots__ = ("id", "name", "probability", "prior", "standard_error", "calibrated_probability", "urgency", "codes", "genes", "low", "high", "inheritance")
+    __slots__ = ("id", "name", "probability", "prior", "standard_error", "calibrated_probability", "urgency", "codes", "genes", "low", "high", "inheritance", "observed")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     PROBABILITY_FIELD_NUMBER: _ClassVar[int]
@@ -242,6 +298,7 @@ class Posterior(_message.Message):
     LOW_FIELD_NUMBER: _ClassVar[int]
     HIGH_FIELD_NUMBER: _ClassVar[int]
     INHERITANCE_FIELD_NUMBER: _ClassVar[int]
+    OBSERVED_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     probability: float
@@ -254,7 +311,8 @@ class Posterior(_message.Message):
     low: float
     high: float
     inheritance: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., probability: _Optional[float] = ..., prior: _Optional[float] = ..., standard_error: _Optional[float] = ..., calibrated_probability: _Optional[float] = ..., urgency: _Optional[int] = ..., codes: _Optional[_Iterable[str]] = ..., genes: _Optional[_Iterable[str]] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., inheritance: _Optional[_Iterable[str]] = ...) -> None: ...
+    observed: bool
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., probability: _Optional[float] = ..., prior: _Optional[float] = ..., standard_error: _Optional[float] = ..., calibrated_probability: _Optional[float] = ..., urgency: _Optional[int] = ..., codes: _Optional[_Iterable[str]] = ..., genes: _Optional[_Iterable[str]] = ..., low: _Optional[float] = ..., high: _Optional[float] = ..., inheritance: _Optional[_Iterable[str]] = ..., observed: _Optional[bool] = ...) -> None: ...
 
 class InferenceReport(_message.Message):
     __slots__ = ("quality", "algorithm", "log_evidence", "sampling")
@@ -304,7 +362,7 @@ class QueryRequest(_message.Message):
     def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., targets: _Optional[_Iterable[str]] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., joint: _Optional[_Iterable[str]] = ..., priors: _Optional[_Mapping[str, float]] = ..., most_probable_explanation: _Optional[bool] = ...) -> None: ...
 
 class QueryResponse(_message.Message):
-    __slots__ = ("revision", "marginals", "report", "warnings", "joint", "most_probable_explanation", "measurements", "warning_codes")
+    __slots__ = ("revision", "marginals", "report", "warnings", "joint", "most_probable_explanation", "measurements", "warning_codes", "evidence", "record", "network_digest", "software_version")
     class MeasurementsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -320,6 +378,10 @@ class QueryResponse(_message.Message):
     MOST_PROBABLE_EXPLANATION_FIELD_NUMBER: _ClassVar[int]
     MEASUREMENTS_FIELD_NUMBER: _ClassVar[int]
     WARNING_CODES_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    NETWORK_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    SOFTWARE_VERSION_FIELD_NUMBER: _ClassVar[int]
     revision: str
     marginals: _containers.RepeatedCompositeFieldContainer[Marginal]
     report: InferenceReport
@@ -328,7 +390,11 @@ class QueryResponse(_message.Message):
     most_probable_explanation: DiseaseSet
     measurements: _containers.MessageMap[str, Measurement]
     warning_codes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, revision: _Optional[str] = ..., marginals: _Optional[_Iterable[_Union[Marginal, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., joint: _Optional[_Union[Joint, _Mapping]] = ..., most_probable_explanation: _Optional[_Union[DiseaseSet, _Mapping]] = ..., measurements: _Optional[_Mapping[str, Measurement]] = ..., warning_codes: _Optional[_Iterable[str]] = ...) -> None: ...
+    evidence: _containers.RepeatedCompositeFieldContainer[UsedFinding]
+    record: RecordUse
+    network_digest: str
+    software_version: str
+    def __init__(self, revision: _Optional[str] = ..., marginals: _Optional[_Iterable[_Union[Marginal, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., joint: _Optional[_Union[Joint, _Mapping]] = ..., most_probable_explanation: _Optional[_Union[DiseaseSet, _Mapping]] = ..., measurements: _Optional[_Mapping[str, Measurement]] = ..., warning_codes: _Optional[_Iterable[str]] = ..., evidence: _Optional[_Iterable[_Union[UsedFinding, _Mapping]]] = ..., record: _Optional[_Union[RecordUse, _Mapping]] = ..., network_digest: _Optional[str] = ..., software_version: _Optional[str] = ...) -> None: ...
 
 class Measurement(_message.Message):
     __slots__ = ("mean", "standard_deviation")
@@ -516,7 +582,7 @@ class ExplainRequest(_message.Message):
     def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., top: _Optional[int] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., disease: _Optional[str] = ..., priors: _Optional[_Mapping[str, float]] = ..., sensitivity: _Optional[bool] = ...) -> None: ...
 
 class ExplainResponse(_message.Message):
-    __slots__ = ("revision", "disease", "report", "warnings", "findings", "typical_findings", "attributions", "warning_codes", "sensitivities")
+    __slots__ = ("revision", "disease", "report", "warnings", "findings", "typical_findings", "attributions", "warning_codes", "sensitivities", "evidence", "record", "network_digest", "software_version")
     REVISION_FIELD_NUMBER: _ClassVar[int]
     DISEASE_FIELD_NUMBER: _ClassVar[int]
     REPORT_FIELD_NUMBER: _ClassVar[int]
@@ -526,6 +592,10 @@ class ExplainResponse(_message.Message):
     ATTRIBUTIONS_FIELD_NUMBER: _ClassVar[int]
     WARNING_CODES_FIELD_NUMBER: _ClassVar[int]
     SENSITIVITIES_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    NETWORK_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    SOFTWARE_VERSION_FIELD_NUMBER: _ClassVar[int]
     revision: str
     disease: Posterior
     report: InferenceReport
@@ -535,7 +605,11 @@ class ExplainResponse(_message.Message):
     attributions: _containers.RepeatedCompositeFieldContainer[Attribution]
     warning_codes: _containers.RepeatedScalarFieldContainer[str]
     sensitivities: _containers.RepeatedCompositeFieldContainer[Sensitivity]
-    def __init__(self, revision: _Optional[str] = ..., disease: _Optional[_Union[Posterior, _Mapping]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., findings: _Optional[_Iterable[_Union[Influence, _Mapping]]] = ..., typical_findings: _Optional[_Iterable[_Union[TypicalFinding, _Mapping]]] = ..., attributions: _Optional[_Iterable[_Union[Attribution, _Mapping]]] = ..., warning_codes: _Optional[_Iterable[str]] = ..., sensitivities: _Optional[_Iterable[_Union[Sensitivity, _Mapping]]] = ...) -> None: ...
+    evidence: _containers.RepeatedCompositeFieldContainer[UsedFinding]
+    record: RecordUse
+    network_digest: str
+    software_version: str
+    def __init__(self, revision: _Optional[str] = ..., disease: _Optional[_Union[Posterior, _Mapping]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., findings: _Optional[_Iterable[_Union[Influence, _Mapping]]] = ..., typical_findings: _Optional[_Iterable[_Union[TypicalFinding, _Mapping]]] = ..., attributions: _Optional[_Iterable[_Union[Attribution, _Mapping]]] = ..., warning_codes: _Optional[_Iterable[str]] = ..., sensitivities: _Optional[_Iterable[_Union[Sensitivity, _Mapping]]] = ..., evidence: _Optional[_Iterable[_Union[UsedFinding, _Mapping]]] = ..., record: _Optional[_Union[RecordUse, _Mapping]] = ..., network_digest: _Optional[str] = ..., software_version: _Optional[str] = ...) -> None: ...
 
 class Sensitivity(_message.Message):
     __slots__ = ("kind", "variable", "description", "value", "if_halved", "if_doubled")
@@ -652,7 +726,7 @@ class SuggestRequest(_message.Message):
     def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., top: _Optional[int] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., candidates: _Optional[_Iterable[str]] = ..., priors: _Optional[_Mapping[str, float]] = ..., costs: _Optional[_Mapping[str, float]] = ..., exclude: _Optional[_Iterable[str]] = ..., risk: _Optional[float] = ..., min_gain: _Optional[float] = ..., max_questions: _Optional[int] = ...) -> None: ...
 
 class SuggestResponse(_message.Message):
-    __slots__ = ("revision", "suggestions", "report", "warnings", "diseases", "exhaustive", "warning_codes", "triage", "finished", "finish_reason")
+    __slots__ = ("revision", "suggestions", "report", "warnings", "diseases", "exhaustive", "warning_codes", "triage", "finished", "finish_reason", "evidence", "record", "network_digest", "software_version")
     REVISION_FIELD_NUMBER: _ClassVar[int]
     SUGGESTIONS_FIELD_NUMBER: _ClassVar[int]
     REPORT_FIELD_NUMBER: _ClassVar[int]
@@ -663,6 +737,10 @@ class SuggestResponse(_message.Message):
     TRIAGE_FIELD_NUMBER: _ClassVar[int]
     FINISHED_FIELD_NUMBER: _ClassVar[int]
     FINISH_REASON_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    NETWORK_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    SOFTWARE_VERSION_FIELD_NUMBER: _ClassVar[int]
     revision: str
     suggestions: _containers.RepeatedCompositeFieldContainer[Suggestion]
     report: InferenceReport
@@ -673,7 +751,11 @@ class SuggestResponse(_message.Message):
     triage: Triage
     finished: bool
     finish_reason: str
-    def __init__(self, revision: _Optional[str] = ..., suggestions: _Optional[_Iterable[_Union[Suggestion, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., diseases: _Optional[_Iterable[_Union[Posterior, _Mapping]]] = ..., exhaustive: _Optional[bool] = ..., warning_codes: _Optional[_Iterable[str]] = ..., triage: _Optional[_Union[Triage, _Mapping]] = ..., finished: _Optional[bool] = ..., finish_reason: _Optional[str] = ...) -> None: ...
+    evidence: _containers.RepeatedCompositeFieldContainer[UsedFinding]
+    record: RecordUse
+    network_digest: str
+    software_version: str
+    def __init__(self, revision: _Optional[str] = ..., suggestions: _Optional[_Iterable[_Union[Suggestion, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., diseases: _Optional[_Iterable[_Union[Posterior, _Mapping]]] = ..., exhaustive: _Optional[bool] = ..., warning_codes: _Optional[_Iterable[str]] = ..., triage: _Optional[_Union[Triage, _Mapping]] = ..., finished: _Optional[bool] = ..., finish_reason: _Optional[str] = ..., evidence: _Optional[_Iterable[_Union[UsedFinding, _Mapping]]] = ..., record: _Optional[_Union[RecordUse, _Mapping]] = ..., network_digest: _Optional[str] = ..., software_version: _Optional[str] = ...) -> None: ...
 
 class Suggestion(_message.Message):
     __slots__ = ("id", "name", "information_gain", "cost", "answers", "probability", "question", "follow_up_gain", "codes", "group", "ticks")
@@ -772,7 +854,7 @@ class DecideRequest(_message.Message):
     def __init__(self, network: _Optional[str] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ..., options: _Optional[_Union[InferenceOptions, _Mapping]] = ..., priors: _Optional[_Mapping[str, float]] = ..., risk: _Optional[float] = ..., losses: _Optional[_Mapping[str, float]] = ..., harms: _Optional[_Mapping[str, float]] = ..., curves: _Optional[bool] = ...) -> None: ...
 
 class DecideResponse(_message.Message):
-    __slots__ = ("revision", "action", "test", "actions", "tests", "plan", "depth", "exhaustive", "diseases", "report", "warnings", "warning_codes", "triage", "driver", "tipping_point")
+    __slots__ = ("revision", "action", "test", "actions", "tests", "plan", "depth", "exhaustive", "diseases", "report", "warnings", "warning_codes", "triage", "driver", "tipping_point", "evidence", "record", "network_digest", "software_version")
     REVISION_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     TEST_FIELD_NUMBER: _ClassVar[int]
@@ -788,6 +870,10 @@ class DecideResponse(_message.Message):
     TRIAGE_FIELD_NUMBER: _ClassVar[int]
     DRIVER_FIELD_NUMBER: _ClassVar[int]
     TIPPING_POINT_FIELD_NUMBER: _ClassVar[int]
+    EVIDENCE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    NETWORK_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    SOFTWARE_VERSION_FIELD_NUMBER: _ClassVar[int]
     revision: str
     action: str
     test: str
@@ -803,7 +889,11 @@ class DecideResponse(_message.Message):
     triage: Triage
     driver: Driver
     tipping_point: TippingPoint
-    def __init__(self, revision: _Optional[str] = ..., action: _Optional[str] = ..., test: _Optional[str] = ..., actions: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., tests: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., plan: _Optional[_Union[PlanStep, _Mapping]] = ..., depth: _Optional[int] = ..., exhaustive: _Optional[bool] = ..., diseases: _Optional[_Iterable[_Union[Posterior, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., warning_codes: _Optional[_Iterable[str]] = ..., triage: _Optional[_Union[Triage, _Mapping]] = ..., driver: _Optional[_Union[Driver, _Mapping]] = ..., tipping_point: _Optional[_Union[TippingPoint, _Mapping]] = ...) -> None: ...
+    evidence: _containers.RepeatedCompositeFieldContainer[UsedFinding]
+    record: RecordUse
+    network_digest: str
+    software_version: str
+    def __init__(self, revision: _Optional[str] = ..., action: _Optional[str] = ..., test: _Optional[str] = ..., actions: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., tests: _Optional[_Iterable[_Union[Choice, _Mapping]]] = ..., plan: _Optional[_Union[PlanStep, _Mapping]] = ..., depth: _Optional[int] = ..., exhaustive: _Optional[bool] = ..., diseases: _Optional[_Iterable[_Union[Posterior, _Mapping]]] = ..., report: _Optional[_Union[InferenceReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., warning_codes: _Optional[_Iterable[str]] = ..., triage: _Optional[_Union[Triage, _Mapping]] = ..., driver: _Optional[_Union[Driver, _Mapping]] = ..., tipping_point: _Optional[_Union[TippingPoint, _Mapping]] = ..., evidence: _Optional[_Iterable[_Union[UsedFinding, _Mapping]]] = ..., record: _Optional[_Union[RecordUse, _Mapping]] = ..., network_digest: _Optional[str] = ..., software_version: _Optional[str] = ...) -> None: ...
 
 class Choice(_message.Message):
     __slots__ = ("id", "name", "expected_loss", "curve")

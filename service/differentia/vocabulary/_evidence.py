@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from differentia.messages.answers import RecordUse, UsedFinding
 from differentia.messages.notices import Notice
 from differentia.messages.requests import UNCERTAIN
 from differentia_store.network import FloatArray
@@ -26,6 +27,9 @@ class Evidence(NamedTuple):
     # These two are already multiplied into the `weights` of the diseases' variables.
     by_genes: Mapping[int, FloatArray] = {}  # what candidate genes put on each of those variables
     by_denials: Mapping[int, FloatArray] = {}  # what each denied hallmark puts on the only one
+    # These two are only for the answer to repeat.
+    from_record: tuple[UsedFinding, ...] = ()
+    record_use: RecordUse | None = None
 
     def weights_of_all_denials(self) -> FloatArray:
         """Return what the denied hallmarks together put on each state of the diseases' variable."""

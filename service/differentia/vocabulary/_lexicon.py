@@ -25,7 +25,7 @@ from differentia.vocabulary._resolver import Resolver
 from differentia.vocabulary._search import SearchIndex
 from differentia.vocabulary._weighing import Weigher
 from differentia.vocabulary.ontology import Genes, Hallmarks, Hierarchy
-from differentia.vocabulary.records import RecordedFinding, read_record
+from differentia.vocabulary.records import NO_RECORD, RecordReading, read_record
 from differentia.vocabulary.values import ParsedValue, Weights, notice_if_beyond, yes_or_no
 from differentia_store.network import (
     Action,
@@ -48,7 +48,7 @@ ID_NAMES = ("id", "case id", "case", "patient id", "patient")
 class _SortedAnswers:
     """What has been read of one patient so far, sorted by the kind of value."""
 
-    __slots__ = ("lacked", "notices", "numbers", "states", "uncertain", "unknown")
+    __slots__ = ("lacked", "notices", "numbers", "record", "states", "uncertain", "unknown")
 
     def __init__(self) -> None:
         self.states: list[tuple[int, int]] = []  # a variable and its state, which is 0 for a continuous one
@@ -56,6 +56,7 @@ class _SortedAnswers:
         self.uncertain: list[tuple[int, Weights]] = []
         self.unknown: set[int] = set()
         self.lacked: list[str] = []  # quoted names that the network lacks
+        self.record = NO_RECORD
         self.notices = Notices()
 
 
@@ -161,6 +162,8 @@ class Lexicon(Resolver):
             states, stated, weights = self._weigher.weigh(stated, answers.uncertain, error_rate)
 
         evidence = Evidence(states, answers.numbers, (), stated, weights, answers.unknown, error_rate, answer_count)
+        if answers.record.use:
+            evidence = evidence._replace(from_record=answers.record.shown, record_use=answers.record.use)
         if self.hallmarks:
             evidence = evidence._replace(denied=self._denied(evidence))
             evidence = with_denial_weights(evidence, self._diseases[0].variable, self.hallmarks.weights(evidence))
@@ -180,7 +183,7 @@ class Lexicon(Resolver):
     def without_record(self, findings: Findings) -> tuple[Findings, Notices]:
         """Put what is used of the record among the observations, so that it can be saved or counted."""
         notices = Notices()
-        recorded = [finding.as_observation() for finding in self._read_record(findings, notices)]
+        recorded = [finding.as_observation() for finding in self._read_record(findings, notices).findings]
         return replace(findings, observations=(*findings.observations, *recorded), record=None), notices
 
     def _read_answers(self, findings: Findings) -> _SortedAnswers:
@@ -201,10 +204,10 @@ class Lexicon(Resolver):
         unread.extend(findings.observations)
 
         # The record's warnings and errors come before those of what is given beside it.
-        recorded = self._read_record(findings, answers.notices)
+        answers.record = self._read_record(findings, answers.notices)
         for name, value in unread:
             self._read_answer(name, value, findings.skip_unknown, answers)
-        for finding in recorded:
+        for finding in answers.record.findings:
             if self.hierarchy:
                 self._current_name(finding.code, answers.notices)  # which warns if the code is retired
             self._add_answer(finding.variable, finding.parsed, finding.code, finding.value, answers)
@@ -212,9 +215,9 @@ class Lexicon(Resolver):
             answers.notices.append(lacking(answers.lacked))
         return answers
 
-    def _read_record(self, findings: Findings, notices: Notices) -> list[RecordedFinding]:
+    def _read_record(self, findings: Findings, notices: Notices) -> RecordReading:
         if findings.record is None:
-            return []
+            return NO_RECORD
         outright = {self.position(name): (name, value) for name, value in findings.outright()}
         return read_record(self, findings.record, outright, findings.skip_unknown or self._is_fitted, notices)
 

@@ -70,7 +70,7 @@ def _triage_of(message: pb.Triage) -> answers.Triage:
 
 
 def _concern_of(message: Any) -> answers.Concern:
-    return answers.Concern(message.id, message.name, message.urgency, message.probability or None)
+    return answers.Concern(message.id, message.name, message.urgency, message.probability or None, message.observed)
 
 
 def diagnosis_of(message: pb.DiagnoseResponse) -> answers.Diagnosis:
@@ -93,6 +93,7 @@ def diagnosis_of(message: pb.DiagnoseResponse) -> answers.Diagnosis:
             disease.low if has_ranges else None,
             disease.high if has_ranges else None,
             tuple(disease.inheritance),
+            disease.observed,
         )
         diseases.append(posterior)
     return answers.Diagnosis(
@@ -102,7 +103,19 @@ def diagnosis_of(message: pb.DiagnoseResponse) -> answers.Diagnosis:
         tuple(message.warnings),
         tuple(message.warning_codes),
         _triage_of(message.triage) if message.HasField("triage") else None,
+        tuple(answer_of(answers.UsedFinding, finding) for finding in message.evidence),
+        answer_of(answers.RecordUse, message.record) if message.HasField("record") else None,
+        message.network_digest,
+        message.software_version,
     )
+
+
+def message_fields(answer: Any) -> dict[str, Any]:
+    """Return the keyword arguments of the message for an answer about one patient."""
+    fields: dict[str, Any] = msgspec.to_builtins(answer)
+    if answer.evidence:
+        fields["evidence"] = list(map(_with_observation, answer.evidence))
+    return fields
 
 
 def decision_of(message: pb.DecideResponse) -> Decision:
@@ -110,6 +123,8 @@ def decision_of(message: pb.DecideResponse) -> Decision:
 
 
 def case_result_message(result: CaseResult) -> pb.DiagnoseBatchResponse:
+    if result.diagnosis:
+        return pb.DiagnoseBatchResponse(id=result.id, diagnosis=message_fields(result.diagnosis))
     return pb.DiagnoseBatchResponse(**msgspec.to_builtins(result))
 
 
@@ -122,7 +137,7 @@ def case_result_of(message: pb.DiagnoseBatchResponse) -> CaseResult:
 def query_result_message(result: answers.QueryResult) -> pb.QueryResponse:
     """Write a query's result. Its distributions go as lists, since protobuf's maps would lose the states' order."""
     without_distributions = msgspec.structs.replace(result, marginals={}, standard_errors=None, joint=None)
-    message = pb.QueryResponse(**msgspec.to_builtins(without_distributions))
+    message = pb.QueryResponse(**message_fields(without_distributions))
     for variable, states in result.marginals.items():
         errors = result.standard_errors[variable].values() if result.standard_errors else None
         message.marginals.add(variable=variable, states=states, probabilities=states.values(), standard_errors=errors)
@@ -160,8 +175,8 @@ def query_result_of(message: pb.QueryResponse) -> answers.QueryResult:
     )
 
 
-def _with_observation(read: answers.Mention | answers.Match) -> dict[str, Any]:
-    """Return the fields of a mention or a match, with its value as a message."""
+def _with_observation(read: answers.Mention | answers.Match | answers.UsedFinding) -> dict[str, Any]:
+    """Return the fields of what was read, with its value as a message."""
     value = None if read.value is None else observation_message(read.id, read.value)
     return msgspec.structs.asdict(read) | {"value": value}
 

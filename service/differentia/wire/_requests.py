@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from differentia.errors import InvalidArgumentError
+from differentia.messages.answers import CodeCount
 from differentia.messages.records import Record, Statement, checked_time, checked_timespan
 from differentia.messages.requests import (
     DEFAULT_OPTIONS,
@@ -68,6 +69,7 @@ def _record_message(record: Record) -> dict[str, Any]:
         "is_whole": record.is_whole,
         "until": record.until,
         "age_today": list(map(_statement_message, record.age_today)),
+        "code_counts": msgspec.to_builtins(record.code_counts),
     }
 
 
@@ -110,17 +112,19 @@ def _statement_of(message: Any) -> Statement:
         tuple(message.units),
         checked_time(message.time),
         message.is_standing,
+        resource=message.resource,
     )
 
 
 def _record_of(message: pb.Record) -> Record:
-    require_at_most(len(message.age_today), MOST_FINDINGS, "ages in one record")
+    require_at_most(len(message.age_today) + len(message.code_counts), MOST_FINDINGS, "codes in one record")
     return Record(
         entries=tuple(map(_statement_of, message.entries)),
         left_out=tuple(sorted(message.left_out.items())),
         is_whole=message.is_whole,
         until=checked_timespan(None, message.until).until,
         age_today=tuple(map(_statement_of, message.age_today)),
+        code_counts=tuple(CodeCount(counted.code, counted.count, counted.display) for counted in message.code_counts),
     )
 
 

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-import msgspec
-
 from differentia.messages import requests
 from differentia.messages.answers import Explanation, SuggestionResult
 from differentia.messages.visits import TrackRequest
@@ -25,7 +23,7 @@ class Rpc(NamedTuple):
     def answer_message(self, answer: object) -> Any:
         if self.written_by:
             return self.written_by(answer)
-        return getattr(pb, f"{self.name}Response")(**msgspec.to_builtins(answer))
+        return getattr(pb, f"{self.name}Response")(**_answers.message_fields(answer))
 
 
 RPCS: dict[type[requests.Question[Any]], Rpc] = {

@@ -9,6 +9,7 @@ import pyagrum
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from scipy.stats import lognorm, norm
 
 from benchmarks.generator import patient, qmr_like
@@ -223,7 +224,8 @@ def test_a_networks_error_rate_is_a_default():
     network = flu_and_cold().replace(error_rate=0.1)
     unsure = diagnose(flu_and_cold(), observations={"fever": {"likelihood": {"present": 9, "absent": 1}}})
     assert by_id(diagnose(network, ["fever"])) == pytest.approx(by_id(unsure))
-    assert diagnose(network, ["fever"], error_rate=0) == diagnose(flu_and_cold(), ["fever"])
+    without_slips = replace(diagnose(flu_and_cold(), ["fever"]), network_digest=network.digest)
+    assert diagnose(network, ["fever"], error_rate=0) == without_slips
     with pytest.raises(ContradictoryEvidenceError):
         diagnose(network, ["fever"], ["fever"])
 

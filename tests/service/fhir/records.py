@@ -1,5 +1,7 @@
 """A network with codes, and builders of FHIR resources. The numbers and the patients are model-written."""
 
+from dataclasses import replace
+
 import differentia
 from differentia_store.network import Disease, Gaussian, Network, NoisyOr, Table, Variable
 
@@ -46,6 +48,12 @@ CLINIC = Network(
     ),
     [Disease("sepsis", 0, codes=(f"SNOMED:{SEPSIS}",))],
 )
+
+
+def timed(**valid_for):
+    """Return the clinic's network, with these limits on its findings."""
+    variables = [replace(variable, valid_for=valid_for.get(variable.id, "")) for variable in CLINIC.variables]
+    return CLINIC.replace(variables=variables)
 
 
 def concept(code, system=None, **rest):

@@ -22,6 +22,7 @@ PACKET = {"id": "p", "phenotypicFeatures": [{"type": {"id": "cough"}}]}
 COUGH = {"coding": [{"system": "http://snomed.info/sct", "code": "49727002"}]}
 OBSERVATION = {"resourceType": "Observation", "status": "final", "code": COUGH, "valueBoolean": True}
 BUNDLE = {"resourceType": "Bundle", "type": "collection", "entry": [{"resource": OBSERVATION}]}
+PREFETCH = {"patient": None, "observations": BUNDLE, "conditions": None}
 SAMPLED = {"network": "demo", "method": "sample", "max_samples": 256}
 BODIES = {
     "/v1/diagnose": [{}, {"case": CASE, **SAMPLED}, {"case": PACKET}, {"case": [OBSERVATION], "network": "demo"}],
@@ -38,6 +39,7 @@ BODIES = {
     "/v1/diagnose-batch": [{"cases": [{}, {"present": ["x"]}, PACKET, BUNDLE]}, {"cases": [CASE], **SAMPLED}],
     "/v1/read-case": [CASE, PACKET, {"network": "demo", "error_rate": 0.1}],
     "/v1/review-case": [{"network": "demo", "present": ["x"], "findings": {"fever": "hot"}, "genes": ["A"]}],
+    "/cds-services/{network}": [{"hook": "patient-view", "context": {"patientId": "a"}, "prefetch": PREFETCH}],
 }
 
 
@@ -66,7 +68,8 @@ def test_real_calls_fit_the_schema_and_have_no_undeclared_field(url, path):
         for body in BODIES[path] if method == "post" else [None]:
             if body is not None:
                 validate(body, operation["requestBody"])
-            reply = http.request(method, path.format(network="staged"), json=body)
+            network = "demo" if path.startswith("/cds-services") else "staged"  # a service needs codes
+            reply = http.request(method, path.format(network=network), json=body)
             assert reply.status_code == 200, reply.text
             validate(reply.json(), operation["responses"]["200"])
 

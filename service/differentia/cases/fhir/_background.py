@@ -38,7 +38,7 @@ def background_of(resources: Sequence[Resource], last_seen: str, until: str, lef
             continue
         sexes = _stated_sexes(patient)
         if len(sexes) == 1 and None not in sexes:
-            statements += _statements_of_sex(str(sexes.pop()))
+            statements += _statements_of_sex(str(sexes.pop()), patient.reference)
         elif sexes:
             left_out["sex that an extension puts in doubt"] += 1
         statements += _age_of(patient, last_seen, until)
@@ -60,11 +60,11 @@ def _current_patients(resources: Sequence[Resource]) -> list[Resource]:
     return current or patients
 
 
-def _statements_of_sex(sex: str) -> list[Statement]:
+def _statements_of_sex(sex: str, resource: str) -> list[Statement]:
     """Return the sex in both ways that a network may have it: as a state, and as a yes or a no for each sex."""
-    statements = [Statement(SEX_CODES, states=(sex, sex[0]))]
+    statements = [Statement(SEX_CODES, states=(sex, sex[0]), resource=resource)]
     for coded_sex, code in CODES_OF_SEXES.items():
-        statements.append(Statement((code,), PRESENT if coded_sex == sex else ABSENT))
+        statements.append(Statement((code,), PRESENT if coded_sex == sex else ABSENT, resource=resource))
     return statements
 
 
@@ -118,7 +118,7 @@ def _age_of(patient: Resource, last_seen: str = "", until: str = "") -> list[Sta
 
     youngest = _years_between(latest_birth, day)
     oldest = _years_between(earliest_birth, day)
-    statement = Statement(AGE_CODES, units=("a", ""), time=str(day))
+    statement = Statement(AGE_CODES, units=("a", ""), time=str(day), resource=patient.reference)
     if youngest == oldest:
         return [with_quantity(statement, oldest, f"{oldest:g}")]
     span = Band(youngest, oldest, has_low=True, has_high=True)

@@ -21,6 +21,7 @@ from differentia.cases.fhir._outcomes import (
     RankedStatement,
     has_ended,
     has_lapsed,
+    is_charted,
     is_of_a_visit,
     outcomes_of,
     rank_as_diagnosis,
@@ -28,6 +29,7 @@ from differentia.cases.fhir._outcomes import (
 from differentia.cases.fhir._replay import as_it_stood, was_issued_after
 from differentia.cases.fhir._resources import Resource
 from differentia.cases.fhir._times import time_of
+from differentia.messages.answers import CodeCount
 from differentia.messages.records import (
     PRESENT,
     SUPERSEDED,
@@ -85,15 +87,24 @@ def read_chart(chart: Sequence[Filed], left_out: Counter[str], span: Timespan) -
     last_seen = max((statement.time for statement, _ in kept if not statement.is_standing), default="")
     statements += background_of(resources, last_seen, span.until, left_out)
     counts = sorted((reason, count) for reason, count in left_out.items() if count > 0)
+    names = names_in(resources)
+    conditions = [resource for resource in resources if resource.resource_type == "Condition"]
     return Record(
         tuple(statements),
         tuple(counts),
         is_whole=True,
-        diagnoses=_diagnoses(resources, span),
-        names=names_in(resources),
+        diagnoses=_diagnoses(conditions, span),
+        names=names,
+        charted=tuple(_as_diagnosis(condition) for condition in conditions if is_charted(condition)),
         until=span.until,
         age_today=() if span.until else age_today(resources),
+        code_counts=_code_counts(kept, dict(names)),
     )
+
+
+def _code_counts(kept: Sequence[RankedStatement], displays: Mapping[str, str]) -> tuple[CodeCount, ...]:
+    counts = Counter(statement.codes[0] for statement, _ in kept)
+    return tuple(CodeCount(code, count, displays.get(code, "")) for code, count in sorted(counts.items()))
 
 
 def _current_versions(chart: Sequence[Filed]) -> list[Filed]:
@@ -142,7 +153,12 @@ def _outcomes(chart: Sequence[Filed], until: str) -> Iterator[Outcome]:
         lineage = _lineage(filed, holders)
         is_too_late = bool(until) and was_issued_after(lineage, until)
         for outcome in outcomes_of(lineage, has_members=bool(filed.members)):
-            yield _from_after(until) if is_too_late else outcome
+            if is_too_late:
+                yield _from_after(until)
+            elif isinstance(outcome, str):
+                yield outcome
+            else:
+                yield RankedStatement(replace(outcome.statement, resource=filed.resource.reference), outcome.rank)
 
 
 def _from_after(until: str) -> str:
@@ -196,7 +212,8 @@ def _newest(kept: Sequence[RankedStatement]) -> list[Statement]:
             best_rank[statement.time] = max(rank, best_rank.get(statement.time, rank))
         for statement, rank in last:
             if rank == best_rank[statement.time]:
-                newest.setdefault(replace(statement, quantity=None), statement)  # 5 and "5" say the same
+                what_it_says = replace(statement, quantity=None, resource="")  # 5 and "5" say the same
+                newest.setdefault(what_it_says, statement)
     return list(newest.values())
 
 
@@ -206,14 +223,17 @@ def _count_missing_members(chart: Sequence[Filed], current: Sequence[Filed]) -> 
     return len(members - included)
 
 
-def _diagnoses(resources: Sequence[Resource], span: Timespan) -> tuple[tuple[str, ...], ...]:
+def _as_diagnosis(condition: Resource) -> Statement:
+    is_standing = not is_of_a_visit(condition)
+    return Statement(codes_of(condition.code), PRESENT, time=time_of(condition), is_standing=is_standing)
+
+
+def _diagnoses(conditions: Sequence[Resource], span: Timespan) -> tuple[tuple[str, ...], ...]:
     """Return the codes of the Conditions that best label the case. An HPO term is a finding, and no diagnosis."""
     by_rank = defaultdict[int, list[tuple[str, ...]]](list)
-    for condition in resources:
-        if condition.resource_type != "Condition":
-            continue
-        codes = codes_of(condition.code)
-        diagnosis = Statement(codes, PRESENT, time=time_of(condition), is_standing=not is_of_a_visit(condition))
+    for condition in conditions:
+        diagnosis = _as_diagnosis(condition)
+        codes = diagnosis.codes
         rank = rank_as_diagnosis(condition)
         if rank is not None and not _reason_to_leave_out(diagnosis, {}, span) and not codes[0].startswith("HP:"):
             by_rank[rank].append(codes)

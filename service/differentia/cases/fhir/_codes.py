@@ -10,7 +10,7 @@ from differentia.vocabulary.values import recorded_yes_or_no
 
 _INTERPRETATIONS = "terminology.hl7.org/codesystem/v3-observationinterpretation"
 # In the order in which a code is preferred as a name. A system is given without its scheme.
-_PREFIXES = {
+_PREFIX_OF_SYSTEM = {
     "human-phenotype-ontology.org": "HP",
     "purl.obolibrary.org/obo/hp.owl": "HP",
     "omim.org": "OMIM",
@@ -28,7 +28,8 @@ _PREFIXES = {
     "terminology.hl7.org/codesystem/v3-actcode": "HL7",
     _INTERPRETATIONS: "HL7",
 }
-_RANK_OF_PREFIX = {prefix: rank for rank, prefix in enumerate(_PREFIXES.values())}
+PREFIXES = frozenset(_PREFIX_OF_SYSTEM.values())
+_RANK_OF_PREFIX = {prefix: rank for rank, prefix in enumerate(_PREFIX_OF_SYSTEM.values())}
 # Other names of those systems, as patterns: their OIDs, SNOMED's editions, and the URLs of FHIR's earlier versions.
 _OID = r"(urn:oid:)?2\.16\.840\.1\.113883\."
 _OTHER_NAMES = {
@@ -78,7 +79,7 @@ def codes_of(concept: Concept) -> tuple[str, ...]:
 
 def _preference(code: str) -> tuple[int, str]:
     prefix = code.partition(":")[0]
-    return _RANK_OF_PREFIX.get(prefix, len(_PREFIXES)), code
+    return _RANK_OF_PREFIX.get(prefix, len(_PREFIX_OF_SYSTEM)), code
 
 
 def _spellings_of(coding: Coding) -> list[str]:
@@ -87,19 +88,19 @@ def _spellings_of(coding: Coding) -> list[str]:
     written_system = coding.system.strip()
     if not code or not written_system:
         return [code] if ":" in code else []  # with no system it means nothing, unless it has a prefix of its own
-    prefix = _PREFIXES.get(system_of(written_system), written_system)
+    prefix = _PREFIX_OF_SYSTEM.get(system_of(written_system), written_system)
     code = code.removeprefix(f"{prefix}:")
-    forms = [code, *_icd_forms(prefix, code)]
+    forms = [code, *icd_forms(prefix, code)]
 
     spellings = [f"{prefix}:{form}" for form in forms]
     if prefix == "ICD10CM":
         spellings += [f"ICD10:{form}" for form in forms]
-    if _without_scheme(written_system) not in _PREFIXES:
+    if _without_scheme(written_system) not in _PREFIX_OF_SYSTEM:
         spellings.append(f"{written_system}:{code}")
     return spellings
 
 
-def _icd_forms(prefix: str, code: str) -> list[str]:
+def icd_forms(prefix: str, code: str) -> list[str]:
     """Return an ICD code with its dot and without it. Any other code has no such forms."""
     pattern = _ICD_PATTERNS.get(prefix)
     parts = pattern.fullmatch(code.upper()) if pattern else None

@@ -91,6 +91,14 @@ def rank_as_diagnosis(condition: Resource) -> int | None:
     return _UNSURE_OF_VISIT if outcome == _UNCONFIRMED else None
 
 
+def is_charted(condition: Resource) -> bool:
+    """Say whether a Condition names what the patient has, or is suspected to have."""
+    outcome = _condition(condition)
+    if isinstance(outcome, RankedStatement):
+        return outcome.statement.value == PRESENT
+    return outcome in (_NO_STATUS, _UNCONFIRMED) and not has_lapsed(condition)
+
+
 def is_of_a_visit(condition: Resource) -> bool:
     """Say whether the Condition is one visit's diagnosis, as opposed to one on the list of problems."""
     return any("encounter-diagnosis" in category.words() for category in condition.category)

@@ -16,6 +16,7 @@ from differentia.cases.fhir._references import (
     identifiers_of,
     is_resource,
     objects_in,
+    reference_to,
     referent_of,
     target_of,
 )
@@ -28,6 +29,7 @@ from differentia.messages.records import Timespan
 from differentia.messages.requests import Checkpoint, Findings, never_stop
 from differentia.vocabulary import listed
 
+FURTHER_PAGE = "further page of the Bundle, not fetched"
 _KINDS_READ = ("Patient", "Observation", "DiagnosticReport", "Condition", "QuestionnaireResponse")
 _OTHER_SUBJECTS = ("Group", "Device", "Location", "Organization", "Practitioner", "RelatedPerson")
 _KIND = re.compile("([A-Z][a-z]+){1,8}")
@@ -66,7 +68,7 @@ class Patients:
         if resource.get("type") == "history" or not depth:
             raise InvalidArgumentError("A Bundle of past versions, or one nested so deeply, is not read.")
         if any(link.get("relation") == "next" for link in objects_in(resource, "link")):
-            self.gaps["further page of the Bundle, not fetched"] = 1
+            self.gaps[FURTHER_PAGE] = 1
         entries = objects_in(resource, "entry")
         self._deleted.update(filter(None, map(deleted_by, entries)))
         for entry in entries:
@@ -108,7 +110,8 @@ class Patients:
 
         contained = [] if holder else _contained_in(resource)
         members = _members_of(resource, prefix) + [f"{prefix}{inner['id']}" for inner in contained]
-        self._store(resource, subject, place, names, members)
+        reference = names[0] if holder else reference_to(kind, resource_id, url)
+        self._store({**resource, "reference": reference}, subject, place, names, members)
         for inner in contained:
             self._file(inner, place, "", prefix, subject)
 

@@ -60,6 +60,12 @@ def target_of(url: object) -> Referent:
     return Referent("", "", text.removeprefix("urn:uuid:"))
 
 
+def reference_to(kind: str, resource_id: str, full_url: object) -> str:
+    """Return what a person can find a resource by: its kind and id, or else its URL in the Bundle, or its kind."""
+    reference = f"{kind}/{resource_id}" if resource_id else str(full_url or kind)
+    return reference[:_LONGEST_URL]
+
+
 def referent_of(reference: Mapping[str, Any]) -> Referent:
     """Read a Reference, which has a URL or else an identifier, and may state the kind that it points to."""
     target = target_of(reference.get("reference"))

@@ -99,6 +99,7 @@ class Resource(CodedValue):
     meta: _Meta = msgspec.field(default_factory=_Meta)
     implicit_rules: str = ""
     status: str = ""
+    reference: str = ""  # not FHIR's: how the record refers to this resource
     # An Observation's or a DiagnosticReport's.
     effective_date_time: str = ""
     effective_instant: str = ""

@@ -11,7 +11,7 @@ from differentia.messages.records import ABSENT, PRESENT, Statement, with_quanti
 from differentia_store.network.bands import Band
 
 # These ask only "what was found?", and so their value is the finding.
-_ASSERTIONS = frozenset(
+ASSERTIONS = frozenset(
     {"HL7:ASSERTION", "LOINC:75321-0", "LOINC:75322-8", "LOINC:75325-1", "SNOMED:404684003", "SNOMED:418799008"}
 )
 _UCUM = "unitsofmeasure.org"
@@ -19,7 +19,7 @@ _UCUM = "unitsofmeasure.org"
 
 def is_assertion(codes: tuple[str, ...]) -> bool:
     """Say whether the codes only mean "symptom" or "finding"."""
-    return not _ASSERTIONS.isdisjoint(codes)
+    return not ASSERTIONS.isdisjoint(codes)
 
 
 def with_value(statement: Statement, element: Valued) -> Statement | None:

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from differentia.diagnosis._differentials import Differentials
+from differentia.diagnosis._grounds import grounds_fields
 from differentia.diagnosis._inference import Inference
 from differentia.diagnosis._patient import SLIP_RATE, Patient, read_patient
 from differentia.diagnosis._prepared import Prepared
@@ -76,6 +77,7 @@ def decide(prepared: Prepared, request: DecisionRequest, checkpoint: Checkpoint)
         triage=differentials.triage(0),
         driver=driver,
         tipping_point=advice.tipping_point(checkpoint),
+        **grounds_fields(prepared, patient.evidence),
     )
 
 

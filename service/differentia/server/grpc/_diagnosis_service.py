@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from differentia.app.answering import answer
-from differentia.diagnosis import diagnose_case
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, CaseResult, case_error
 from differentia.messages.notices import Notice
 from differentia.messages.requests import DiagnosisRequest, Question
 from differentia.server._admission import Call
+from differentia.server._counting import CountedAnswers
 from differentia.server._live_catalog import LiveCatalog
+from differentia.server._telemetry import Telemetry
 from differentia.v1 import diagnosis_pb2 as pb
 from differentia.v1.diagnosis_pb2_grpc import DiagnosisServiceServicer
 from differentia.wire import RPCS, case_result_message, request_of
@@ -23,15 +23,20 @@ _UNKNOWN_FIELD = Notice(
 
 
 class DiagnosisService(DiagnosisServiceServicer):
-    def __init__(self, catalog: LiveCatalog) -> None:
+    def __init__(self, catalog: LiveCatalog, telemetry: Telemetry) -> None:
         self._catalog = catalog
+        self._telemetry = telemetry
         for kind, rpc in RPCS.items():
             setattr(self, rpc.name, partial(self._answer, kind))
 
+    def _answers_on(self, network: str, call: Call) -> CountedAnswers:
+        prepared = self._catalog.prepared_for(network, call.require_wanted)
+        return CountedAnswers(prepared, call, call.require_wanted, self._telemetry)
+
     def _answer(self, kind: type[Question[Any]], request: Any, call: Call) -> Any:
-        prepared = self._catalog.prepared_for(request.network, call.require_wanted)
+        answers = self._answers_on(request.network, call)
         call.take_turn()
-        reply = answer(prepared, request_of(request, kind), call.require_wanted)
+        reply = answers.ask(request_of(request, kind))
         call.require_wanted()
         response = RPCS[kind].answer_message(reply)
         if "warnings" in response.DESCRIPTOR.fields_by_name:  # a search has none
@@ -42,11 +47,12 @@ class DiagnosisService(DiagnosisServiceServicer):
         self, requests: Iterator[pb.DiagnoseBatchRequest], call: Call
     ) -> Iterator[pb.DiagnoseBatchResponse]:
         """Answer each case in turn, all on the network that the first one names."""
-        prepared = None
+        answers = None
         names = {""}  # by which a later case may call that network
         for message in requests:
-            if prepared is None:
-                prepared = self._catalog.prepared_for(message.request.network, call.require_wanted)
+            if answers is None:
+                answers = self._answers_on(message.request.network, call)
+                prepared = answers.prepared
                 prepared.require_diseases()
                 names |= {message.request.network, prepared.revision}
             call.take_turn()
@@ -55,7 +61,7 @@ class DiagnosisService(DiagnosisServiceServicer):
                     raise InvalidArgumentError(f"This stream is on {prepared.revision}. Open another for another.")
                 shared = request_of(message.request, DiagnosisRequest)
                 case = Case(message.id, shared.findings)
-                result = diagnose_case(prepared, case, shared, call.require_wanted)
+                result = answers.diagnose_case(case, shared)
             except InvalidArgumentError as error:
                 result = CaseResult(message.id, error=case_error(error))
             response = case_result_message(result)

@@ -15,7 +15,6 @@ from differentia.server._admission import Call, Seats
 from differentia.server._door import Door, RefusedError, new_call, patience
 from differentia.server.grpc._errors import status_of
 from differentia.server.grpc._open_calls import keep_while_open
-from differentia.v1 import diagnosis_pb2 as pb
 from differentia.wire import known_fields_header
 
 _HEALTH = "/grpc.health.v1.Health/"
@@ -66,7 +65,6 @@ class Guard(grpc.ServerInterceptor):
             request = _only_request(call, requests)
             call.take_turn = partial(self._door.take_turn, call, patience(context.time_remaining()))
             response = answer(_whole(request, call), call)
-            self._count_answer(call, response)
             context.set_trailing_metadata((("x-request-id", call.request_id), known_fields_header(call.rpc)))
             return response
 
@@ -85,17 +83,10 @@ class Guard(grpc.ServerInterceptor):
                 self._door.turns.give_back(call)
                 if position == 0:  # and no sooner, since gRPC retries no call whose headers have come
                     _send_known_fields(call, context)
-                self._count_answer(call, response)
                 call.idle_since = time.monotonic()
                 call.is_sending = True
                 yield response
                 call.is_sending = False
-
-    def _count_answer(self, call: Call, response: Any) -> None:
-        answer = getattr(response, "diagnosis", response)
-        report = getattr(answer, "report", None)
-        if report and report.quality:
-            self._door.telemetry.answered(call, answer.revision, report.algorithm, pb.Quality.Name(report.quality))
 
     @contextmanager
     def _admitted(self, details: Any, context: grpc.ServicerContext, seats: Seats) -> Iterator[Call]:

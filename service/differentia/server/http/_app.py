@@ -45,7 +45,7 @@ def application(catalog: LiveCatalog, door: Door, settings: Settings, is_ready: 
         return problem(503, "SERVER_UNAVAILABLE", "The server is starting or stopping.")
 
     routes = [
-        *_api_routes(Api(catalog, door)),
+        *_api_routes(Api(catalog, door, settings.cds_threshold)),
         Route("/healthz", health),
         Route("/openapi.json", _serving(openapi, JSON)),
         *_page_routes(),

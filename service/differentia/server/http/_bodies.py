@@ -101,7 +101,7 @@ class KeywordBody:
 
     def read(self, text: str, query: Query, checkpoint: Checkpoint) -> dict[str, Any]:
         with _refusing_other_json():
-            body = _parsed(text, dict[str, Any], checkpoint)
+            body = parsed_body(text, dict[str, Any], checkpoint)
             if self.takes_records and is_record(body):
                 body = self._with_record_inside(body)
             self._refuse_repeated_keywords(body)
@@ -169,7 +169,7 @@ class FileBody:
 
     def read(self, text: str, query: Query, checkpoint: Checkpoint) -> dict[str, Any]:
         with _refusing_other_json():
-            arguments = {"case": _parsed(text, _CaseJson, checkpoint)}
+            arguments = {"case": parsed_body(text, _CaseJson, checkpoint)}
             _add_query(arguments, query, self.in_query)
         return arguments
 
@@ -207,10 +207,12 @@ def _refusing_other_json() -> Iterator[None]:
         raise InvalidArgumentError(f"The body must be a JSON object, as /openapi.json describes: {error}.") from None
 
 
-def _parsed(text: str, expected: Any, checkpoint: Checkpoint) -> Any:
-    value = parse_json(text, checkpoint)
-    checkpoint()
-    msgspec.convert(value, expected)  # only as a check, since its copy would lose the values of repeated keys
+def parsed_body(text: str, expected: Any, checkpoint: Checkpoint) -> Any:
+    """Return JSON's plain values, if they fit the expected type."""
+    with _refusing_other_json():
+        value = parse_json(text, checkpoint)
+        checkpoint()
+        msgspec.convert(value, expected)  # only as a check, since its copy would lose the values of repeated keys
     return value
 
 

@@ -20,6 +20,7 @@ from differentia.server.http._encodings import ACCEPTED_ENCODINGS, UnsupportedEn
 from differentia.server.http._openapi import FHIR_JSON, JSON
 from differentia.server.http._operations import BATCH, Job, Operation
 from differentia.server.http._problems import STATUSES, problem
+from differentia.server.http.cds import PrefetchMissingError
 from differentia_store.limits import require_at_most
 
 _POLL_SECONDS = 0.1  # how often to check that the caller is still there
@@ -29,6 +30,10 @@ _SHORT_BODY = 2**16  # characters, which are parsed in about a millisecond, and 
 
 class _NotJsonError(InvalidArgumentError):
     reason = "NOT_JSON"
+
+
+# The refusals for which HTTP has a more exact status than gRPC's code gives.
+_STATUS_OF_REASON = {PrefetchMissingError.reason: 412, _NotJsonError.reason: 415, UnsupportedEncodingError.reason: 415}
 
 
 class _HttpCaller:
@@ -52,7 +57,8 @@ class _HttpCaller:
 
 
 class Api:
-    def __init__(self, catalog: LiveCatalog, door: Door) -> None:
+    def __init__(self, catalog: LiveCatalog, door: Door, cds_threshold: float) -> None:
+        self._cds_threshold = cds_threshold
         self._catalog = catalog
         self._door = door
         self._threads = ThreadPoolExecutor(door.threads)
@@ -67,11 +73,8 @@ class Api:
                 answer = await self._answer(operation, request, call, caller)
                 return Response(answer, 200, headers, JSON)
         except RefusedError as refusal:
-            status = STATUSES[refusal.code]
-            if refusal.reason == _NotJsonError.reason:
-                status = 415
-            elif refusal.reason == UnsupportedEncodingError.reason:
-                status = 415
+            status = _STATUS_OF_REASON.get(refusal.reason) or STATUSES[refusal.code]
+            if refusal.reason == UnsupportedEncodingError.reason:
                 headers["accept-encoding"] = ACCEPTED_ENCODINGS
             return problem(status, refusal.reason, refusal.message, headers)
 
@@ -99,7 +102,8 @@ class Api:
                 arguments = body.read(text, request.query_params.multi_items(), job.checkpoint)
         else:
             job = self._new_job(operation, call, timeout=None)
-            arguments = dict(request.path_params)
+            arguments = {}
+        arguments.update(request.path_params)
         network = arguments.pop("network", None) or ""
         return msgspec.json.encode(operation.run(job._replace(network=network), **arguments))
 
@@ -116,7 +120,7 @@ class Api:
         seconds_left = timeout or math.inf
         longest_wait = seconds_left if operation is BATCH else patience(seconds_left)
         call.take_turn = partial(self._door.take_turn, call, longest_wait)
-        return Job(self._catalog, self._door, call, checkpoint)
+        return Job(self._catalog, self._door, call, checkpoint, self._cds_threshold)
 
 
 async def _read_body(request: Request, call: Call, caller: _HttpCaller) -> bytes:

@@ -1,7 +1,6 @@
 """The OpenAPI document, derived from the types of the bodies and the answers."""
 
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import msgspec
@@ -12,6 +11,7 @@ from differentia.server.http._case_schemas import CASE_SCHEMAS, COMPONENTS, HOLD
 from differentia.server.http._operations import OPERATIONS, Operation
 from differentia.server.http._problems import PROBLEM_TYPE, ProblemDetails
 from differentia.server.http._replies import DiagnosedCase, FailedCase
+from differentia.system.software import software_version
 from differentia_store.network import Disease, Metadata, Source, Variable
 from differentia_store.revision import Revision
 
@@ -43,7 +43,7 @@ def openapi() -> bytes:
     return msgspec.json.encode(
         {
             "openapi": "3.1.0",
-            "info": {"title": "Differentia", "version": version("differentia")},
+            "info": {"title": "Differentia", "version": software_version()},
             "paths": paths,
             "security": [{}, {"token": []}],
             "components": {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}},

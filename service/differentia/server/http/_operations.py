@@ -10,15 +10,20 @@ import msgspec
 
 from differentia.app import questions
 from differentia.app.answering import answer
+from differentia.app.catalog import PACKAGED, is_packaged
+from differentia.app.chart_review import review_chart
 from differentia.cases import Reading, cases_with, given_cases, question_from, track_request
-from differentia.diagnosis import Prepared, diagnose_case
+from differentia.diagnosis import Prepared
+from differentia.errors import NotFoundError
 from differentia.messages import requests
 from differentia.messages.genes import GenesArgument
 from differentia.messages.patient import only_patient
 from differentia.messages.requests import Ask, Checkpoint, Findings, Question, Reply
 from differentia.server._admission import Call
+from differentia.server._counting import CountedAnswers
 from differentia.server._door import Door
 from differentia.server._live_catalog import LiveCatalog
+from differentia.server.http import cds
 from differentia.server.http._bodies import Body, FileBody, KeywordBody
 from differentia.server.http._replies import DecodedCase, Diseases, Networks, Results, Revisions, Variables
 from differentia.vocabulary import Review, review
@@ -37,6 +42,7 @@ class Job(NamedTuple):
     door: Door
     call: Call
     checkpoint: Checkpoint
+    cds_threshold: float
     network: str = ""
 
     def prepared(self) -> Prepared:
@@ -47,14 +53,10 @@ class Job(NamedTuple):
 
     def _answer(self, prepared: Prepared, question: Question[Reply]) -> Reply:
         self.call.take_turn()
-        reply = answer(prepared, question, self.checkpoint)
-        self.count_answer(reply)
-        return reply
+        return self.answers_on(prepared).ask(question)
 
-    def count_answer(self, reply: Any) -> None:
-        report = getattr(reply, "report", None)
-        if report:
-            self.door.telemetry.answered(self.call, reply.revision, report.algorithm, report.quality.value)
+    def answers_on(self, prepared: Prepared) -> CountedAnswers:
+        return CountedAnswers(prepared, self.call, self.checkpoint, self.door.telemetry)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -132,11 +134,11 @@ def _batch(job: Job, cases: list[Any], since: str | None, until: str | None, **a
     rows_per_case = min(shared.top or _MOST_ROWS, len(prepared.diseases))
     require_at_most(len(decoded) * rows_per_case, _MOST_ROWS, "diseases to list")
 
+    answers = job.answers_on(prepared)
     lines = []
     for case in decoded:
         with job.turn():
-            result = diagnose_case(prepared, case, shared, job.checkpoint)
-        job.count_answer(result.diagnosis)
+            result = answers.diagnose_case(case, shared)
         lines.append(result.line())
     return Results(lines)
 
@@ -151,10 +153,7 @@ def _revisions(job: Job) -> Revisions:
 
 def _variables(job: Job) -> Variables:
     prepared = job.prepared()
-    findings = [
-        variable for variable, is_finding in zip(prepared.variables, prepared.is_finding, strict=True) if is_finding
-    ]
-    background = [finding.id for finding in findings if is_background(finding)]
+    background = [finding.id for finding in prepared.findings if is_background(finding)]
     network = prepared.network
     return Variables(prepared.revision, prepared.variables, network.error_rate, background, network.actions or ())
 
@@ -162,6 +161,28 @@ def _variables(job: Job) -> Variables:
 def _diseases(job: Job) -> Diseases:
     prepared = job.prepared()
     return Diseases(prepared.revision, prepared.diseases)
+
+
+def _services(job: Job) -> cds.Services:
+    """List the stored networks, or else the packaged ones: a record system may turn on all that it is offered."""
+    revisions = _networks(job).networks
+    names = [revision.network for revision in revisions if not is_packaged(revision)] or list(PACKAGED)
+    services = [cds.service_of(job.catalog.prepared_for(name, job.checkpoint)) for name in names]
+    return cds.Services([service for service in services if service])
+
+
+def _cards(job: Job, hook: cds.Hook) -> cds.Cards:
+    prepared = job.prepared()
+    with job.turn():
+        service = cds.service_of(prepared)
+        if service is None:
+            raise NotFoundError(f"{prepared.revision} is no CDS service: it needs diseases, and findings with codes.")
+        case = cds.case_of(hook, service, job.checkpoint)
+        assert case.findings.record
+        counted = job.answers_on(prepared).ask
+        uncounted = partial(answer, prepared, checkpoint=job.checkpoint)  # so that a patient counts once
+        chart_review = review_chart(prepared, case.findings.record, job.cds_threshold, counted, uncounted)
+    return cds.cards_of(chart_review, case.notices)
 
 
 def _question(rpc: str, function: Callable[..., Any], run: Callable[..., Any]) -> Operation:
@@ -196,6 +217,14 @@ _REVIEW_CASE = Operation(
     _review,
     KeywordBody("ReviewCase", _review_keywords),
 )
+_CALL_SERVICE = Operation(
+    "/cds-services/{network}",
+    "CdsHooks/CallService",
+    "Answer CDS Hooks' patient-view with cards, from a prefetched record.",
+    cds.Cards,
+    _cards,
+    cds.HookBody(),
+)
 _NETWORK = "/v1/networks/{network}"
 OPERATIONS = (
     _question("Diagnose", questions.diagnose, partial(_about_patient, requests.DiagnosisRequest)),
@@ -213,4 +242,6 @@ OPERATIONS = (
     Operation(f"{_NETWORK}/revisions", "NetworkService/ListRevisions", "List its revisions.", Revisions, _revisions),
     Operation(f"{_NETWORK}/variables", "NetworkService/ListVariables", "List its variables.", Variables, _variables),
     Operation(f"{_NETWORK}/diseases", "NetworkService/ListDiseases", "List its diseases.", Diseases, _diseases),
+    Operation("/cds-services", "CdsHooks/ListServices", "List the CDS Hooks services.", cds.Services, _services),
+    _CALL_SERVICE,
 )

@@ -9,9 +9,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import TypeAlias
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple, TypeAlias
 
 from differentia.errors import UnknownFindingError
+from differentia.messages.answers import RecordUse, UsedFinding
 from differentia.messages.notices import Notices
 from differentia.messages.records import SUPERSEDED, Record, Statement, day_of, is_before, is_future, latest
 from differentia.messages.values import Value
@@ -25,6 +28,7 @@ from differentia.vocabulary.records._statements import (
     agreed_finding,
     unrefuted_diseases,
 )
+from differentia.vocabulary.records._unknown_codes import UnknownCodes, is_little
 from differentia.vocabulary.records._validity import is_valid
 from differentia_store.network.knowledge import AGE_CODES
 
@@ -32,9 +36,20 @@ _Outright: TypeAlias = Mapping[int | None, tuple[str, Value]]  # by variable, or
 _MOST_DOUBTS_IN_AN_ERROR = 3
 
 
+class RecordReading(NamedTuple):
+    """What a record adds to a patient's findings. The last two are for the answer, and only of a whole record."""
+
+    findings: Sequence[RecordedFinding]
+    shown: tuple[UsedFinding, ...] = ()
+    use: RecordUse | None = None
+
+
+NO_RECORD = RecordReading(())
+
+
 def read_record(
     resolver: Resolver, record: Record, outright: _Outright, skip_unknown: bool, notices: Notices
-) -> list[RecordedFinding]:
+) -> RecordReading:
     """Return the findings that the record adds to those given `outright`, and warn of what it does not."""
     reader = _RecordReader(resolver, record, outright, notices)
     for statement in _entries_for(resolver, record):
@@ -44,7 +59,11 @@ def read_record(
     reader.leave_out_unasked()
     reader.require_some_use()
     reader.report()
-    return list(reader.used.values())
+    findings = list(reader.used.values())
+    if not record.is_whole:
+        return RecordReading(findings)
+    shown = tuple(chain.from_iterable(finding.shown for finding in findings))
+    return RecordReading(findings, shown, reader.use)
 
 
 def _entries_for(resolver: Resolver, record: Record) -> Sequence[Statement]:
@@ -145,6 +164,27 @@ class _RecordReader:
             del self.used[variable]
             self._unused_counts["denying a follow-up whose gate is not known to be open"] += 1
 
+    @cached_property
+    def _unknown_codes(self) -> UnknownCodes:
+        unknown_codes = UnknownCodes()
+        unknown_codes.add(self._record, self._lacked)
+        return unknown_codes
+
+    @cached_property
+    def use(self) -> RecordUse:
+        """How much of the record was used, once all of it is settled. What the caller replaced does not count."""
+        used = 0
+        unused = len(self._unknown_codes)
+        for variable, statements in self.matched.items():
+            if variable in self._outright or not statements[0].statement.is_a_finding:
+                continue
+            if variable in self.used:
+                used += 1
+            else:
+                unused += 1
+        today = str(date.today()) if self._resolver.valid_for else ""
+        return RecordUse(used, unused, self._unknown_codes.commonest(), self._record.until or today)
+
     def require_some_use(self) -> None:
         """Refuse a case of which nothing would be known."""
         if self._record.is_whole:
@@ -159,6 +199,8 @@ class _RecordReader:
         causes = [notice.text for notice in self._notices[:_MOST_DOUBTS_IN_AN_ERROR]]
         if unused := self._describe_unused():
             causes.insert(0, f"Not used: {unused}.")
+        if self._record.is_whole and self._unknown_codes:
+            causes.append(self._unknown_codes.notice("of the record").text)
         if not causes:
             causes.append("It has only a sex or an age." if self._record.entries else "It is empty.")
         raise UnknownFindingError(f"{nothing} could be used. {' '.join(causes)}")
@@ -170,10 +212,11 @@ class _RecordReader:
             notices.add("RECORD_USED", f"Used from the record: {used or 'nothing that was not also given'}.")
         if unused := self._describe_unused():
             notices.add("RECORD_UNUSED", f"Not used from the record: {unused}.")
+        if self._record.is_whole and self._unknown_codes and is_little(self.use.used, self.use.unused):
+            notices.append(self._unknown_codes.notice("of the record"))
         if self._expired:
-            day = self._record.until or date.today()
-            text = f"Left out as not current on {day}: {listed(self._expired)}. `until=` replays an earlier day."
-            notices.add("RECORD_EXPIRED", text)
+            text = f"Left out as not current on {self.use.until}: {listed(self._expired)}."
+            notices.add("RECORD_EXPIRED", text if self._record.until else f"{text} `until=` replays an earlier day.")
         if any(is_future(finding.statement.time) for finding in self.used.values()):
             self._doubt("Findings of the record are dated in the future, and were used as they are.")
         old = listed(self._old_findings()) if self._record.is_whole else ""

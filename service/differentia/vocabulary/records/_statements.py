@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from differentia.errors import InvalidArgumentError, UnknownStateError
+from differentia.messages.answers import NoteValue, UsedFinding
 from differentia.messages.records import ABSENT, PRESENT, Statement, day_of, latest
 from differentia.messages.values import Value
 from differentia.vocabulary._names import LONGEST_ECHO, listed
@@ -22,7 +23,7 @@ from differentia.vocabulary.values import (
     outside_bands,
     recorded_yes_or_no,
 )
-from differentia_store.network import Variable
+from differentia_store.network import Disease, Variable
 from differentia_store.network.bands import Band, bands_of, parse_interval
 from differentia_store.network.knowledge import is_yes_or_no, lacking_state, present_states
 from differentia_store.network.states import absent_and_present, fold
@@ -56,6 +57,7 @@ class RecordedFinding(NamedTuple):
     value: Value | Band  # in the network's unit
     statement: Statement  # that dates it
     description: str
+    shown: tuple[UsedFinding, ...]  # itself, or each of the diseases that it refutes
 
     def as_observation(self) -> tuple[str, Value]:
         """Return it as a caller would have given it."""
@@ -85,9 +87,26 @@ def agreed_finding(
     if len(set(parsed)) > 1:
         texts = dict.fromkeys(_as_text(known.statement) for known in statements)
         raise UnusableError(f"its values differ, and none is the latest ({listed(list(texts))})")
-    referent, statement = statements[0]
-    description = _describe(resolver.variables.items[variable], parsed[0], statement)
-    return RecordedFinding(variable, parsed[0], referent.name, values[0], statement, description)
+    known = statements[0]
+    finding = resolver.variables.items[variable]
+    description = _describe(finding, parsed[0], known.statement)
+    shown = _shown(finding, known, values[0], parsed[0])
+    return RecordedFinding(variable, parsed[0], known.code, values[0], known.statement, description, (shown,))
+
+
+def _shown(finding: Variable, known: KnownStatement, value: Value | Band, parsed: ParsedValue) -> UsedFinding:
+    """Return the finding as an answer lists it."""
+    statement = known.statement
+    state = finding.states[parsed] if isinstance(parsed, int) else ""
+    plain: NoteValue
+    if isinstance(value, bool):
+        plain = state
+    elif isinstance(value, Band) or not isinstance(value, float | tuple):
+        plain = str(value)
+    else:
+        plain = value
+    recorded = _as_text(statement)
+    return UsedFinding(finding.id, finding.name, plain, state, recorded, statement.time, statement.resource, known.code)
 
 
 def unrefuted_diseases(resolver: Resolver, variable: int, statements: Sequence[KnownStatement]) -> RecordedFinding:
@@ -95,11 +114,17 @@ def unrefuted_diseases(resolver: Resolver, variable: int, statements: Sequence[K
 
     Only refutations count, since an earlier diagnosis would decide the answer by itself.
     """
-    by_state = defaultdict[int, list[Statement]](list)
-    for referent, statement in statements:
-        disease = referent.disease or resolver.diseases.items[resolver.diseases.find(referent.name)]
-        by_state[disease.state].append(statement)
-    refuted = {state for state, history in by_state.items() if _ends_refuted(history)}
+    histories = defaultdict[Disease, list[KnownStatement]](list)
+    for known in statements:
+        disease = known.referent.disease or resolver.diseases.items[resolver.diseases.find(known.code)]
+        histories[disease].append(known)
+    refuted = set()
+    shown = []
+    for disease, history in histories.items():
+        last = latest(history)
+        if all(known.statement.value == ABSENT for known in last):
+            refuted.add(disease.state)
+            shown.append(_refutation(disease, last[0]))
     diagnosis = resolver.variables.items[variable]
     if not refuted or len(refuted) == len(diagnosis.states):
         raise UnusableError("it is what the network is asked")
@@ -109,11 +134,12 @@ def unrefuted_diseases(resolver: Resolver, variable: int, statements: Sequence[K
     refutations = [known for known in statements if known.statement.value == ABSENT]
     oldest = min(refutations, key=attrgetter("time"))
     description = "; ".join(f"{known.code} {ABSENT}" for known in refutations)
-    return RecordedFinding(variable, weights, diagnosis.id, possible, oldest.statement, description)
+    return RecordedFinding(variable, weights, diagnosis.id, possible, oldest.statement, description, tuple(shown))
 
 
-def _ends_refuted(history: Sequence[Statement]) -> bool:
-    return all(statement.value == ABSENT for statement in latest(history))
+def _refutation(disease: Disease, known: KnownStatement) -> UsedFinding:
+    statement = known.statement
+    return UsedFinding(disease.id, disease.name, ABSENT, ABSENT, ABSENT, statement.time, statement.resource, known.code)
 
 
 def _as_text(statement: Statement) -> str:

@@ -17,7 +17,8 @@ export function triageView(triage) {
 
   const reasons = triage.findings.map((finding) => `${finding.name} (red flag)`);
   for (const disease of urgentDiseases(triage)) {
-    reasons.push(`${disease.name}\u00a0${percent(disease.probability)}`);
+    const chance = disease.observed ? "(observed)" : percent(disease.probability);
+    reasons.push(`${disease.name}\u00a0${chance}`);
   }
   return element(
     "div",
