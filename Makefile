@@ -4,13 +4,21 @@ HTTP_PORT ?= 8080
 STUBS ?= service
 TESTS ?= not slow
 
-.PHONY: setup serve test lint bench proto pin clean
+.PHONY: setup dev serve test lint bench docs proto pin clean
 
+# All that it takes to answer. The engines compile when a question first needs them.
 setup: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-compile --editable .
+	touch $@
+
+# Adds the tools of the tests and the checks, and compiles the engines ahead.
+dev: .venv/.dev-installed
+
+.venv/.dev-installed: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	$(BIN)/python -m compileall -q service store
 	@echo "Compiling the engines for this machine, which takes a minute or two."
@@ -21,20 +29,25 @@ serve: setup
 	$(BIN)/differentia serve --http-port $(HTTP_PORT)
 
 # `make test TESTS=` runs the slow tests too.
-test: setup
+test: dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "$(TESTS)"
 
-lint: setup
+lint: dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: setup
+bench: dev
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ONLY)
 
-proto: setup
+# Renews the reference, and the output that the docs' examples show.
+docs: dev
+	$(BIN)/python -m tests.manual.reference
+	RENEW_DOCS=1 $(BIN)/pytest tests/manual
+
+proto: dev
 	$(BIN)/python -m grpc_tools.protoc -Iproto --python_out=$(STUBS) --pyi_out=$(STUBS) --grpc_python_out=$(STUBS) \
 		proto/differentia/v1/*.proto
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.engines import in_quickscores
+from benchmarks.engines import in_quickscores, times_and_quickscores
 from benchmarks.generator import Case
 from benchmarks.harness import DATA, HPO, print_table, workload
 from benchmarks.rare_disease import leak_free_cases
@@ -15,11 +15,11 @@ def _row(name: str, network: Network, cases: list[Case], checked: int) -> list[o
     times, shares = [], []
     for index, case in enumerate(cases):
         calls = [partial(each, network, case.present, case.absent, skip_unknown=True) for each in (explain, suggest)]
-        times.append([in_quickscores(call)[1] for call in calls])
+        times.append([in_quickscores(call) for call in calls])
         if index < checked:
             first, every = calls[1]().suggestions[0], calls[1](top=0).suggestions
             shares.append(first.information_gain / every[0].information_gain)
-    cells = [f"{np.median(own):.1f} Q, {max(own):.0f} Q" for own in np.transpose(times)]
+    cells = [", ".join(times_and_quickscores(*timings)) for timings in np.transpose(times, (1, 2, 0))]
     found = f"{sum(share >= 0.95 for share in shares)} of {len(shares)}; worst {min(shares):.0%}" if shares else ""
     return [name, *cells, found]
 

@@ -1,6 +1,6 @@
 """The exact engine, the sampler and the automatic method, against the textbook methods."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -159,6 +159,11 @@ def in_quickscores(call: Callable[[], object]) -> tuple[float, float]:
     return own, own / float(np.median(others))
 
 
+def times_and_quickscores(times: Sequence[float], ratios: Sequence[float]) -> list[str]:
+    """Return the median and the slowest, each also in Q, which varies less from one machine to another."""
+    return [f"{duration(summary(times))} ({summary(ratios):.3g} Q)" for summary in (np.median, np.max)]
+
+
 def automatic(curves: Curves) -> None:
     rows = []
     for name, present, cases in _groups(20, 40):
@@ -166,17 +171,17 @@ def automatic(curves: Curves) -> None:
         times, ratios = np.transpose([in_quickscores(partial(ask, case)) for case in cases])
         errors, algorithms = list(map(_error, cases, answers)), [each.report.algorithm for each in answers]
         counts = [algorithms.count(each) for each in ("subset-sweep", "likelihood-weighting")]
-        rows.append([name, *counts, f"{np.median(ratios):.2f}", f"{max(ratios):.1f}", f"{max(errors):.4f}"])
+        rows.append([name, *counts, *times_and_quickscores(times, ratios), f"{max(errors):.4f}"])
         if name != "rivals":
             curves.setdefault("Automatic", {})[present] = np.median(times), np.median(errors)
-    print_table("Automatic", ["Group", "Exact", "Sampled", "Median, in Q", "Slowest", "Worst error"], rows)
+    print_table("Automatic", ["Group", "Exact", "Sampled", "Median", "Slowest", "Worst error"], rows)
 
 
 def typical() -> None:
     """Take cases as they come, and not only those that can be solved exactly. A far longer run stands for the truth."""
     network, rng, rows = workload().network, np.random.default_rng(0), []
     for present in (40, 60):
-        ratios, errors, covered, unreliable = [], [], [], 0
+        timings, errors, covered, unreliable = [], [], [], 0
         for _ in range(_TYPICAL_CASES):
             case = patient_of(rng, network, present)
             answer = ask(case, top=0)
@@ -187,10 +192,10 @@ def typical() -> None:
             covered.extend(within[np.maximum(found, truth) > 0.01])
             errors.append(np.abs(found - truth).max())
             unreliable += answer.report.quality is Quality.UNRELIABLE
-            ratios.append(in_quickscores(partial(ask, case))[1])
+            timings.append(in_quickscores(partial(ask, case)))
         accuracy = [f"{np.median(errors):.4f}", f"{max(errors):.4f}", f"{np.mean(covered):.1%}", unreliable]
-        rows.append([present, f"{np.median(ratios):.1f}", f"{max(ratios):.0f}", *accuracy])
-    header = ["Present", "Median, in Q", "Slowest", "Median error", "Worst error", "Covered", "Unreliable"]
+        rows.append([present, *times_and_quickscores(*np.transpose(timings)), *accuracy])
+    header = ["Present", "Median", "Slowest", "Median error", "Worst error", "Covered", "Unreliable"]
     print_table(f"Typical cases, {_TYPICAL_CASES} of each size", header, rows)
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.surface import commands
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -30,3 +32,8 @@ def test_the_docs_links_lead_somewhere(page):
 def test_the_client_and_help_import_nothing_heavy(statement):
     script = f"{statement}; import sys; print([m for m in ('numba', 'sqlalchemy', 'pyarrow') if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_the_help_shows_no_value_after_a_switch(run):
+    for words, _ in commands():
+        assert "<bool>" not in run(*words.split()[1:], "--help")

@@ -190,3 +190,15 @@ def test_a_notebook_shows_tables_in_which_text_stays_text():
     network = two_layer({"<b>flu": 0.1}, {"spots": (0.1, {"<b>flu": 1})})
     for shown in (network._repr_html_(), diagnose(network, ["spots"])._repr_html_()):
         assert "<td>&lt;b&gt;flu</td>" in shown
+
+
+def test_candidates_limit_what_a_batch_and_a_frame_list(run, tmp_path):
+    cases = tmp_path / "cases.csv"
+    cases.write_text("id,cough,fever\na,yes,yes\n")
+    candidates = ["pneumonia", "bronchitis"]
+    answer = diagnose("demo", ["cough", "fever"], candidates=candidates)
+    expected = [(disease.id, disease.probability) for disease in answer.diseases]
+    run("batch", cases, "--output", tmp_path / "out.parquet", "--candidate", "pneumonia", "--candidate", "bronchitis")
+    from_frame = diagnose_many("demo", pd.read_csv(cases), candidates=candidates)
+    for table in (pd.read_parquet(tmp_path / "out.parquet"), from_frame):
+        assert list(zip(table["disease"], table["probability"], strict=True)) == expected

@@ -5,7 +5,9 @@ and some abnormal finding speaks for it. A red flag is an *alarm*, and so are ur
 only together, unless some lead is as urgent.
 """
 
+import math
 from collections.abc import Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -17,14 +19,14 @@ from differentia.messages.records import Record, Statement, last_day
 from differentia.messages.requests import Ask, DiagnosisRequest, ExplanationRequest, Findings, SuggestionRequest
 from differentia.reports import best_chance
 from differentia.vocabulary.records import is_valid
-from differentia_store.network import Variable
+from differentia_store.network import Disease, Variable
 from differentia_store.network.durations import Duration
 from differentia_store.network.knowledge import is_background, lacking_state
 
 LEAST_ALARMING_LEVEL = 2
 _MOST_LEADS = 5
 _MOST_CONSIDERED = 20  # diseases, each of which may need an explanation
-# What a visit diagnosed or refuted longer than this before the latest finding was about another illness.
+# What was diagnosed or refuted longer than this before the latest finding was about another illness.
 _ONE_ILLNESS = Duration(30, "days")
 
 
@@ -47,7 +49,7 @@ def review_chart(prepared: Prepared, record: Record, threshold: float, diagnose:
     """Return what to say, or None. `diagnose` gets the one differential, and `ask` the questions that follow it up."""
     record = _about_this_illness(prepared, record)
     findings = Findings(record=record, skip_unknown=True)
-    charted = _charted_ids(prepared, record)
+    charted = {disease.id for statement in record.charted for disease in _diseases_named(prepared, statement)}
     try:
         diagnosis = diagnose(DiagnosisRequest(findings, top=_MOST_CONSIDERED + len(charted)))
     except UnknownFindingError:  # nothing in the record is of use
@@ -67,7 +69,7 @@ def review_chart(prepared: Prepared, record: Record, threshold: float, diagnose:
 
     # The triage names only the red flags of its own level.
     red_flags = [finding for finding in diagnosis.evidence if finding.id in abnormal and abnormal[finding.id].urgency]
-    has_urgent_diseases = _chance_of_an_urgent_one(uncharted) >= threshold
+    has_urgent_diseases = sum(map(best_chance, filter(_is_urgent, uncharted))) >= threshold
     has_alarm = _needs_an_alarm(diagnosis.triage, leads, bool(red_flags), has_urgent_diseases)
     if not (leads or has_alarm):
         return None
@@ -77,30 +79,34 @@ def review_chart(prepared: Prepared, record: Record, threshold: float, diagnose:
 
 
 def _about_this_illness(prepared: Prepared, record: Record) -> Record:
-    """Leave out what earlier visits said of diseases. An old refutation would hide its disease for good, unseen."""
-    latest_day = last_day(record.last_day)
+    """Leave out what was said of diseases in an earlier illness. It would hide them for good, and unseen."""
+    latest_day = last_day(record.latest_date)
+    calmest_level = max(prepared.levels, default=0)
+    least_acute_level = max(LEAST_ALARMING_LEVEL, math.ceil(calmest_level / 2))
 
     def is_outdated(statement: Statement) -> bool:
-        if statement.is_standing or not statement.time:
+        diseases = _diseases_named(prepared, statement)
+        if not (diseases and statement.time):
+            return False
+        is_acute = any(_is_urgent(disease, least_acute_level) for disease in diseases)
+        if statement.is_standing and not is_acute:  # an acute disease does not last, whatever the problem list says
             return False
         return not is_valid(statement.time, _ONE_ILLNESS, latest_day)
 
-    def is_of_a_disease(statement: Statement) -> bool:
-        variables = map(prepared.lexicon.position, statement.codes)
-        return any(variable is not None and not prepared.is_finding[variable] for variable in variables)
-
-    entries = [statement for statement in record.entries if not (is_of_a_disease(statement) and is_outdated(statement))]
-    charted = [statement for statement in record.charted if not is_outdated(statement)]
-    return replace(record, entries=tuple(entries), charted=tuple(charted))
+    entries = tuple(filterfalse(is_outdated, record.entries))
+    charted = tuple(filterfalse(is_outdated, record.charted))
+    return replace(record, entries=entries, charted=charted)
 
 
-def _charted_ids(prepared: Prepared, record: Record) -> set[str]:
-    codes = {code.casefold() for statement in record.charted for code in statement.codes}
-    charted = set()
-    for disease in prepared.diseases if codes else ():
-        if any(code.casefold() in codes for code in (disease.id, *disease.codes)):
-            charted.add(disease.id)
-    return charted
+def _diseases_named(prepared: Prepared, statement: Statement) -> list[Disease]:
+    diseases = []
+    for code in statement.codes:
+        diseases += [prepared.diseases[index] for index in prepared.lexicon.diseases.every(code)]
+    return diseases
+
+
+def _is_urgent(disease: Disease | Posterior, level: int = LEAST_ALARMING_LEVEL) -> bool:
+    return disease.urgency is not None and disease.urgency <= level
 
 
 def _abnormal_variables(prepared: Prepared, diagnosis: Diagnosis) -> Iterator[tuple[str, Variable]]:
@@ -123,11 +129,6 @@ def _abnormal_variables(prepared: Prepared, diagnosis: Diagnosis) -> Iterator[tu
 def _needs_an_alarm(triage: Triage | None, leads: list[Lead], has_red_flags: bool, has_urgent_diseases: bool) -> bool:
     if triage is None or triage.urgency is None:
         return False
-    if any(lead.disease.urgency and lead.disease.urgency <= triage.urgency for lead in leads):
+    if any(_is_urgent(lead.disease, triage.urgency) for lead in leads):
         return False
     return has_red_flags or bool(triage.findings) or (has_urgent_diseases and not triage.from_priors)
-
-
-def _chance_of_an_urgent_one(diseases: list[Posterior]) -> float:
-    urgent = [disease for disease in diseases if disease.urgency and disease.urgency <= LEAST_ALARMING_LEVEL]
-    return sum(map(best_chance, urgent))

@@ -82,6 +82,7 @@ def diagnose_many(
     cases: Any,
     *,
     top: int = DEFAULT_TOP,
+    candidates: Iterable[str] = (),
     priors: Mapping[str, float] | None = None,
     risk: float = DEFAULT_RISK,
     **arguments: Unpack[Arguments],
@@ -91,7 +92,7 @@ def diagnose_many(
     A frame gives the same kind of frame, and anything else an Arrow table.
     """
     reading = _reading(arguments)
-    shared = _shared(arguments, top=top, priors=priors, risk=risk)
+    shared = _shared(arguments, top=top, candidates=candidates, priors=priors, risk=risk)
     source = source_of(cases)
     diagnoser = Diagnoser(prepared_for(network), shared)
     with watching() as watcher:

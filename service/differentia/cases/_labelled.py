@@ -36,7 +36,7 @@ def with_diagnoses_withheld(case: Case, lexicon: Lexicon | None) -> Case:
             diagnoses.append(disease)
     record = replace(record, entries=tuple(evidence))
     # A label is that of a past visit, so the findings' ages count from that visit and not from today.
-    record = replace(record, until=record.until or last_day(record.last_day))
+    record = replace(record, until=record.until or last_day(record.latest_date))
     findings = replace(case.findings, record=record)
     return replace(case, findings=findings, diagnosis=tuple(dict.fromkeys(diagnoses)) or None)
 

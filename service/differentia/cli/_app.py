@@ -28,7 +28,7 @@ from differentia.cli import (
 from differentia.cli._groups import with_groups
 from differentia.system.software import software_version
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(no_args_is_help=True, add_completion=False)
 
 # The headings in the help.
 _ONE = "One patient"

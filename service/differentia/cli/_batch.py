@@ -28,6 +28,7 @@ def batch(
     inference: InferenceFlags,
     where: Target,
     top: _options.Top = DEFAULT_TOP,
+    candidate: _options.Candidates = None,
     error_rate: _options.ErrorRate = None,
     prior: _options.Priors = None,
     risk: _options.Risk = DEFAULT_RISK,
@@ -48,7 +49,7 @@ def batch(
 
     # These hold no findings, but only the settings by which each case's are read.
     settings = Findings(skip_unknown=source.skip_unknown, error_rate=error_rate)
-    shared = DiagnosisRequest(settings, top, inference.options(), priors=_options.priors(prior), risk=risk)
+    shared = DiagnosisRequest(settings, top, inference.options(), tuple(candidate or ()), _options.priors(prior), risk)
     earlier = EarlierResults(against, output) if against else None
     started = time.monotonic()
     try:

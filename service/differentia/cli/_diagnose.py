@@ -1,6 +1,6 @@
 """`differentia diagnose`."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 from msgspec.structs import replace
@@ -20,9 +20,7 @@ def diagnose(
     inference: InferenceFlags,
     where: Target,
     top: _options.Top = DEFAULT_TOP,
-    candidate: Annotated[
-        list[str] | None, typer.Option(metavar="DISEASE", help="List only these. The others still compete. Repeatable.")
-    ] = None,
+    candidate: _options.Candidates = None,
     prior: _options.Priors = None,
     risk: _options.Risk = DEFAULT_RISK,
     as_json: _options.AsJson = False,

@@ -47,6 +47,10 @@ Until = Annotated[
     str | None,
     typer.Option("--until", metavar="DATE", help="Replay a FHIR record as it stood on this day. Default: today."),
 ]
+Candidates = Annotated[
+    list[str] | None,
+    typer.Option("--candidate", metavar="DISEASE", help="List only these. The others still compete. Repeatable."),
+]
 ErrorRate = Annotated[
     float | None,
     typer.Option(

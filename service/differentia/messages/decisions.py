@@ -49,7 +49,7 @@ class Driver(Answer, frozen=True):
 
 
 class TippingPoint(Answer, frozen=True):
-    """The loss or harm that must change by the least share of its `value`, for `advice` to become the best choice.
+    """The loss or harm that must change by the least share of its `value`, for `then_best` to be the best choice.
 
     `choice` is the id of its action or test, and `disease` is empty for a harm or the loss of everyone.
     """
@@ -59,7 +59,7 @@ class TippingPoint(Answer, frozen=True):
     description: str
     value: float
     changed_to: float
-    advice: str
+    then_best: str
 
 
 class Decision(Answer, frozen=True):

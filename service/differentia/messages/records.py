@@ -59,8 +59,8 @@ class Record(msgspec.Struct, frozen=True):
     code_counts: tuple[CodeCount, ...] = ()  # for the first code of each entry, with the values that it replaced
 
     @property
-    def last_day(self) -> str:
-        """The day of its latest finding, if any has a date."""
+    def latest_date(self) -> str:
+        """The date of its latest finding, which may stop at the month or the year, if any has one."""
         times = [statement.time for statement in self.entries if statement.is_a_finding]
         return day_of(max(times, default=""))
 
@@ -128,6 +128,10 @@ def day_of(time: str) -> str:
     return time[:_DAY_LENGTH]
 
 
+def has_hours(time: str) -> bool:
+    return len(time) > _DAY_LENGTH
+
+
 def moment_of(time: str) -> datetime:
     """Read a time that has at least its day. With no zone, it is in UTC."""
     moment = datetime.fromisoformat(time.replace(":60", ":59"))  # a leap second
@@ -152,7 +156,7 @@ def is_before(one: str, other: str) -> bool:
 def may_be_after(time: str, until: str) -> bool:
     """Say whether some of a time lies after `until`. All of 2024 may be after 1 March, and that day after its noon."""
     last = last_day(time)
-    is_the_day_of_a_moment = len(until) > _DAY_LENGTH and last == day_of(until)
+    is_the_day_of_a_moment = has_hours(until) and last == day_of(until)
     return is_the_day_of_a_moment or is_before(until, last)
 
 
@@ -167,7 +171,7 @@ def latest(items: Sequence[Dated], time_of: Callable[[Dated], str] = attrgetter(
     if len(items) < 2:
         return items
     times = set(map(time_of, items))
-    with_hours = [time for time in times if len(time) > _DAY_LENGTH]
+    with_hours = [time for time in times if has_hours(time)]
     # Whatever is before some time is before one of these, so the work is linear.
     last_as_text = max(times)
     last_day = max(times.difference(with_hours), default="")

@@ -43,7 +43,7 @@ def firmness_texts(decision: Decision) -> list[str]:
         texts.append(_thresholds_text(decision.driver, names))
     if tipping := decision.tipping_point:
         change = f"{tipping.description} went from {loss_text(tipping.value)} to {loss_text(tipping.changed_to)}"
-        texts.append(f"The best choice would become {names[tipping.advice]} if {change}.")
+        texts.append(f"The best choice would become {names[tipping.then_best]} if {change}.")
     return texts
 
 

@@ -44,8 +44,12 @@ class CountedAnswers(NamedTuple):
             self.telemetry.model.count_answer(reply)
 
     def _count_refusal(self, findings: Findings | None) -> None:
-        """Count a refused record as unused. A renamed code can leave nothing to answer from."""
+        """Count a record as unused if it was the cause. A renamed code can leave nothing to answer from."""
         record = findings.record if findings else None
-        if record and record.is_whole:
+        if not (findings and record and record.is_whole):
+            return
+        try:
+            self.prepared.lexicon.without_record(Findings(record=record, skip_unknown=findings.skip_unknown))
+        except InvalidArgumentError:
             unused = sum(statement.is_a_finding for statement in record.entries)
             self.telemetry.model.count_record(self.prepared.revision, RecordUse(used=0, unused=unused))

@@ -5,6 +5,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from differentia.messages.answers import RecordUse
+from differentia_store.revision import parse_reference
 
 _SHARE_BUCKETS = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
 _COUNT_BUCKETS = (0, 1, 2, 5, 10, 20, 50, 100)
@@ -45,5 +46,5 @@ class ModelMetrics:
 
 def _network_of(revision: str) -> str:
     """Leave out the number, so that a new revision can be compared with those before it."""
-    network, _, _ = revision.partition("@")
+    network, _ = parse_reference(revision)
     return network

@@ -950,20 +950,20 @@ class Threshold(_message.Message):
     def __init__(self, probability: _Optional[float] = ..., below: _Optional[str] = ..., above: _Optional[str] = ...) -> None: ...
 
 class TippingPoint(_message.Message):
-    __slots__ = ("choice", "disease", "description", "value", "changed_to", "advice")
+    __slots__ = ("choice", "disease", "description", "value", "changed_to", "then_best")
     CHOICE_FIELD_NUMBER: _ClassVar[int]
     DISEASE_FIELD_NUMBER: _ClassVar[int]
     DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     CHANGED_TO_FIELD_NUMBER: _ClassVar[int]
-    ADVICE_FIELD_NUMBER: _ClassVar[int]
+    THEN_BEST_FIELD_NUMBER: _ClassVar[int]
     choice: str
     disease: str
     description: str
     value: float
     changed_to: float
-    advice: str
-    def __init__(self, choice: _Optional[str] = ..., disease: _Optional[str] = ..., description: _Optional[str] = ..., value: _Optional[float] = ..., changed_to: _Optional[float] = ..., advice: _Optional[str] = ...) -> None: ...
+    then_best: str
+    def __init__(self, choice: _Optional[str] = ..., disease: _Optional[str] = ..., description: _Optional[str] = ..., value: _Optional[float] = ..., changed_to: _Optional[float] = ..., then_best: _Optional[str] = ...) -> None: ...
 
 class TrackCourseRequest(_message.Message):
     __slots__ = ("network", "visits", "horizons", "patient")

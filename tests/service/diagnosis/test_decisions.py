@@ -248,7 +248,7 @@ def test_the_best_choice_changes_at_each_threshold_and_at_the_tipping_point(seed
     tipping = decision.tipping_point
     share = abs(tipping.changed_to / tipping.value - 1)
     beyond = tipping.changed_to + 1e-4 * (tipping.changed_to - tipping.value)
-    assert advice_with(tipping.choice, tipping.disease, beyond).plan.id == tipping.advice != decision.plan.id
+    assert advice_with(tipping.choice, tipping.disease, beyond).plan.id == tipping.then_best != decision.plan.id
     numbers = [(network.variables[test].id, "", harm) for test, harm in harms.items()]
     for action in network.actions:
         numbers += [(action.id, whom, loss) for whom, loss in {"": action.loss, **action.losses}.items()]
@@ -317,7 +317,7 @@ def test_advice_that_a_zero_decides_is_doubted():
 def test_an_action_that_is_ruled_out_by_a_huge_loss_still_has_its_tipping_point():
     network = read_network(EMBOLISM)
     near, far = (decide(network, priors={"pe": 0.6}, losses={"treat": loss}).tipping_point for loss in (1e3, 1e9))
-    assert (far.advice, far.changed_to) == (near.advice, pytest.approx(near.changed_to, rel=1e-3))
+    assert (far.then_best, far.changed_to) == (near.then_best, pytest.approx(near.changed_to, rel=1e-3))
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,8 @@ def test_a_record_that_has_all_expired_gets_the_priors_and_says_so():
         ("1 month", "2024-02-29", "2024-03", True),
         ("1 month", "2024-02-28", "2024-03", False),
         ("6 hours", "2024-03-04T01:00:00Z", "2024-03-04", True),
+        ("6 hours", "2024-03-04T01:00:00+10:00", "2024-03-04", True),
+        ("6 hours", "2024-03-03T17:00:00-08:00", "2024-03-04", False),
         ("6 hours", "2024-03-04T05:00:00+01:00", "2024-03-04T10:00:00Z", True),
         ("6 hours", "2024-03-04T04:59:00+01:00", "2024-03-04T10:00:00Z", False),
         ("2 weeks", "2024-02", "2024-03-04", False),  # it may be from the first of the month
@@ -124,7 +126,23 @@ def test_the_edges_of_the_time(valid_for, when, until, counts):
 def test_hours_run_back_from_now():
     for hours, counts in ((1, True), (3, False)):
         when = (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
-        assert ("fever" in used(timed(fever="2 hours"), observation(FEVER, True, when=when))) is counts
+        record = observation(FEVER, True, when=when)
+        answer = differentia.diagnose(timed(fever="2 hours"), case=record)
+        assert bool(answer.evidence) is counts
+        again = differentia.diagnose(timed(fever="2 hours"), case=record, until=answer.record.until)
+        assert again.diseases == answer.diseases
+
+
+@pytest.mark.parametrize(
+    ("when", "issued", "counts"),
+    [
+        ("2024-03-04T17:00:00-08:00", "2024-03-05T01:05:00Z", True),
+        ("2024-03-04T22:00:00+11:00", "2024-03-04T21:00:00Z", False),
+    ],
+)
+def test_a_result_is_issued_on_the_day_of_the_ward(when, issued, counts):
+    resources = patient(gender="male"), observation(FEVER, True, when=when, issued=issued)
+    assert ("fever" in used(TIMED, *resources, until="2024-03-04")) is counts
 
 
 def test_a_replay_knows_nothing_that_came_later():

@@ -147,13 +147,14 @@ VISIT = {"category": [{"coding": [{"code": "encounter-diagnosis"}]}]}
     [
         [],
         [patient(gender="male", birthDate="1930-01-01")],
+        [*FEVERISH, patient(deceasedBoolean=True)],
         [observation(FEVER, False), observation(TEMPERATURE, 36.8, "Cel")],
-        [*FEVERISH, condition(SEPSIS, recordedDate="2012")],
+        [*FEVERISH, condition(SEPSIS, recordedDate="2024-02-20")],
         [*FEVERISH, condition(SEPSIS, verification="provisional")],
         [*FEVERISH, condition(SEPSIS, None, recordedDate="2024-03-01", **VISIT)],
         [*FEVERISH, condition(SEPSIS, None, "refuted", recordedDate="2024-02-28")],
     ],
-    ids=["empty", "only old", "well", "charted", "suspected", "this visit's", "refuted"],
+    ids=["empty", "only old", "dead", "well", "charted", "suspected", "this visit's", "refuted"],
 )
 def test_a_patient_with_nothing_to_say_gets_no_card(open_ward, resources):
     assert open_ward().cards(*resources) == []
@@ -165,11 +166,18 @@ def test_a_patient_with_nothing_to_say_gets_no_card(open_ward, resources):
         condition(SEPSIS, "resolved"),
         condition(SEPSIS, None, "refuted", recordedDate="2012-05-01"),
         condition(SEPSIS, recordedDate="2012-05-01", **VISIT),
+        condition(SEPSIS, recordedDate="2012-05-01"),
     ],
 )
 def test_an_earlier_illness_does_not_hide_this_one(open_ward, earlier):
     ward = open_ward()
     assert ward.cards(*FEVERISH, earlier) == ward.cards(*FEVERISH) != []
+
+
+def test_a_disease_that_is_no_emergency_stays_charted_however_old_its_entry(open_ward):
+    ward = open_ward(WARD.replace(diseases=[replace(WARD.diseases[0], urgency=3)]))
+    assert ward.cards(*FEVERISH)
+    assert ward.cards(*FEVERISH, condition(SEPSIS, recordedDate="2012-05-01")) == []
 
 
 def test_a_red_flag_gets_a_card_though_no_disease_passes_the_threshold(open_ward):
@@ -237,7 +245,8 @@ def test_without_the_whole_prefetch_it_answers_412_and_never_calls_out(open_ward
     with socket.create_server(("127.0.0.1", 0)) as fhir_server:
         fhir_server.setblocking(False)
         offer = {"fhirServer": f"http://127.0.0.1:{fhir_server.getsockname()[1]}", "fhirAuthorization": {}}
-        for prefetch in (None, {}, {"patient": patient()}, whole["prefetch"] | {"conditions": failed}):
+        failures = [whole["prefetch"] | {"conditions": outcome} for outcome in (failed, bundle(failed))]
+        for prefetch in (None, {}, {"patient": patient()}, *failures):
             reply = ward.send(whole | offer | {"prefetch": prefetch})
             assert (reply.status_code, reply.json()["reason"]) == (412, "PREFETCH_MISSING")
         with pytest.raises(BlockingIOError):
@@ -277,6 +286,13 @@ def test_the_general_network_speaks_of_todays_illness_alone(open_ward):
     cards = ward.cards(*background, *ILL_ON_GENERAL, name="general")
     (pneumonia,) = [card for card in cards if card["summary"].startswith("Consider Pneumonia")]
     assert "no clinician has reviewed" in pneumonia["detail"]
+    level = re.search(r"urgency (.)", pneumonia["detail"])[1]
+    assert pneumonia["indicator"] == {"1": "critical", "2": "warning"}[level]
+    never_tidied = condition("x", recordedDate="2012") | {"code": concept("J18.9", "http://hl7.org/fhir/sid/icd-10")}
+    assert ward.cards(*background, *ILL_ON_GENERAL, never_tidied, name="general") == cards
+    high_pressure = observation("8480-6", 170, "mm[Hg]", TODAY)
+    assert "hypertension" in str(ward.cards(background[0], high_pressure, name="general"))
+    assert "Consider Essential" not in str(ward.cards(*background, high_pressure, name="general"))
     last_month = [found | {"effectiveDateTime": str(date.today() - timedelta(30))} for found in ILL_ON_GENERAL]
     assert ward.cards(*background, *last_month, name="general") == []
 
@@ -312,6 +328,7 @@ def test_metrics_show_the_model_by_network_and_nothing_of_a_patient(store, serve
         client.diagnose(case=[observation(VOMITING, True), renamed])
         assert next(client.diagnose_batch([renamed])).error
         assert http.post("/v1/diagnose", json=renamed).status_code == 400
+        assert http.post("/v1/explain", json={"case": FEVERISH, "disease": "a typo"}).status_code == 400
         http.post(
             "/v1/diagnose-batch", json={"cases": [{"absent": ["fever", "cough"], "findings": {"temperature": 36}}]}
         )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from differentia.cases.fhir._resources import Coding, Concept, Resource
-from differentia.messages.records import checked_time, is_before, may_be_after
+from differentia.cases.fhir._times import time_of_issue, time_within
+from differentia.messages.records import checked_time, has_hours, is_before, may_be_after, moment_of
 
 _ACTIVE = Concept([Coding(code="active")])
 
@@ -22,5 +23,9 @@ def as_it_stood(resource: Resource, until: str) -> Resource:
 
 def was_issued_after(lineage: Sequence[Resource], until: str) -> bool:
     """Say whether a result came out after `until`, by its own date of issue or else that of its report."""
-    issued = next((resource.issued for resource in lineage if resource.issued), "")
-    return may_be_after(checked_time(issued), until)
+    issued = time_of_issue(lineage)
+    observed = time_within(lineage)
+    if has_hours(issued) and has_hours(observed):
+        # Servers stamp it in UTC, where the ward's evening may already be the next day.
+        issued = moment_of(issued).astimezone(moment_of(observed).tzinfo).isoformat()
+    return may_be_after(issued, until)

@@ -25,6 +25,10 @@ def time_within(lineage: Sequence[Resource]) -> str:
         time = time_of(resource)
         if time or resource.effective_timing or resource.masked_date_time:
             return time
+    return time_of_issue(lineage)
+
+
+def time_of_issue(lineage: Sequence[Resource]) -> str:
     issued = (resource.issued for resource in lineage if resource.issued)
     return checked_time(next(issued, ""))
 

@@ -178,7 +178,8 @@ def _cards(job: Job, hook: cds.Hook) -> cds.Cards:
         if service is None:
             raise NotFoundError(f"{prepared.revision} is no CDS service: it needs diseases, and findings with codes.")
         case = cds.case_of(hook, service, job.checkpoint)
-        assert case.findings.record
+        if case is None or case.findings.record is None:
+            return cds.Cards([])
         counted = job.answers_on(prepared).ask
         uncounted = partial(answer, prepared, checkpoint=job.checkpoint)  # so that a patient counts once
         chart_review = review_chart(prepared, case.findings.record, job.cds_threshold, counted, uncounted)

@@ -8,7 +8,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import date
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, TypeAlias
@@ -29,7 +28,7 @@ from differentia.vocabulary.records._statements import (
     unrefuted_diseases,
 )
 from differentia.vocabulary.records._unknown_codes import UnknownCodes, is_little
-from differentia.vocabulary.records._validity import is_valid
+from differentia.vocabulary.records._validity import is_valid, present_time
 from differentia_store.network.knowledge import AGE_CODES
 
 _Outright: TypeAlias = Mapping[int | None, tuple[str, Value]]  # by variable, or None for names that the network lacks
@@ -82,6 +81,9 @@ class _RecordReader:
         self._record = record
         self._outright = outright
         self._notices = notices
+        self._until = record.until  # from which each `valid_for` runs back
+        if resolver.valid_for and not record.until:
+            self._until = present_time(resolver.valid_for.values())
         self.matched = defaultdict[int, list[KnownStatement]](list)  # by variable
         self.used: dict[int, RecordedFinding] = {}
         self._lacked: list[Statement] = []  # findings that the network has no variable for
@@ -136,7 +138,7 @@ class _RecordReader:
         valid_for = self._resolver.valid_for.get(variable)
         if valid_for is None or not self._record.is_whole:  # a phenopacket is a case, and no history
             return statements
-        valid = [known for known in statements if is_valid(known.time, valid_for, self._record.until)]
+        valid = [known for known in statements if is_valid(known.time, valid_for, self._until)]
         self._unused_counts["too old or undated for their valid_for"] += len(statements) - len(valid)
         if not valid and variable not in self._outright:
             name = self._resolver.variables.items[variable].name
@@ -182,8 +184,7 @@ class _RecordReader:
                 used += 1
             else:
                 unused += 1
-        today = str(date.today()) if self._resolver.valid_for else ""
-        return RecordUse(used, unused, self._unknown_codes.commonest(), self._record.until or today)
+        return RecordUse(used, unused, self._unknown_codes.commonest(), self._until)
 
     def require_some_use(self) -> None:
         """Refuse a case of which nothing would be known."""
@@ -209,13 +210,14 @@ class _RecordReader:
         notices = self._notices
         if self._record.is_whole:
             used = "; ".join(finding.description for finding in self.used.values())
-            notices.add("RECORD_USED", f"Used from the record: {used or 'nothing that was not also given'}.")
+            nothing = "nothing that was not also given" if self._outright else "nothing"
+            notices.add("RECORD_USED", f"Used from the record: {used or nothing}.")
         if unused := self._describe_unused():
             notices.add("RECORD_UNUSED", f"Not used from the record: {unused}.")
         if self._record.is_whole and self._unknown_codes and is_little(self.use.used, self.use.unused):
             notices.append(self._unknown_codes.notice("of the record"))
         if self._expired:
-            text = f"Left out as not current on {self.use.until}: {listed(self._expired)}."
+            text = f"Left out as not current on {self._until}: {listed(self._expired)}."
             notices.add("RECORD_EXPIRED", text if self._record.until else f"{text} `until=` replays an earlier day.")
         if any(is_future(finding.statement.time) for finding in self.used.values()):
             self._doubt("Findings of the record are dated in the future, and were used as they are.")
@@ -231,7 +233,7 @@ class _RecordReader:
 
     def _old_findings(self) -> list[str]:
         """Return those that are old, though no `valid_for` says how long they count."""
-        last_day = self._record.last_day
+        last_day = self._record.latest_date
         if not last_day:
             return []
         year, month_and_day = last_day[:4], last_day[4:]

@@ -127,7 +127,8 @@ def unrefuted_diseases(resolver: Resolver, variable: int, statements: Sequence[K
             shown.append(_refutation(disease, last[0]))
     diagnosis = resolver.variables.items[variable]
     if not refuted or len(refuted) == len(diagnosis.states):
-        raise UnusableError("it is what the network is asked")
+        names = listed([disease.name for disease in histories])
+        raise UnusableError(f"it is what the network is asked ({names})")
 
     possible = tuple(name for state, name in enumerate(diagnosis.states) if state not in refuted)
     weights = Weights(tuple(0.0 if state in refuted else 1.0 for state in range(len(diagnosis.states))))

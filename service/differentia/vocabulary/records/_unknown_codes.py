@@ -44,6 +44,8 @@ class UnknownCodes:
         for code_count in self.commonest():
             words = (code_count.code, code_count.display[:LONGEST_ECHO], f"({code_count.count:,})")
             items.append(" ".join(filter(None, words)))
+        if len(self) > len(items):
+            items.append(f"and {len(self) - len(items):,} more")
         heading = f"The commonest codes {whose} that the network lacks, to add to its findings' codes"
         return Notice("UNKNOWN_CODES", f"{heading}: {'; '.join(items)}.")
 

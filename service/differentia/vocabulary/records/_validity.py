@@ -4,31 +4,41 @@ A fever that is valid for 3 days counts on 4 March if it was seen on 1 March or 
 record's `until`, or else from today. A value with no date cannot be shown to be that recent, and so does not count.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 from dateutil.relativedelta import relativedelta
 
-from differentia.messages.records import first_day, is_before, moment_of
+from differentia.messages.records import first_day, has_hours, is_before, moment_of
 from differentia_store.network.durations import DAYS_IN, Duration
 
 _MONTHS_IN = {"months": 1, "years": 12}
 _SECONDS_IN_A_DAY = 24 * 60 * 60
 
 
+def present_time(limits: Iterable[Duration]) -> str:
+    """Return today, or the end of this minute if some limit is in hours."""
+    now = datetime.now().astimezone()
+    if any(limit.unit == "hours" for limit in limits):
+        return (now + timedelta(minutes=1)).isoformat(timespec="minutes")
+    return now.date().isoformat()
+
+
 def is_valid(recorded: str, valid_for: Duration, until: str) -> bool:
-    """Say whether what was recorded at that time counts at `until`, which is empty for now."""
-    return bool(recorded) and not is_before(first_day(recorded), _earliest_valid(valid_for, until))
+    """Say whether what was recorded at that time counts at `until`."""
+    if not recorded:
+        return False
+    if has_hours(recorded) and not has_hours(until):  # the day starts at the patient's own midnight
+        until = datetime.combine(moment_of(until), time.min, moment_of(recorded).tzinfo).isoformat()
+    return not is_before(first_day(recorded), _earliest_valid(valid_for, until))
 
 
 def _earliest_valid(valid_for: Duration, until: str) -> str:
-    if not until:
-        now = datetime.now().astimezone()
-        until = now.isoformat() if valid_for.unit == "hours" else now.date().isoformat()
     earliest = datetime.min
     with suppress(OverflowError, ValueError):  # it is before the year 1
         earliest = moment_of(until) - _by_the_calendar(valid_for)
-    is_a_whole_day = earliest.time() == time.min and "T" not in until
+    is_a_whole_day = earliest.time() == time.min and not has_hours(until)
     return date.isoformat(earliest) if is_a_whole_day else earliest.isoformat()
 
 

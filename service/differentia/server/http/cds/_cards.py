@@ -48,7 +48,6 @@ def cards_of(review: ChartReview | None, case_notices: Sequence[Notice]) -> Card
     if review is None:
         return Cards([])
     diagnosis = review.diagnosis
-    source = CardSource(f"Differentia, {diagnosis.revision}")
     ending = list(_ending(review, case_notices))
     evidence = {finding.id: finding for finding in diagnosis.evidence}
 
@@ -58,29 +57,27 @@ def cards_of(review: ChartReview | None, case_notices: Sequence[Notice]) -> Card
         if review.red_flags:
             summary = f"Red flag: {', '.join(flag.name for flag in review.red_flags)}"
         red_flags = "\n".join(f"- Red flag: {_described(flag)}" for flag in review.red_flags)
-        cards.append(_card(summary, diagnosis.triage.urgency, [red_flags, *ending], source))
+        cards.append(_card(summary, [red_flags, *ending], diagnosis))
     for lead in review.leads:
         summary = f"Consider {_shortened(lead.disease.name, _LONGEST_NAME)}: {chance_text(lead.disease)}"
         paragraphs = [_standing(lead), _reasons(lead.influences, evidence), *ending]
-        cards.append(_card(summary, _urgency_of(lead, diagnosis.triage), paragraphs, source))
+        cards.append(_card(summary, paragraphs, diagnosis))
     return Cards(cards)
 
 
-def _card(summary: str, urgency: int | None, paragraphs: Sequence[str], source: CardSource) -> Card:
-    indicator: Indicator = "info"
-    if urgency == 1:
-        indicator = "critical"
-    elif urgency and urgency <= LEAST_ALARMING_LEVEL:
-        indicator = "warning"
+def _card(summary: str, paragraphs: Sequence[str], diagnosis: Diagnosis) -> Card:
     detail = "\n\n".join(filter(None, paragraphs))
-    return Card(_shortened(summary, _LONGEST_SUMMARY), indicator, detail, source)
+    source = CardSource(f"Differentia, {diagnosis.revision}")
+    return Card(_shortened(summary, _LONGEST_SUMMARY), _indicator(diagnosis.triage), detail, source)
 
 
-def _urgency_of(lead: Lead, triage: Triage | None) -> int | None:
-    """Return the disease's level, but none more urgent than the patient's."""
-    if lead.disease.urgency and triage and triage.urgency:
-        return max(lead.disease.urgency, triage.urgency)
-    return None
+def _indicator(triage: Triage | None) -> Indicator:
+    """Go by the patient and not the disease, since every card gives the advice of the patient's level."""
+    if triage is None or triage.urgency is None or triage.from_priors:
+        return "info"
+    if triage.urgency == 1:
+        return "critical"
+    return "warning" if triage.urgency <= LEAST_ALARMING_LEVEL else "info"
 
 
 def _standing(lead: Lead) -> str:

@@ -1,11 +1,12 @@
 """Reading a call of a hook. The server never calls out, so `fhirServer` and `fhirAuthorization` are not even read."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
 from differentia.cases import cases_with
-from differentia.cases.fhir import FURTHER_PAGE, is_resource
+from differentia.cases.fhir import FURTHER_PAGE, is_resource, objects_in
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case
 from differentia.messages.notices import Notice
@@ -47,8 +48,8 @@ class HookBody:
         return {"hook": msgspec.convert(parsed_body(text, Hook, checkpoint), Hook)}
 
 
-def case_of(hook: Hook, service: Service, checkpoint: Checkpoint) -> Case:
-    """Return the patient whose record was prefetched."""
+def case_of(hook: Hook, service: Service, checkpoint: Checkpoint) -> Case | None:
+    """Return the patient whose record was prefetched, or None for one who has died."""
     if hook.hook != PATIENT_VIEW:
         raise InvalidArgumentError(f"This service is for the hook {PATIENT_VIEW}, and not {hook.hook[:40]!r}.")
     resources = _prefetched(hook, service)
@@ -63,6 +64,8 @@ def case_of(hook: Hook, service: Service, checkpoint: Checkpoint) -> Case:
         raise InvalidArgumentError("The prefetch has resources that are not about the patient of context.patientId.")
 
     case = only_patient(cases).case
+    if any(resource.get("deceasedBoolean") or resource.get("deceasedDateTime") for resource in resources):
+        return None
     record = case.findings.record
     if record and FURTHER_PAGE in dict(record.left_out):
         return msgspec.structs.replace(case, notices=(*case.notices, _CUT_SHORT))
@@ -78,7 +81,7 @@ def _prefetched(hook: Hook, service: Service) -> list[dict[str, Any]]:
             answered.add(key)
         elif not is_resource(resource):
             raise InvalidArgumentError(f"The prefetch's {key[:40]!r} must be a FHIR resource, or null.")
-        elif resource["resourceType"] != "OperationOutcome":
+        elif not _has_failed(resource):
             answered.add(key)
             resources.append(dict(resource))
     missing = [key for key in service.prefetch if key not in answered]
@@ -87,3 +90,15 @@ def _prefetched(hook: Hook, service: Service) -> list[dict[str, Any]]:
             f"The prefetch lacks {listed(missing)}. This server fetches nothing itself: /cds-services has the queries."
         )
     return resources
+
+
+def _has_failed(resource: Mapping[str, Any]) -> bool:
+    """Say whether it is an OperationOutcome, or a Bundle that holds one with an error."""
+    if resource["resourceType"] == "OperationOutcome":
+        return True
+    for entry in objects_in(resource, "entry"):
+        inner = entry.get("resource")
+        issues = objects_in(inner, "issue") if is_resource(inner) else []
+        if any(issue.get("severity") in ("error", "fatal") for issue in issues):
+            return True
+    return False

@@ -6,6 +6,7 @@ import msgspec
 
 from differentia.cases.fhir import record_codes, searches_for
 from differentia.diagnosis import Prepared
+from differentia_store.revision import parse_reference
 
 PATIENT_VIEW = "patient-view"
 _PATIENT_TOKEN = "{{context.patientId}}"
@@ -39,7 +40,7 @@ def _new_service(prepared: Prepared) -> Service | None:
     finding_codes = record_codes(prepared.findings)
     if not (finding_codes and prepared.diseases):
         return None
-    name, _, _ = prepared.revision.partition("@")
+    name, _ = parse_reference(prepared.revision)
     sentences = [
         "Likely diseases that are not yet charted, with the reasons, the triage and the next question.",
         prepared.network.metadata.description,

@@ -98,7 +98,7 @@ function firmnessTexts({ actions, tests, driver, tipping_point: tipping }) {
   }
   if (tipping) {
     const change = `from ${lossText(tipping.value)} to ${lossText(tipping.changed_to)}`;
-    const advice = names.get(tipping.advice);
+    const advice = names.get(tipping.then_best);
     texts.push(`The best choice would become ${advice} if ${tipping.description} went ${change}.`);
   }
   return texts;
