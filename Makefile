@@ -21,7 +21,7 @@ dev: .venv/.dev-installed
 .venv/.dev-installed: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	$(BIN)/python -m compileall -q service store
-	@echo "Compiling the engines for this machine, which takes a minute or two."
+	@echo "Compiling the engines for this machine."
 	$(BIN)/python -m differentia.app.warm_up
 	touch $@
 

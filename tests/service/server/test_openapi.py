@@ -75,7 +75,7 @@ def test_real_calls_fit_the_schema_and_have_no_undeclared_field(url, path):
 
 
 def test_the_finish_reasons_are_those_of_the_docs():
-    table = (ROOT / "docs/advice.md").read_text().partition("| `finish_reason` |")[2].partition("\n\n")[0]
+    table = (ROOT / "docs/interviews.md").read_text().partition("| `finish_reason` |")[2].partition("\n\n")[0]
     assert set(FINISH_REASONS) == set(re.findall(r"^\| `([A-Z_]+)`", table, re.MULTILINE))
 
 
