@@ -88,6 +88,12 @@ def test_a_note_that_gives_only_age_and_sex_is_warned_of(general):
     assert read_note(general, "17F took 30 tablets").warning_codes == ("NO_FINDINGS",)
 
 
+@pytest.mark.parametrize("complaint", ["I have crushing chest pain", "My face has dropped and I am slurring my words"])
+def test_a_heart_attack_or_a_stroke_is_not_interviewed(general, complaint):
+    step = suggest(general, case=read_note(general, complaint).to_dict())
+    assert (step.finish_reason, step.triage.urgency) == ("EMERGENCY", 1)
+
+
 def test_a_record_with_vital_signs_is_used(run):
     printed = run("diagnose", RECORD, "--network", "general", "--top", 1, "--until", "2024-03-04")
     assert re.search(r"^Pneumonia +\d", printed, re.MULTILINE)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from differentia import Store, diagnose, read_network
+from differentia import Store, decide, diagnose, read_network
 
 RELEASED = Path(__file__).parent / "released"
 DIGESTS = {
@@ -14,6 +14,8 @@ DIGESTS = {
     "1/staged-2": "6ab47d50e38a23a8ec5d99a75e9da8355f690a9e979b1f7f246cacef7f77dd1a",
     "2/ward-1": "e7ea4a7959f9b94236d22efec8629dbb790259ca00fc8331a940c32307156de0",
     "2/ward-2": "052e787666945db8107afbc4dfc5ad53089f05b4ff2be988b41ce53a803542c7",
+    "3/ward-1": "353480a4b42cfab0df7547666edcba79505b13ff3346c1cf0fd48f10113c0db4",
+    "3/ward-2": "f17a48a53599abda7f9889b34e05e97e422383e83c5234f974b1b92211895b05",
 }
 
 
@@ -54,3 +56,15 @@ def test_the_second_release_keeps_its_history_and_its_knowledge(tmp_path):
     flu, measles = (prior * (0.98 * fever + 0.02 * (1 - fever)) for prior, fever in ((0.8, 0.64), (0.2, 0.91)))
     assert answer.diseases[0].probability == pytest.approx(flu / (flu + measles))
     assert answer.triage.urgency == 2
+
+
+def test_the_third_release_keeps_its_activations_its_losses_and_what_a_fit_saw(tmp_path):
+    with copy_of("3", tmp_path) as store:
+        roll_back = store.activations("ward")[-1]
+        written, fitted = store.get("ward"), store.get("ward@2")
+    assert (roll_back.number, roll_back.previous_number, roll_back.message) == (1, 2, "Roll back")
+    assert [variable.valid_for for variable in written.variables[1:4]] == ["3 days", "2 weeks", "1.5 years"]
+    decision = decide(written)
+    assert {action.id: action.expected_loss for action in decision.actions} == pytest.approx({"wait": 4, "isolate": 3})
+    assert (decision.test, decision.triage.advice) == ("swab", "Isolate now.")
+    assert fitted.training.cases == 90

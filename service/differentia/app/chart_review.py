@@ -88,6 +88,8 @@ def _about_this_illness(prepared: Prepared, record: Record) -> Record:
         diseases = _diseases_named(prepared, statement)
         if not (diseases and statement.time):
             return False
+        if _names_a_finding(prepared, statement):  # such as known diabetes, whose own valid_for says how long it lasts
+            return False
         is_acute = any(_is_urgent(disease, least_acute_level) for disease in diseases)
         if statement.is_standing and not is_acute:  # an acute disease does not last, whatever the problem list says
             return False
@@ -105,6 +107,11 @@ def _diseases_named(prepared: Prepared, statement: Statement) -> list[Disease]:
     return diseases
 
 
+def _names_a_finding(prepared: Prepared, statement: Statement) -> bool:
+    variables = map(prepared.lexicon.position, statement.codes)
+    return any(variable is not None and prepared.is_finding[variable] for variable in variables)
+
+
 def _is_urgent(disease: Disease | Posterior, level: int = LEAST_ALARMING_LEVEL) -> bool:
     return disease.urgency is not None and disease.urgency <= level
 
@@ -120,10 +127,18 @@ def _abnormal_variables(prepared: Prepared, diagnosis: Diagnosis) -> Iterator[tu
         variable = prepared.variables[position]
         if finding.id in risk_factors and not variable.urgency:
             continue
-        normal = lacking_state(variable.states)
-        is_normal = normal is not None and finding.state == variable.states[normal]
-        if not (is_normal or is_background(variable)):
+        if not (_may_be_normal(finding, variable) or is_background(variable)):
             yield finding.id, variable
+
+
+def _may_be_normal(finding: UsedFinding, variable: Variable) -> bool:
+    normal = lacking_state(variable.states)
+    if normal is None:
+        return False
+    if isinstance(finding.value, tuple):  # one of these states
+        return variable.states[normal] in finding.value
+    is_across_bands = not finding.state
+    return is_across_bands or finding.state == variable.states[normal]
 
 
 def _needs_an_alarm(triage: Triage | None, leads: list[Lead], has_red_flags: bool, has_urgent_diseases: bool) -> bool:

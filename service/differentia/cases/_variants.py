@@ -134,19 +134,25 @@ def _header_score(headings: Sequence[str]) -> int:
 def _places(grid: Grid) -> dict[str, int]:
     """Return the place of each column that is read."""
     places: dict[str, int] = {}
+    unknown = []
     for place, heading in enumerate(map(_folded, grid.names)):
         if not heading or heading.startswith(_REMARK):
             continue
         shown = repr(str(grid.names[place])[:LONGEST_SHOWN])
         if heading not in _COLUMN_OF:
-            raise InvalidArgumentError(
-                f"row {grid.header_row}: The column {shown} is not one of {', '.join(_HEADINGS)}. "
-                f"If it does not bear on the variants' weight, put {_REMARK} before its name."
-            )
+            unknown.append(shown)
+            continue
         column = _COLUMN_OF[heading]
         if column in places:
             raise InvalidArgumentError(f"row {grid.header_row}: The column {shown} is a second {column}.")
         places[column] = place
+    if unknown:
+        first, *others = unknown
+        likewise = f" Nor is any of {listed(others)}." if others else ""
+        raise InvalidArgumentError(
+            f"row {grid.header_row}: The column {first} is not one of {', '.join(dict.fromkeys(_COLUMN_OF.values()))}."
+            f"{likewise} If a column does not bear on the variants' weight, put {_REMARK} before its name."
+        )
     if "classification" not in places:
         raise InvalidArgumentError(f"row {grid.header_row}: There is no column classification.")
     return places

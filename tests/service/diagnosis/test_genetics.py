@@ -201,6 +201,7 @@ def test_a_laboratorys_table_gives_the_same_answer_everywhere(network, store, ru
     ("name", "text", "cause"),
     [
         ("a.csv", "gene,classification\nONE1,P\nTWO,risk factor\n", "row 3: 'risk factor' is not one of"),
+        ("a.csv", "depth,gene,class,phase,id\n9,ONE1,P,,\n", "'depth' is not one of .* any of 'phase', 'id'"),
         ("a.csv", "gene,classification\nONE1,\n", "row 2: '' is not one of"),
         ("a.csv", "gene,classification\nONE1,Benign (class 5)\n", "row 2"),
         ("a.csv", "gene,classification,zygosity\nONE1,P,0/0\n", "row 2: '0/0' is not"),

@@ -36,6 +36,7 @@ from tests.service.fhir.records import (
 )
 
 MEDPLUM = Path(__file__).parents[3] / ".tools/medplum/node_modules"
+TROPONIN = "89579-7"
 TODAY = str(date.today())
 WARD = CLINIC.replace(
     variables=[replace(found, urgency=1) if found.id == "vomiting" else found for found in CLINIC.variables],
@@ -290,6 +291,14 @@ def test_the_general_network_speaks_of_todays_illness_alone(open_ward):
     assert pneumonia["indicator"] == {"1": "critical", "2": "warning"}[level]
     never_tidied = condition("x", recordedDate="2012") | {"code": concept("J18.9", "http://hl7.org/fhir/sid/icd-10")}
     assert ward.cards(*background, *ILL_ON_GENERAL, never_tidied, name="general") == cards
+    low_troponin = {"valueQuantity": {"value": 3, "comparator": "<", "unit": "ng/L"}}
+    troponin = observation(TROPONIN, when=TODAY, **low_troponin)
+    assert differentia.diagnose("general", case=troponin).evidence[0].state == "absent"
+    assert ward.cards(*background, troponin, name="general") == []
+    fibrillation = condition("49436004", recordedDate="2012")
+    racing = observation("8867-4", 140, "/min", TODAY), observation("80313002", True, when=TODAY)
+    assert "Consider Atrial fibrillation" in str(ward.cards(*background, *racing, name="general"))
+    assert "Consider Atrial fibrillation" not in str(ward.cards(*background, *racing, fibrillation, name="general"))
     high_pressure = observation("8480-6", 170, "mm[Hg]", TODAY)
     assert "hypertension" in str(ward.cards(background[0], high_pressure, name="general"))
     assert "Consider Essential" not in str(ward.cards(*background, high_pressure, name="general"))

@@ -21,6 +21,7 @@ from differentia.vocabulary.values import (
     describe_unit,
     named_state,
     outside_bands,
+    possible_states,
     recorded_yes_or_no,
 )
 from differentia_store.network import Disease, Variable
@@ -97,7 +98,8 @@ def agreed_finding(
 def _shown(finding: Variable, known: KnownStatement, value: Value | Band, parsed: ParsedValue) -> UsedFinding:
     """Return the finding as an answer lists it."""
     statement = known.statement
-    state = finding.states[parsed] if isinstance(parsed, int) else ""
+    states = [finding.states[state] for state in possible_states(parsed)] if finding.states else []
+    state = states[0] if len(states) == 1 else ""
     plain: NoteValue
     if isinstance(value, bool):
         plain = state

@@ -176,8 +176,9 @@ class Listing:
         if entry.number:
             return parse_probability(entry.number, self.number_column)
         if self.default is None:
+            place = self.file.name if self.file else f"{self.kind}s.csv"
             raise InvalidNetworkError(
-                f"The {self.kind} {entry.key!r} has no {self.number_column}. Give it one in {self.kind}s.csv, "
+                f"The {self.kind} {entry.key!r} has no {self.number_column}. Give it one in {place}, "
                 f"under the heading {self.number_column!r}, "
                 f"or pass `{self.number_column}=` for every {self.kind} that lacks one."
             )

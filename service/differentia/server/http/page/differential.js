@@ -151,7 +151,11 @@ function diseaseRow(disease, isOpen, toggle) {
     "button",
     { className: "disease", "aria-expanded": isOpen, onclick: toggle },
     element("span", { className: "name" }, disease.name, small(detailsOf(disease))),
-    element("span", { className: "chance" }, disease.observed ? "observed" : [percent(chance), error, range]),
+    element(
+      "span",
+      { className: "chance" },
+      disease.observed ? "observed" : [percent(chance), error, range],
+    ),
     bar(disease.observed ? 0 : chance),
   );
   const panel = isOpen && element("div", { className: "why" }, hint("Weighing the findings…"));
