@@ -5,10 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
-import typer
-
 from differentia.cli._app import app
-from differentia.cli._help import show_switches_bare
 from differentia.cli._output import fail
 from differentia_store.errors import DifferentiaError
 
@@ -33,10 +30,8 @@ def main() -> None:
 
 
 def _run() -> None:
-    command = typer.main.get_command(app)
-    show_switches_bare(command)
     try:
-        command(prog_name="differentia")
+        app(prog_name="differentia")
     finally:
         sys.stdout.flush()  # here, where a failure can still be explained
 

@@ -26,9 +26,10 @@ from differentia.cli import (
     _track,
 )
 from differentia.cli._groups import with_groups
+from differentia.cli._help import RootGroup
 from differentia.system.software import software_version
 
-app = typer.Typer(no_args_is_help=True, add_completion=False)
+app = typer.Typer(cls=RootGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 # The headings in the help.
 _ONE = "One patient"

@@ -3,12 +3,20 @@
 from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 
-def show_switches_bare(command: Any) -> None:
-    """Have a command, and those below it, show on/off flags with no value. Typer would print `<bool>` after each."""
+class RootGroup(TyperGroup):
+    """Shows on/off flags with no value, in every command. Typer would print `<bool>` after each."""
+
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        _show_switches_bare(self)
+        return super().main(*arguments, **settings)
+
+
+def _show_switches_bare(command: Any) -> None:
     for parameter in command.get_params(typer.Context(command)):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
     for subcommand in getattr(command, "commands", {}).values():
-        show_switches_bare(subcommand)
+        _show_switches_bare(subcommand)
