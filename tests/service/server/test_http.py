@@ -196,4 +196,4 @@ def test_schemathesis_finds_no_crash_and_no_answer_outside_the_schema(serve, tmp
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{process.page}openapi.json", *options]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-2000:]
-    assert "Tested: 15" in done.stdout
+    assert "Tested: 17" in done.stdout

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from datetime import date
 
 import pytest
 from playwright.sync_api import expect
@@ -400,5 +401,7 @@ def test_the_general_network_takes_a_complaint_a_note_and_a_record(demo, tmp_pat
     expect(leader).to_have_attribute("data-id", re.compile("strep_throat|acute_tonsillitis"))
     settle(demo)
     audit(demo, "general")
-    open_file(demo, tmp_path / "record.json", RECORD.read_text())
+    open_file(demo, tmp_path / "old.json", RECORD.read_text())
+    expect(demo.locator("main")).to_contain_text("Left out as not current")
+    open_file(demo, tmp_path / "record.json", re.sub(r"2024-03-0\d", str(date.today()), RECORD.read_text()))
     expect(leader).to_have_attribute("data-id", "pneumonia")
