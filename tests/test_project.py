@@ -34,6 +34,7 @@ def test_the_client_and_help_import_nothing_heavy(statement):
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 
+@pytest.mark.slow
 def test_the_help_shows_no_value_after_a_switch(run):
     for words, _ in commands():
         assert "<bool>" not in run(*words.split()[1:], "--help")

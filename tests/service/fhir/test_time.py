@@ -190,6 +190,7 @@ def test_refusals_name_their_cause(arguments, cause):
         differentia.diagnose(TIMED, **arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("until", [None, "2020-01-10"])
 def test_every_front_end_replays_alike(store, start_server, run, tmp_path, until):
     store.add("timed", TIMED)

@@ -35,6 +35,8 @@ from tests.service.fhir.records import (
     patient,
 )
 
+pytestmark = pytest.mark.slow  # each starts a server
+
 MEDPLUM = Path(__file__).parents[3] / ".tools/medplum/node_modules"
 TROPONIN = "89579-7"
 TODAY = str(date.today())
@@ -306,7 +308,6 @@ def test_the_general_network_speaks_of_todays_illness_alone(open_ward):
     assert ward.cards(*background, *last_month, name="general") == []
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not MEDPLUM.is_dir(), reason="Medplum's client is not installed; .ci/run does that")
 def test_a_real_client_finds_the_services_runs_their_queries_and_gets_the_same_cards(open_ward, tmp_path):
     ward = open_ward(network=None)
