@@ -61,13 +61,14 @@ def test_the_client_raises_the_errors_of_the_library(client):
         client.diagnose(["fevr"])
 
 
-def test_the_client_lists_every_page(store, client):
+def test_the_client_lists_every_page(store, start_server):
     network = two_layer({f"d{index}": 0.1 for index in range(2100)}, {})
     store.add("wide", flu_and_cold())
-    wait_until_serving(client, store.add("wide", network))
-    assert client.variables() == list(network.variables)
-    assert client.revisions("wide") == store.revisions("wide")
-    assert client.networks() == store.networks()
+    store.add("wide", network)
+    with Client(start_server()) as client:  # only now, or a poll between the two loads could serve the first
+        assert client.variables() == list(network.variables)
+        assert client.revisions("wide") == store.revisions("wide")
+        assert client.networks() == store.networks()
 
 
 def test_pages_stay_on_their_revision(store, client, channel):
