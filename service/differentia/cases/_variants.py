@@ -147,15 +147,20 @@ def _places(grid: Grid) -> dict[str, int]:
             raise InvalidArgumentError(f"row {grid.header_row}: The column {shown} is a second {column}.")
         places[column] = place
     if unknown:
-        first, *others = unknown
-        likewise = f" Nor is any of {listed(others)}." if others else ""
-        raise InvalidArgumentError(
-            f"row {grid.header_row}: The column {first} is not one of {', '.join(dict.fromkeys(_COLUMN_OF.values()))}."
-            f"{likewise} If a column does not bear on the variants' weight, put {_REMARK} before its name."
-        )
+        raise InvalidArgumentError(f"row {grid.header_row}: {_unknown_columns_text(unknown)}")
     if "classification" not in places:
         raise InvalidArgumentError(f"row {grid.header_row}: There is no column classification.")
     return places
+
+
+def _unknown_columns_text(unknown: Sequence[str]) -> str:
+    first, *others = unknown
+    known = ", ".join(dict.fromkeys(_COLUMN_OF.values()))
+    sentences = [f"The column {first} is not one of {known}."]
+    if others:
+        sentences.append(f"Nor is any of {listed(others)}.")
+    sentences.append(f"If a column does not bear on the variants' weight, put {_REMARK} before its name.")
+    return " ".join(sentences)
 
 
 def _distinct_rows(grid: Grid) -> dict[tuple[str, str], list[_Row]]:

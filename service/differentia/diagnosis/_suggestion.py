@@ -29,7 +29,7 @@ from differentia.diagnosis._prospects import prospects_for
 from differentia.diagnosis._solution import allowing_estimates, from_inference
 from differentia.diagnosis._worth import Questions, Worth
 from differentia.errors import ImpossibleEvidenceError, NoEstimateError
-from differentia.messages.answers import PossibleAnswer, Suggestion, SuggestionResult, Tick
+from differentia.messages.answers import EMERGENCY_LEVEL, PossibleAnswer, Suggestion, SuggestionResult, Tick
 from differentia.messages.notices import Notice, Notices, warning_fields
 from differentia.messages.requests import MOST_JOINT_STATES, Checkpoint, SuggestionRequest
 from differentia_store.network.knowledge import present_states
@@ -41,7 +41,6 @@ _LEADING_DISEASES = 5
 _DIGITS_COMPARED = 12
 _NEAR_TIE = 1 - 1e-9
 
-_EMERGENCY_LEVEL = 1
 _AT_A_GLANCE = 12  # ticks in one question
 _OPEN_TO_DOUBT = ("CONFIDENT", "LITTLE_GAIN")  # the reasons to finish that must also hold with slips
 
@@ -136,7 +135,7 @@ class _Step:
         request = self._request
         prepared = self.patient.prepared
         progress = Progress.of(self.patient)
-        if any(prepared.red_flags[flag] == _EMERGENCY_LEVEL for flag in self._solution.red_flags):
+        if any(prepared.red_flags[flag] == EMERGENCY_LEVEL for flag in self._solution.red_flags):
             return "EMERGENCY"
         if request.max_questions is not None and progress.asked >= request.max_questions:
             return "MAX_QUESTIONS"

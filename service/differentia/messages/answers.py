@@ -13,6 +13,8 @@ FINISH_REASONS = ("CONFIDENT", "LITTLE_GAIN", "NO_QUESTIONS", "MAX_QUESTIONS", "
 # A number, a state, a range as text, or several states of which it is one.
 NoteValue: TypeAlias = float | str | tuple[str, ...]
 
+EMERGENCY_LEVEL = 1  # the most urgent level of triage
+
 
 class Quality(StrEnum):
     """How far an answer can be trusted."""

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from differentia.app.chart_review import LEAST_ALARMING_LEVEL, ChartReview, Lead
-from differentia.messages.answers import Diagnosis, Influence, Triage, UsedFinding
+from differentia.messages.answers import EMERGENCY_LEVEL, Diagnosis, Influence, Triage, UsedFinding
 from differentia.messages.notices import Notice
 from differentia.messages.records import day_of
 from differentia.reports import FROM_PRIORS, chance_text, percent, range_text, triage_text
@@ -75,7 +75,7 @@ def _indicator(triage: Triage | None) -> Indicator:
     """Go by the patient and not the disease, since every card gives the advice of the patient's level."""
     if triage is None or triage.urgency is None or triage.from_priors:
         return "info"
-    if triage.urgency == 1:
+    if triage.urgency == EMERGENCY_LEVEL:
         return "critical"
     return "warning" if triage.urgency <= LEAST_ALARMING_LEVEL else "info"
 
