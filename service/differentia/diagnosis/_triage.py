@@ -63,7 +63,9 @@ class Triages:
             diseases = self._urgent_diseases(row, urgency, probabilities[urgency])
         red_flags = self._red_flags(row, urgency)
         level = self._prepared.named_levels.get(urgency) or Level(urgency, name="")
-        from_priors = not red_flags and self._is_from_priors(row, urgency)
+        # Callers hide advice that comes from the priors, so a red flag of any level rules that out.
+        has_red_flag = bool(self._solutions[row].red_flags)
+        from_priors = not has_red_flag and self._is_from_priors(row, urgency)
         return Triage(urgency, probabilities, diseases, red_flags, level.name, level.advice, from_priors)
 
     def _is_from_priors(self, row: int, urgency: int) -> bool:

@@ -125,7 +125,8 @@ class Triage(Answer, frozen=True):
     """`probabilities` gives, for each level, that of a disease at least so urgent. 1 is the most urgent.
 
     `urgency` is the first level that reaches the risk or has a red flag, or None if none does. It has a `name` and
-    `advice` if the network gives them. `from_priors` says that the findings did little to bring it about.
+    `advice` if the network gives them. `from_priors` says that the findings did little to bring it about, and that
+    none is a red flag.
     """
 
     urgency: int | None

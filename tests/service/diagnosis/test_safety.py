@@ -104,6 +104,12 @@ def test_triage_says_when_it_comes_from_the_priors(run, client):
     assert not diagnose(None, ["cough", "fever"]).triage.from_priors
 
 
+def test_triage_is_not_from_the_priors_with_a_red_flag_of_a_calmer_level():
+    assert diagnose(chest(), ["collapse"]).triage.from_priors
+    triage = diagnose(knowing(chest(), collapse={"urgency": 2}), ["collapse"]).triage
+    assert (triage.urgency, triage.from_priors) == (1, False)
+
+
 def test_required_questions_come_first_and_hold_up_the_end_once_their_gate_is_open():
     network = knowing(urgent(chest(), 1, 4), collapse={"required": True, "asked_if": "cough"})
     step = suggest(network, ["cough"], top=1)

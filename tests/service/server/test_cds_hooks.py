@@ -188,6 +188,19 @@ def test_a_red_flag_gets_a_card_though_no_disease_passes_the_threshold(open_ward
     assert (card["summary"], card["indicator"]) == ("Red flag: vomiting", "critical")
 
 
+def test_a_red_flag_is_not_played_down_where_the_priors_reach_a_more_urgent_level(open_ward):
+    network = two_layer({"a": 0.05}, {f"SNOMED:{COUGH}": (0.5, {"a": 0.01})})
+    network = network.replace(
+        variables=[replace(found, urgency=2) if found.id != "a" else found for found in network.variables],
+        diseases=[replace(network.diseases[0], urgency=1)],
+        levels=[Level(1, "Emergency", "Go now.")],
+    )
+    (card,) = open_ward(network).cards(observation(COUGH, True))
+    assert card["summary"].startswith("Red flag: ")
+    assert card["indicator"] == "critical"
+    assert "Go now." in card["detail"]
+
+
 def test_urgent_diseases_that_pass_the_threshold_only_together_get_one_card(open_ward):
     causes = dict.fromkeys("abcd", 0.5)
     network = two_layer(dict.fromkeys(causes, 0.005), {f"SNOMED:{COUGH}": (0.04, causes)})
