@@ -6,8 +6,8 @@ only together, unless some lead is as urgent.
 """
 
 import math
-from collections.abc import Iterator
-from itertools import filterfalse
+from collections.abc import Container, Iterable, Iterator
+from itertools import filterfalse, islice, takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -49,7 +49,7 @@ def review_chart(prepared: Prepared, record: Record, threshold: float, diagnose:
     """Return what to say, or None. `diagnose` gets the one differential, and `ask` the questions that follow it up."""
     record = _about_this_illness(prepared, record)
     findings = Findings(record=record, skip_unknown=True)
-    charted = {disease.id for statement in record.charted for disease in _diseases_named(prepared, statement)}
+    charted = _charted_diseases(prepared, record)
     try:
         diagnosis = diagnose(DiagnosisRequest(findings, top=_MOST_CONSIDERED + len(charted)))
     except UnknownFindingError:  # nothing in the record is of use
@@ -57,25 +57,39 @@ def review_chart(prepared: Prepared, record: Record, threshold: float, diagnose:
     abnormal = dict(_abnormal_variables(prepared, diagnosis))
     if not abnormal:
         return None
-    uncharted = [disease for disease in diagnosis.diseases if not (disease.observed or disease.id in charted)]
 
-    leads: list[Lead] = []
-    for disease in uncharted:
-        if best_chance(disease) < threshold or len(leads) == _MOST_LEADS:
-            break
-        influences = ask(ExplanationRequest(findings, disease.id, top=1)).findings
-        if any(influence.log_odds_change > 0 and influence.id in abnormal for influence in influences):
-            leads.append(Lead(disease, influences))
+    uncharted = [disease for disease in diagnosis.diseases if not (disease.observed or disease.id in charted)]
+    likely = takewhile(lambda disease: best_chance(disease) >= threshold, uncharted)
+    leads = list(islice(_leads_among(likely, findings, abnormal, ask), _MOST_LEADS))
 
     # The triage names only the red flags of its own level.
-    red_flags = [finding for finding in diagnosis.evidence if finding.id in abnormal and abnormal[finding.id].urgency]
-    has_urgent_diseases = sum(map(best_chance, filter(_is_urgent, uncharted))) >= threshold
-    has_alarm = _needs_an_alarm(diagnosis.triage, leads, bool(red_flags), has_urgent_diseases)
+    flagged = {finding_id for finding_id, variable in abnormal.items() if variable.urgency}
+    red_flags = [finding for finding in diagnosis.evidence if finding.id in flagged]
+    urgent_chance = sum(best_chance(disease) for disease in uncharted if _is_urgent(disease))
+    has_alarm = _needs_an_alarm(diagnosis.triage, leads, bool(red_flags), urgent_chance >= threshold)
     if not (leads or has_alarm):
         return None
+
     suggestions = ask(SuggestionRequest(findings, top=1)).suggestions
     next_question = suggestions[0].question if suggestions else ""
     return ChartReview(diagnosis, leads, has_alarm, red_flags, next_question)
+
+
+def _charted_diseases(prepared: Prepared, record: Record) -> set[str]:
+    charted = set[str]()
+    for statement in record.charted:
+        charted.update(disease.id for disease in _diseases_named(prepared, statement))
+    return charted
+
+
+def _leads_among(
+    diseases: Iterable[Posterior], findings: Findings, abnormal: Container[str], ask: Ask
+) -> Iterator[Lead]:
+    """Yield those for which some abnormal finding speaks. Each costs an explanation, so take no more than needed."""
+    for disease in diseases:
+        influences = ask(ExplanationRequest(findings, disease.id, top=1)).findings
+        if any(influence.log_odds_change > 0 and influence.id in abnormal for influence in influences):
+            yield Lead(disease, influences)
 
 
 def _about_this_illness(prepared: Prepared, record: Record) -> Record:

@@ -7,7 +7,7 @@ from typing import Any
 
 from dateutil.relativedelta import relativedelta
 
-from differentia.cases.fhir._resources import Resource
+from differentia.cases.fhir._resources import Filed, Resource
 from differentia.messages.records import ABSENT, PRESENT, Statement, checked_time, day_of, first_day, with_quantity
 from differentia_store.network.bands import Band
 from differentia_store.network.knowledge import AGE_CODES, CODES_OF_SEXES, SEX_CODES
@@ -29,14 +29,14 @@ _PRECISIONS = {
 }
 
 
-def background_of(resources: Sequence[Resource], last_seen: str, until: str, left_out: Counter[str]) -> list[Statement]:
+def background_of(chart: Sequence[Filed], last_seen: str, until: str, left_out: Counter[str]) -> list[Statement]:
     """Return the sex, and the age at `until` or else when the patient was last seen."""
     statements = []
-    for patient in _current_patients(resources):
-        if patient.is_modified():
+    for patient in _current_patients(chart):
+        if patient.resource.is_modified():
             left_out["Patient with a modifier that may change the meaning"] += 1
             continue
-        sexes = _stated_sexes(patient)
+        sexes = _stated_sexes(patient.resource)
         if len(sexes) == 1 and None not in sexes:
             statements += _statements_of_sex(str(sexes.pop()), patient.reference)
         elif sexes:
@@ -45,19 +45,23 @@ def background_of(resources: Sequence[Resource], last_seen: str, until: str, lef
     return statements
 
 
-def age_today(resources: Sequence[Resource]) -> tuple[Statement, ...]:
+def age_today(chart: Sequence[Filed]) -> tuple[Statement, ...]:
     statements = []
-    for patient in _current_patients(resources):
-        if not patient.is_modified():
+    for patient in _current_patients(chart):
+        if not patient.resource.is_modified():
             statements += _age_of(patient)
     return tuple(statements)
 
 
-def _current_patients(resources: Sequence[Resource]) -> list[Resource]:
+def _current_patients(chart: Sequence[Filed]) -> list[Filed]:
     """A Patient that was replaced counts only if its successor is not there."""
-    patients = [resource for resource in resources if resource.resource_type == "Patient"]
-    current = [patient for patient in patients if all(link.type != "replaced-by" for link in patient.link)]
+    patients = [filed for filed in chart if filed.resource.resource_type == "Patient"]
+    current = [patient for patient in patients if not _is_replaced(patient.resource)]
     return current or patients
+
+
+def _is_replaced(patient: Resource) -> bool:
+    return any(link.type == "replaced-by" for link in patient.link)
 
 
 def _statements_of_sex(sex: str, resource: str) -> list[Statement]:
@@ -99,12 +103,12 @@ def _codes_within(element: Any) -> Iterator[str]:
                 yield from _codes_within(member)
 
 
-def _age_of(patient: Resource, last_seen: str = "", until: str = "") -> list[Statement]:
+def _age_of(patient: Filed, last_seen: str = "", until: str = "") -> list[Statement]:
     """Return the age at `until`, or at the last findings, or today. A birth in a year or a month gives a range."""
-    born = day_of(checked_time(patient.birth_date))
+    born = day_of(checked_time(patient.resource.birth_date))
     if not born:
         return []
-    died = checked_time(patient.deceased_date_time)
+    died = checked_time(patient.resource.deceased_date_time)
     if until and died:
         until = min(until, died)
     time = until or last_seen or died or str(date.today())

@@ -9,7 +9,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -27,7 +26,7 @@ from differentia.cases.fhir._outcomes import (
     rank_as_diagnosis,
 )
 from differentia.cases.fhir._replay import as_it_stood, was_issued_after
-from differentia.cases.fhir._resources import Resource
+from differentia.cases.fhir._resources import Filed, Resource
 from differentia.cases.fhir._times import time_of
 from differentia.messages.answers import CodeCount
 from differentia.messages.records import (
@@ -45,15 +44,6 @@ from differentia.messages.records import (
 )
 
 _LONGEST_LINEAGE = 32  # the reports and panels that hold one result, far more than any real one has
-
-
-class Filed(NamedTuple):
-    """A resource, with its links to the patient's others."""
-
-    resource: Resource
-    names: Sequence[str]  # by which others refer to it
-    identifiers: Sequence[str]  # by which they may too, though several resources can share one
-    members: Sequence[str]  # the results of a report or of a panel
 
 
 def read_chart(chart: Sequence[Filed], left_out: Counter[str], span: Timespan) -> Record:
@@ -85,7 +75,7 @@ def read_chart(chart: Sequence[Filed], left_out: Counter[str], span: Timespan) -
     left_out["referred to, but not included"] = _count_missing_members(chart, current)
     resources = [filed.resource for filed in current]
     last_seen = max((statement.time for statement, _ in kept if not statement.is_standing), default="")
-    statements += background_of(resources, last_seen, span.until, left_out)
+    statements += background_of(current, last_seen, span.until, left_out)
     counts = sorted((reason, count) for reason, count in left_out.items() if count > 0)
     names = names_in(resources)
     conditions = [resource for resource in resources if resource.resource_type == "Condition"]
@@ -97,7 +87,7 @@ def read_chart(chart: Sequence[Filed], left_out: Counter[str], span: Timespan) -
         names=names,
         charted=tuple(_as_diagnosis(condition) for condition in conditions if is_charted(condition)),
         until=span.until,
-        age_today=() if span.until else age_today(resources),
+        age_today=() if span.until else age_today(current),
         code_counts=_code_counts(kept, dict(names)),
     )
 
@@ -158,7 +148,7 @@ def _outcomes(chart: Sequence[Filed], until: str) -> Iterator[Outcome]:
             elif isinstance(outcome, str):
                 yield outcome
             else:
-                yield RankedStatement(replace(outcome.statement, resource=filed.resource.reference), outcome.rank)
+                yield RankedStatement(replace(outcome.statement, resource=filed.reference), outcome.rank)
 
 
 def _from_after(until: str) -> str:

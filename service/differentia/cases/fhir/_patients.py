@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from differentia.cases.fhir._chart import Filed, read_chart
+from differentia.cases.fhir._chart import read_chart
 from differentia.cases.fhir._references import (
     deleted_by,
     identifiers_of,
@@ -20,7 +20,7 @@ from differentia.cases.fhir._references import (
     referent_of,
     target_of,
 )
-from differentia.cases.fhir._resources import Resource
+from differentia.cases.fhir._resources import Filed, Resource
 from differentia.cases.fhir._subjects import Subjects
 from differentia.errors import InvalidArgumentError
 from differentia.messages.cases import Case, case_error
@@ -111,7 +111,7 @@ class Patients:
         contained = [] if holder else _contained_in(resource)
         members = _members_of(resource, prefix) + [f"{prefix}{inner['id']}" for inner in contained]
         reference = names[0] if holder else reference_to(kind, resource_id, url)
-        self._store({**resource, "reference": reference}, subject, place, names, members)
+        self._store(resource, subject, place, reference, names, members)
         for inner in contained:
             self._file(inner, place, "", prefix, subject)
 
@@ -160,10 +160,16 @@ class Patients:
         return server if is_relative else target.server, target.name
 
     def _store(
-        self, resource: Mapping[str, Any], subject: str, place: str, names: list[str], members: list[str]
+        self,
+        resource: Mapping[str, Any],
+        subject: str,
+        place: str,
+        reference: str,
+        names: list[str],
+        members: list[str],
     ) -> None:
         try:
-            content = msgspec.json.encode((dict(resource, contained=None, text=None), names, members))
+            content = msgspec.json.encode((dict(resource, contained=None, text=None), reference, names, members))
         except (TypeError, UnicodeError, RecursionError) as error:
             raise InvalidArgumentError(f"This is not valid FHIR R4: {error}.") from None
         # SQLite refuses text with a lone surrogate, which `ascii` escapes.
@@ -205,7 +211,7 @@ class Patients:
     def _set_aside(self, subject: str) -> None:
         """Count as unread the resources of a subject that has turned out to be no patient."""
         for (content,) in self._rows.execute("SELECT content FROM rows WHERE subject = ?", [ascii(subject)]):
-            document, _, _ = msgspec.json.decode(content)
+            document, *_ = msgspec.json.decode(content)
             self._unread_kinds[_NO_PATIENT][document["resourceType"]] += 1
         del self._servers[subject]
         self._rows.execute("DELETE FROM rows WHERE subject = ?", [ascii(subject)])
@@ -228,7 +234,7 @@ class Patients:
         query = "SELECT place, content FROM rows WHERE subject = ? ORDER BY rowid"
         for place, content in self._rows.execute(query, [ascii(subject)]):
             self._checkpoint()
-            document, names, members = msgspec.json.decode(content)
+            document, reference, names, members = msgspec.json.decode(content)
             kind = document["resourceType"]
             identifiers = identifiers_of(document)
             if any((kind, name) in self._deleted for name in (*names, *identifiers)):
@@ -238,7 +244,7 @@ class Patients:
             except (msgspec.ValidationError, RecursionError) as error:
                 name = f"{kind}/{str(document.get('id', ''))[:64]}".rstrip("/")
                 raise InvalidArgumentError(f"{place}{name} is not valid FHIR R4: {error}.") from None
-            yield Filed(resource, names, identifiers, members)
+            yield Filed(resource, reference, names, identifiers, members)
 
 
 def _contained_in(resource: Mapping[str, Any]) -> list[Mapping[str, Any]]:

@@ -1,6 +1,7 @@
 """The parts of FHIR R4's resources that are read."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -99,7 +100,6 @@ class Resource(CodedValue):
     meta: _Meta = msgspec.field(default_factory=_Meta)
     implicit_rules: str = ""
     status: str = ""
-    reference: str = ""  # not FHIR's: how the record refers to this resource
     # An Observation's or a DiagnosticReport's.
     effective_date_time: str = ""
     effective_instant: str = ""
@@ -153,3 +153,13 @@ class Item(_Element):
     text: Any = ""  # only a fit reads it, so no fault in it may refuse a record
     answer: list[ItemAnswer] = []
     item: list["Item"] = []
+
+
+class Filed(NamedTuple):
+    """A resource, with its links to the patient's others."""
+
+    resource: Resource
+    reference: str  # by which an answer cites it
+    names: Sequence[str]  # by which others refer to it
+    identifiers: Sequence[str]  # by which they may too, though several resources can share one
+    members: Sequence[str]  # the results of a report or of a panel
