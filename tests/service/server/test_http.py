@@ -170,7 +170,7 @@ def test_sigterm_finishes_the_calls_in_flight_and_logs_no_finding(serve, store, 
         "--metrics-port",
         port,
         "--drain-delay",
-        0.5,
+        3,  # the 503 can be seen only for this long, and a poll on a busy machine is slow
         "--drain-timeout",
         600,
     )
