@@ -166,6 +166,7 @@ def test_a_lower_urgency_fails_and_a_nudge_passes(store, demo):
     assert only["triaged_lower"] == pytest.approx(0.8, abs=0.15)
 
 
+@pytest.mark.slow
 def test_what_was_removed_is_listed(store):
     store.add("n", flu_and_cold())
     store.add("n", two_layer({"flu": 0.1}, {"ache": (0.1, {"flu": 0.8})}), activate=False)

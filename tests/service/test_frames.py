@@ -163,6 +163,7 @@ def test_the_estimator_checks_of_scikit_learn(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_naive_bayes_agrees_with_scikit_learn_and_works_in_its_tools():
     rng = np.random.default_rng(0)
     labels = rng.integers(3, size=200)

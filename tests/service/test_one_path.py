@@ -136,6 +136,7 @@ def flags_of(settings):
     return flags
 
 
+@pytest.mark.slow
 def test_every_front_end_gives_what_diagnose_gives(clinic, start_server, run, tmp_path):
     answers = clinic.alone(**clinic.settings)
     assert "NO_FINDINGS" in answers[0]["warning_codes"]

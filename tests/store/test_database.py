@@ -102,6 +102,7 @@ def test_processes_that_all_migrate_at_once_leave_a_whole_store(database_url):
     assert [process.wait() for process in processes] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_a_load_killed_midway_leaves_the_store_as_it_was(store, database_url):
     store.add("flu", flu_and_cold(0.1))
     script = """

@@ -160,6 +160,7 @@ def test_many_parity_checks_are_unreliable_when_sampled(checks, quality):
     assert "parity checks" in found.warnings[0] if checks > 3 else error <= 0.015
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("risks", [{}, {"age": "old", "sex": "f"}])
 def test_tables_and_risk_factors_at_full_size(risks):
     rng = np.random.default_rng(2)

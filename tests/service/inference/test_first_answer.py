@@ -111,6 +111,7 @@ def test_a_deadline_holds_while_compiling(cold, store, tmp_path):
     assert not list((tmp_path / "kernels").rglob("_draw.*.nbc"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["diagnose", "explain", "suggest"])
 def test_a_small_question_loads_no_heavy_library(command, tmp_path):
     settings = {name: value for name, value in os.environ.items() if name != "DIFFERENTIA_DB"}

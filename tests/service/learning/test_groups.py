@@ -90,6 +90,7 @@ def test_the_intervals_of_a_findings_groups_hold_the_truth():
     assert 0.92 < np.mean(held) < 0.995
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_groups_that_were_made_from_a_measurement_are_warned_of(model):
     network = differentia.fit(patients(1000), model=model)

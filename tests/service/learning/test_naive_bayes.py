@@ -43,6 +43,7 @@ def test_gaussian_posteriors_match_scikit_learn(fit, options, added):
     assert_allclose(posteriors(network, values[:40].tolist()), expected, atol=1e-9, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("weights", "means", "deviations"),
     [

@@ -46,6 +46,7 @@ ANSWERED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ANSWERED)
 def test_a_standard_request_is_answered_with_no_complaint(port, caplog, name):
     expected = differentia.diagnose(present=["cough"]).to_dict()

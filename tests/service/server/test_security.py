@@ -33,6 +33,7 @@ def files(tmp_path, run, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_tokens_guard_every_rpc_but_health(files, serve, run):
     with serve("--token-hashes", "hashes") as (_, address):
         for token in (None, "wrong", (files / "hashes").read_text().split()[0]):
@@ -132,6 +133,7 @@ def collector():
     server.stop(0)
 
 
+@pytest.mark.slow
 def test_findings_and_tokens_reach_no_log_metric_or_trace(files, store, serve, collector):
     store.add("clinic", two_layer({"d": 0.1}, {"marker": (0.1, {"d": 0.5}), "marker_never": (0, {})}))
     port, secret, trace = free_port(), (files / "ward.token").read_text().strip(), "ab" * 16
