@@ -6,8 +6,8 @@ only together, unless some lead is as urgent.
 """
 
 import math
-from collections.abc import Container, Iterable, Iterator
-from itertools import filterfalse, islice, takewhile
+from collections.abc import Container, Iterator
+from itertools import filterfalse
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -59,8 +59,7 @@ def review_chart(prepared: Prepared, record: Record, threshold: float, diagnose:
         return None
 
     uncharted = [disease for disease in diagnosis.diseases if not (disease.observed or disease.id in charted)]
-    likely = takewhile(lambda disease: best_chance(disease) >= threshold, uncharted)
-    leads = list(islice(_leads_among(likely, findings, abnormal, ask), _MOST_LEADS))
+    leads = _leads_among(uncharted, threshold, findings, abnormal, ask)
 
     # The triage names only the red flags of its own level.
     flagged = {finding_id for finding_id, variable in abnormal.items() if variable.urgency}
@@ -83,13 +82,17 @@ def _charted_diseases(prepared: Prepared, record: Record) -> set[str]:
 
 
 def _leads_among(
-    diseases: Iterable[Posterior], findings: Findings, abnormal: Container[str], ask: Ask
-) -> Iterator[Lead]:
-    """Yield those for which some abnormal finding speaks. Each costs an explanation, so take no more than needed."""
-    for disease in diseases:
+    likeliest_first: list[Posterior], threshold: float, findings: Findings, abnormal: Container[str], ask: Ask
+) -> list[Lead]:
+    """Return the first few diseases that pass the threshold, and for which some abnormal finding speaks."""
+    leads: list[Lead] = []
+    for disease in likeliest_first:
+        if best_chance(disease) < threshold or len(leads) == _MOST_LEADS:
+            break
         influences = ask(ExplanationRequest(findings, disease.id, top=1)).findings
         if any(influence.log_odds_change > 0 and influence.id in abnormal for influence in influences):
-            yield Lead(disease, influences)
+            leads.append(Lead(disease, influences))
+    return leads
 
 
 def _about_this_illness(prepared: Prepared, record: Record) -> Record:

@@ -21,6 +21,7 @@ from differentia.server import add_token
 from differentia_store.network import Level
 from tests.networks import two_layer
 from tests.servers import free_port, metric
+from tests.service.diagnosis.test_triage import knowing, urgent
 from tests.service.fhir.records import (
     CLINIC,
     COUGH,
@@ -189,12 +190,11 @@ def test_a_red_flag_gets_a_card_though_no_disease_passes_the_threshold(open_ward
 
 
 def test_a_red_flag_is_not_played_down_where_the_priors_reach_a_more_urgent_level(open_ward):
-    network = two_layer({"a": 0.05}, {f"SNOMED:{COUGH}": (0.5, {"a": 0.01})})
-    network = network.replace(
-        variables=[replace(found, urgency=2) if found.id != "a" else found for found in network.variables],
-        diseases=[replace(network.diseases[0], urgency=1)],
-        levels=[Level(1, "Emergency", "Go now.")],
-    )
+    cough = f"SNOMED:{COUGH}"
+    network = two_layer({"infarct": 0.05}, {cough: (0.5, {"infarct": 0.01})})
+    network = urgent(network, 1)
+    network = knowing(network, **{cough: {"urgency": 2}})
+    network = network.replace(levels=[Level(1, "Emergency", "Go now.")])
     (card,) = open_ward(network).cards(observation(COUGH, True))
     assert card["summary"].startswith("Red flag: ")
     assert card["indicator"] == "critical"
